@@ -1,0 +1,5 @@
+import sys
+
+from inoculum.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Records, tables, options and errors; the only code that makes folds or masks."""

@@ -1,0 +1,44 @@
+"""A table with a sample in each row, and what its columns mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from inoculum.core.arrays import Vector
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Each column is the time, the batch, a number, a category or an identifier.
+
+    The other fields mark some of the numbers and categories further.
+    """
+
+    time: str | None = None
+    batch: str | None = None
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()
+    constants: tuple[str, ...] = ()  # the same throughout a batch
+    counts: tuple[str, ...] = ()  # whole numbers
+    amounts: tuple[str, ...] = ()  # never negative
+    parts: tuple[str, ...] = ()  # of one whole
+    total: float | None = None  # of the parts; None for read counts, whose depth differs
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` holds numbers and the time as floats and the rest as text, with NaN for gaps.
+
+    `synthetic` marks rows, and `filled` cells, that were made and not measured.
+    `checksums` maps input files to their digests, and `notes` tell the user what reading did.
+    """
+
+    frame: pd.DataFrame
+    roles: Roles
+    synthetic: Vector
+    filled: pd.DataFrame
+    time_unit: str | None = None
+    checksums: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()

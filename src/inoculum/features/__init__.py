@@ -1,0 +1,1 @@
+"""Compact descriptions of records."""

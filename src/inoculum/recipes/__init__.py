@@ -1,0 +1,1 @@
+"""Named pipelines, and the confidence of their predictions."""

@@ -1,0 +1,1 @@
+"""Pages that draw results and compute none."""
