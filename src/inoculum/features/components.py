@@ -1,0 +1,33 @@
+"""Principal components of few records with many points."""
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from inoculum.core.arrays import Matrix, Vector
+
+EXACT_UP_TO, APPROXIMATE_COUNT = 1000, 100
+
+
+def principal_axes(centred: Matrix, variance: float) -> tuple[Matrix, Vector]:
+    """The fewest unit axes, as rows, that explain `variance`; and the share that each explains.
+
+    The smaller of the two Gram matrices is decomposed. When both are large, only the first
+    100 axes are sought, by a randomised method.
+    """
+    wide = centred.shape[0] < centred.shape[1]
+    if min(centred.shape) > EXACT_UP_TO:
+        _, singular, axes = randomized_svd(centred, APPROXIMATE_COUNT, n_iter=2, random_state=0)
+        shares = singular**2 / np.einsum("ij,ij->", centred, centred)
+        count = np.searchsorted(np.cumsum(shares), variance, side="right") + 1
+        return axes[:count], shares[:count]
+
+    gram = centred @ centred.T if wide else centred.T @ centred
+    powers, vectors = np.linalg.eigh(gram.astype(float))
+    powers, vectors = np.maximum(powers[::-1], 1e-30), vectors[:, ::-1]
+    shares = powers / powers.sum()
+    count = np.searchsorted(np.cumsum(shares), variance, side="right") + 1
+    count = min(count, max(1, np.count_nonzero(shares > 1e-7)))
+    axes = vectors[:, :count].T
+    if wide:
+        axes = (axes / np.sqrt(powers[:count, None])).astype(centred.dtype) @ centred
+    return axes.astype(centred.dtype), shares[:count]

@@ -1,0 +1,72 @@
+"""What lets one algorithm serve classes and numbers: both become a matrix of targets."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+
+FLOATS = [np.float32, np.float64]
+
+
+class TargetModel(BaseEstimator):
+    """An algorithm gives `_fit` and `_outputs`; `Classifier` or `Regressor` gives the rest."""
+
+    def fit(
+        self, X: Stack, y: Vector, groups: Vector | None = None, synthetic: Vector | None = None
+    ) -> Self:
+        """Any tuning holds out whole `groups`, and never sees the samples marked `synthetic`."""
+        X, y = validate_data(self, X, y, allow_nd=True, dtype=FLOATS)
+        real = np.arange(len(X)) if synthetic is None else np.flatnonzero(~np.asarray(synthetic))
+        units = real if groups is None else np.asarray(groups)[real]
+        if len(np.unique(units)) < 2:
+            units = real
+        self._fit(X, self._targets(y), real, units)
+        return self
+
+    def outputs(self, X: Stack) -> Matrix:
+        """A column for each class, or one for a number."""
+        check_is_fitted(self)
+        return self._outputs(validate_data(self, X, allow_nd=True, dtype=FLOATS, reset=False))
+
+    def _targets(self, y: Vector) -> Matrix:
+        raise NotImplementedError
+
+    def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
+        """`real` holds the positions of the real samples, and `groups` their groups."""
+        raise NotImplementedError
+
+    def _outputs(self, X: Stack) -> Matrix:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class Classifier(ClassifierMixin, TargetModel):
+    def _targets(self, y: Vector) -> Matrix:
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        return np.eye(len(self.classes_))[codes]
+
+    def decision_function(self, X: Stack) -> Matrix:
+        scores = self.outputs(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: Stack) -> Vector:
+        best = self.outputs(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class Regressor(RegressorMixin, TargetModel):
+    def _targets(self, y: Vector) -> Matrix:
+        return y.astype(float)[:, None]
+
+    def predict(self, X: Stack) -> Vector:
+        return self.outputs(X)[:, 0]

@@ -1,0 +1,131 @@
+"""Alignment of records along retention time, to a reference learned from the training set."""
+
+import itertools
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.preprocessing.smoothing import interpolation, pooled, trend, typical_size
+from inoculum.preprocessing.warping import warp
+
+BLOCKS = 40
+MAX_SLOPE = 0.25
+GUIDE_ROWS, GUIDE_COLUMNS = 1500, 12
+REFERENCE_RECORDS = 64
+
+
+class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Warp each record's first axis so that its peaks meet those of the reference.
+
+    Dynamic programming gives each of 40 blocks of rows the lag that best matches the reference,
+    which starts as the most typical training record and becomes the mean of the aligned ones.
+
+    Args:
+        max_shift: Largest lag, as a share of the run.
+        stiffness: Penalty on stretching. Higher values give straighter warps.
+    """
+
+    def __init__(self, max_shift: float = 0.07, stiffness: float = 0.3) -> None:
+        self.max_shift = max_shift
+        self.stiffness = stiffness
+
+    def fit(self, X: Stack, y: Vector | None = None) -> Self:
+        X = validate_data(self, X, allow_nd=True, dtype=[np.float32, np.float64])
+        X = X[:: -(-len(X) // REFERENCE_RECORDS)]
+        self.scale_ = typical_size(X)
+        guides = self._guides(X)
+        flat = guides.reshape(len(guides), -1)
+        self.reference_ = guides[np.argmax(flat @ flat.sum(axis=0))]
+        for _ in range(3):
+            lags = self._lags(guides)
+            # Without the median lag the reference stays where most records have their peaks.
+            mean = warp(guides, lags - np.median(lags, axis=0)).mean(axis=0)
+            self.reference_ = _unit_norm(mean[None])[0]
+        return self
+
+    def transform(self, X: Stack) -> Stack:
+        check_is_fitted(self)
+        X = validate_data(self, X, allow_nd=True, dtype=[np.float32, np.float64], reset=False)
+        return warp(X, self.displacements(X))
+
+    def displacements(self, X: Stack) -> Matrix:
+        """How many rows later than the reference each row of each record lies."""
+        rows = X.shape[1]
+        step = -(-rows // GUIDE_ROWS)
+        chunks = [self._lags(self._guides(X[at : at + 128])) for at in range(0, len(X), 128)]
+        return np.repeat(np.concatenate(chunks) * step, step, axis=1)[:, :rows]
+
+    def _guides(self, X: Stack) -> Stack:
+        """Band-passed arcsinh signals at unit norm, in which small peaks count too."""
+        X = X.reshape(*X.shape[:2], -1)
+        X = pooled(X, -(-X.shape[2] // GUIDE_COLUMNS), axis=2)
+        X = pooled(X, -(-X.shape[1] // GUIDE_ROWS), axis=1)
+        signal = np.arcsinh(X / self.scale_).astype(np.float32)
+        return _unit_norm(signal - trend(signal, BLOCKS))
+
+    def _lags(self, guides: Stack) -> Matrix:
+        rows = guides.shape[1]
+        reach = int(self.max_shift * rows)
+        if reach == 0:
+            return np.zeros((len(guides), rows), np.float32)
+        edges = np.linspace(0, rows, min(BLOCKS, rows // 4) + 1).round().astype(int)
+        matches = _block_matches(guides, self.reference_, edges, reach)
+        lags = _best_paths(matches, rows / (len(edges) - 1), self.stiffness) - reach
+        centres = (edges[:-1] + edges[1:] - 1) / 2
+        return lags @ interpolation(centres, rows).T
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32", "float64"]
+        return tags
+
+
+def _unit_norm(stack: Stack) -> Stack:
+    norms = np.sqrt(np.einsum("ijk,ijk->i", stack, stack))
+    return stack / np.maximum(norms, 1e-12)[:, None, None]
+
+
+def _block_matches(guides: Stack, reference: Matrix, edges: Vector, reach: int) -> Stack:
+    """(blocks, records, lags) products of each block of the reference with each lagged guide."""
+    padded = np.pad(guides, ((0, 0), (reach, reach), (0, 0)))
+    columns, matches = guides.shape[2], []
+    for start, stop in itertools.pairwise(edges):
+        window = padded[:, start : stop + 2 * reach].reshape(len(guides), -1)
+        block = np.pad(reference[start:stop].ravel(), 2 * reach * columns)
+        lagged = sliding_window_view(block, window.shape[1])[::-columns]
+        matches.append(window @ np.ascontiguousarray(lagged).T)
+    return np.array(matches)
+
+
+def _best_paths(matches: Stack, block_rows: float, stiffness: float) -> Matrix:
+    """(records, blocks) positions of the best path through the lags, to a fraction of a row."""
+    blocks, count, lags = matches.shape
+    widest = max(1, int(MAX_SLOPE * block_rows))
+    steps = np.arange(-widest, widest + 1)
+    costs = (stiffness / blocks * np.abs(steps / block_rows)).astype(np.float32)
+    # The slight pull towards no lag leaves featureless records where they are.
+    totals = matches - (0.01 / blocks * np.linspace(-1, 1, lags) ** 2).astype(np.float32)
+    totals = np.pad(totals, ((0, 0), (0, 0), (widest, widest)), constant_values=-np.inf)
+    for block in range(1, blocks):
+        before = [totals[block - 1, :, at : at + lags] - cost for at, cost in enumerate(costs)]
+        totals[block, :, widest:-widest] += np.maximum.reduce(before)
+
+    records = np.arange(count)[:, None]
+    path = np.empty((count, blocks), int)
+    path[:, -1] = totals[-1].argmax(axis=1) - widest
+    for block in range(blocks - 2, -1, -1):
+        reachable = totals[block][records, path[:, [block + 1]] + steps + widest] - costs
+        path[:, block] = path[:, block + 1] + steps[reachable.argmax(axis=1)]
+
+    left, centre, right = (
+        matches[np.arange(blocks), records, np.clip(path + side, 0, lags - 1)]
+        for side in (-1, 0, 1)
+    )
+    bend = np.maximum(2 * centre - left - right, 0) + np.float32(costs[0] / widest + 1e-9)
+    return (path + np.clip((right - left) / (2 * bend), -0.5, 0.5)).astype(np.float32)
