@@ -1,0 +1,80 @@
+"""The bytes and the text of a file, gzipped or not."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+import charset_normalizer
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import TextOptions
+from inoculum.io.limits import MAX_BYTES, check_size
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that names the format: `.mea` for `oil_0.5ppm.MEA.gz`."""
+    return Path(path.stem if is_gzipped(path) else path.name).suffix.lower()
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+            yield cast(IO[bytes], stream)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(
+            f"{path} is cut short or is not a gzip file.\nCopy or compress it again."
+        ) from error
+    except OSError as error:
+        raise unreadable(path, error) from error
+
+
+def unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path} could not be read: {error.strerror or error}.\nCheck the path.")
+
+
+def read_bytes(path: Path) -> bytes:
+    blocks, size = [], 0
+    with opened(path) as stream:
+        check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
+        while block := stream.read(1 << 22):
+            blocks.append(block)
+            size += len(block)
+            check_size(path, size, MAX_BYTES, "bytes")
+    return b"".join(blocks)
+
+
+def read_text(path: Path, options: TextOptions) -> str:
+    """The file's characters, with every line ending in a line feed."""
+    encodings = [options.encoding] if options.encoding else ENCODINGS
+    match = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=encodings).best()
+    if match is None:
+        raise InputError(
+            f"{path} is not text in {options.encoding or 'UTF-8, UTF-16 or Windows-1252'}.\n"
+            "Save it as UTF-8, or name its encoding with --encoding."
+        )
+    text = str(match)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+@contextmanager
+def damage_reported(path: Path, format_name: str) -> Iterator[None]:
+    """Turn whatever another library's parser raises on a damaged file into a message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} is damaged or is not {format_name} ({str(error)[:100] or 'unreadable'}).\n"
+            "Export or copy it again."
+        ) from error

@@ -1,0 +1,64 @@
+"""Dates as people write them."""
+
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+from dateutil import parser
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import TextOptions
+
+_CLOCK = r"(?:[T ,]+\d{1,2}:\d\d[\d:. ]*(?:[ap]m)? ?(?:Z|UTC|GMT)?(?:[+-]\d\d:?(?:\d\d)?)?)?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(?:\d\d|\d{{4}}){_CLOCK}", re.IGNORECASE)
+_UNMISTAKABLE = re.compile(
+    rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|(?:19|20)\d{{6}}(?:T\d{{6}})?|(?:[a-z]{{3,9}},? )?"
+    rf"(?:\d\d?(?:st|nd|rd|th)?[-/. ]*{_MONTH}|{_MONTH}[-/. ]+\d\d?(?:st|nd|rd|th)?)"
+    rf"[-/., ]+(?:\d\d|\d{{4}})){_CLOCK}",
+    re.IGNORECASE,
+)
+
+
+def parse_dates(cells: pd.Series, path: Path, options: TextOptions) -> pd.Series:
+    """Datetimes, with NaT where a cell is no date. Times with a zone become UTC."""
+    distinct = [cell for cell in cells.dropna().unique() if isinstance(cell, str)]
+    year_last = [match for cell in distinct if (match := _YEAR_LAST.fullmatch(cell))]
+    day_first = _is_day_first(year_last, cells.name, path, options)
+    moments = {match[0]: _moment(match[0], day_first) for match in year_last}
+    moments |= {cell: _moment(cell, False) for cell in distinct if _UNMISTAKABLE.fullmatch(cell)}
+    parsed = [moments.get(cell) for cell in cells.tolist()]
+    return pd.Series(parsed, index=cells.index, name=cells.name, dtype="datetime64[us]")
+
+
+def _is_day_first(
+    dates: list[re.Match[str]], column: object, path: Path, options: TextOptions
+) -> bool:
+    if options.dates:
+        return options.dates == "day-first"
+    day_first = [date[0] for date in dates if int(date[3]) <= 12 < int(date[1]) <= 31]
+    month_first = [date[0] for date in dates if int(date[1]) <= 12 < int(date[3]) <= 31]
+    if day_first and month_first:
+        raise InputError(
+            f"{path}: column '{column}' has the day first in '{day_first[0]}' and the month first "
+            f"in '{month_first[0]}'.\nWrite all its dates in one way, such as 2024-03-31."
+        )
+    # Nobody who writes dates with points puts the month first.
+    doubtful = [date[0] for date in dates if date[2] != "." and int(date[1]) != int(date[3])]
+    doubtful = [date for date in doubtful if _moment(date, True)]
+    if doubtful and not day_first and not month_first:
+        raise InputError(
+            f"{path}: '{doubtful[0]}' in column '{column}' could have the day or the month first.\n"
+            "Say which with --dates day-first or --dates month-first."
+        )
+    return not month_first
+
+
+def _moment(text: str, day_first: bool) -> datetime | None:
+    try:
+        is_iso = text[4:5] == "-" == text[7:8] and text[-1].isdigit() and len(text) in (10, 16, 19)
+        moment = datetime.fromisoformat(text) if is_iso else parser.parse(text, dayfirst=day_first)
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,68 @@
+"""Text whose cells stand between separators."""
+
+import csv
+import io
+import re
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from inoculum.core.errors import InputError
+from inoculum.io.limits import MAX_CELLS, check_size
+from inoculum.io.numbers import is_number
+
+_SEPARATORS = "\t;,| "  # the earlier wins a tie
+_SAMPLED_LINES = 12
+# What a spreadsheet would run, or such text after apostrophes.
+_FORMULA = re.compile(r"'*(?:[=@].|[+-]+[^+-])", re.DOTALL)
+
+
+def find_separator(lines: list[str]) -> str:
+    """The separator that gives rows of one length, and cells that are whole numbers or words."""
+    sample = lines[:2] + lines[2 :: len(lines) // _SAMPLED_LINES + 1]
+    sample = [line for line in sample if line.strip()]
+    present = [separator for separator in _SEPARATORS if any(separator in x for x in sample)]
+    if len(present) == 1 and present != [" "]:
+        return present[0]
+    return max(
+        [*present, ","], key=lambda separator: _fitness(sample, separator) or -(separator != ",")
+    )
+
+
+def _fitness(lines: list[str], separator: str) -> float:
+    rows = []
+    for line in lines:
+        with suppress(csv.Error):
+            rows += csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True)
+    lengths = Counter(len(row) for row in rows if len(row) > 1)
+    if not lengths:
+        return 0
+    cells = [cell for row in rows for cell in row[:8] if cell]
+    numeric = sum(map(is_number, cells)) / max(len(cells), 1)
+    if separator == " " and numeric < 0.6:
+        return 0
+    return max(lengths.values()) / len(rows) + numeric
+
+
+def split_rows(lines: list[str], separator: str, path: Path) -> list[list[str]]:
+    text = "\n".join(line.strip() for line in lines) if separator == " " else "\n".join(lines)
+    check_size(path, text.count(separator) + len(lines), MAX_CELLS, "cells")
+    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):
+        *rows, last = reader
+        if not last:
+            return rows
+    raise InputError(
+        f'{path} has a quotation mark (") that is never closed, or is not a text table.\n'
+        "Close or remove the mark, or save the table as CSV again."
+    )
+
+
+def defuse(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    dangerous = isinstance(cell, str) and _FORMULA.match(cell) and not is_number(cell.lstrip("'"))
+    return f"'{cell}" if dangerous else cell
+
+
+def undo_defusing(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and defuse(cell[1:]) == cell else cell

@@ -1,0 +1,17 @@
+"""How large an input may be. Each limit is well above what instruments and labs produce."""
+
+from pathlib import Path
+
+from inoculum.core.errors import InputError
+
+MAX_BYTES = 1 << 30  # of a file that is held in memory, after decompression
+MAX_POINTS = 500_000_000  # of one record; the largest GC-IMS runs have 45 million
+MAX_CELLS = 50_000_000  # of a table
+
+
+def check_size(path: Path, size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise InputError(
+            f"{path} is too large: it holds more than the limit of {limit:,} {what}.\n"
+            "Export a smaller part of it, or export it again if it should be small."
+        )

@@ -1,0 +1,137 @@
+"""The one place where text tables and workbooks are read and written."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from itertools import pairwise
+from pathlib import Path
+from statistics import median_high
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import TextOptions
+from inoculum.io.content import read_text, suffix_of
+from inoculum.io.dates import parse_dates
+from inoculum.io.delimited import defuse, find_separator, split_rows, undo_defusing
+from inoculum.io.limits import MAX_CELLS, check_size
+from inoculum.io.numbers import is_number, parse_numbers
+from inoculum.io.workbook import WORKBOOKS, read_worksheet, write_worksheet
+
+__all__ = [
+    "find_column",
+    "name_key",
+    "parse_dates",
+    "parse_numbers",
+    "read_frame",
+    "read_rows",
+    "write_frame",
+]
+
+_SEARCHED_ROWS = 200
+
+
+def read_rows(path: Path, options: TextOptions) -> tuple[list[list[str]], dict[str, str]]:
+    """Every row as it stands, and what is known of the file: its `separator`, or a `note`."""
+    if suffix_of(path) in WORKBOOKS:
+        rows, note = read_worksheet(path, options)
+        return rows, {"note": note} if note else {}
+    text = read_text(path, options)
+    lines = text.split("\n")
+    declared = re.fullmatch(r'"?sep=([\t;,|])"?\s*', lines[0])  # Excel's hint
+    separator = declared[1] if declared else find_separator(lines)
+    rows = split_rows(lines[bool(declared) :], separator, path)
+    if "'" in text:
+        rows = [[undo_defusing(cell) for cell in row] for row in rows]
+    return rows, {"separator": separator}
+
+
+def read_frame(path: Path, options: TextOptions, expected: Collection[str] = ()) -> pd.DataFrame:
+    """The table's cells as text, without outer spaces, and "" where empty.
+
+    Titles above the header and empty rows and columns are left out. A row with one of the
+    `expected` names is the header. `attrs` holds what `read_rows` knows of the file.
+    """
+    rows, facts = read_rows(path, options)
+    rows = [[cell.strip() for cell in row] for row in rows]
+    start = _find_header(rows[:_SEARCHED_ROWS], {name_key(name) for name in expected})
+    rows = [row for row in rows[start:] if any(row)]
+    if len(rows) < 2:
+        raise InputError(f"{path} has no rows of data.\nCheck that it was saved whole.")
+    if all(len(row) == len(rows[0]) + 1 and row[-1] for row in rows[1:]):
+        rows[0].insert(0, "")  # R names no column of row names
+    width = max(map(len, rows))
+    check_size(path, width * len(rows), MAX_CELLS, "cells")
+    cells = np.array([row + [""] * (width - len(row)) for row in rows], object)
+    cells = cells[:, (cells != "").any(axis=0)]
+    frame = pd.DataFrame(cells[1:], columns=_distinct_names(cells[0].tolist()), dtype=str)
+    frame.attrs = facts
+    return frame
+
+
+def name_key(name: object) -> str:
+    """What is left of a name when case, spaces and underscores do not count."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
+
+
+def find_column(frame: pd.DataFrame, name: str) -> str | None:
+    if name in frame.columns:
+        return name
+    return next((column for column in frame.columns if name_key(column) == name_key(name)), None)
+
+
+def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    """Write .xlsx, .tsv or CSV, without the index. Text stays text in a spreadsheet."""
+    if suffix_of(path) == ".xlsx":
+        write_worksheet(frame, path)
+        return
+    if suffix_of(path) in WORKBOOKS:
+        raise InputError(f"{path.name} cannot be written. End its name in .xlsx, .csv or .tsv.")
+    safe = frame.rename(columns=defuse)
+    for at, kind in enumerate(frame.dtypes):
+        if kind.kind == "O":
+            safe.isetitem(at, pd.Series(map(defuse, frame.iloc[:, at]), frame.index, object))
+    separator = "\t" if suffix_of(path) in (".tsv", ".txt") else ","
+    safe.to_csv(path, sep=separator, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def _find_header(rows: list[list[str]], expected: set[str]) -> int:
+    """The first row that spans the table, which titles and `key, value` lines do not."""
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if len(filled) < 2:
+        return 0
+    lower = [rows[at] for at in filled[len(filled) // 2 :]]
+    reach, count = median_high(map(_reach, lower)), median_high(map(_count, lower))
+    if expected:
+        named = [at for at in filled if expected & set(map(name_key, rows[at]))]
+        if named:
+            return max(named, key=lambda at: _count(rows[at]))
+    for at, below in pairwise(filled):
+        row, following = rows[at], rows[below]
+        numbers_follow = any(map(is_number, following))
+        if row[0].startswith("# ") and not numbers_follow:
+            continue
+        lacks_corner = _count(row) == _count(following) - 1 > 1 and numbers_follow
+        spans = _reach(row) >= reach or _count(row) > max(2, 0.6 * count) or lacks_corner
+        if spans and _count(row) >= max(min(2, count), count / 2):
+            return at
+    return filled[0]
+
+
+def _count(row: list[str]) -> int:
+    return len(row) - row.count("")
+
+
+def _reach(row: list[str]) -> int:
+    return next((len(row) - at for at, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def _distinct_names(header: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for at, cell in enumerate(header, 1):
+        name = cell or f"column {at}"
+        while name in names:
+            name = f"{name} ({at})"
+        names[name] = None
+    return list(names)
