@@ -26,12 +26,32 @@ class Roles:
     parts: tuple[str, ...] = ()  # of one whole
     total: float | None = None  # of the parts; None for read counts, whose depth differs
 
+    @property
+    def has_reads(self) -> bool:
+        return bool(self.parts) and self.total is None
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a table was typed, so that it can be written back in its owner's form.
+
+    `cells` holds every row and column that was read, and `numbers` the cells that are numbers.
+    Times that were timestamps count from the `starts` of their batches; others fit `time_pattern`.
+    """
+
+    cells: pd.DataFrame
+    numbers: pd.DataFrame
+    time_pattern: str = "{}"
+    starts: pd.Series | None = None
+
 
 @dataclass(frozen=True)
 class Table:
     """`frame` holds numbers and the time as floats and the rest as text, with NaN for gaps.
 
+    Its index counts the data rows of the file from 0, and so skips those that were left out.
     `synthetic` marks rows, and `filled` cells, that were made and not measured.
+    `time_unit` is a key of `core.times.HOURS`, if the table states one.
     `checksums` maps input files to their digests, and `notes` tell the user what reading did.
     """
 
@@ -42,3 +62,4 @@ class Table:
     time_unit: str | None = None
     checksums: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    spelling: Spelling | None = None

@@ -1,0 +1,115 @@
+"""Finding the columns that make a table a set of time courses: the time and the batch."""
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+import pandas as pd
+
+from inoculum.core.times import likeness_to_time, words_of
+
+# In order of preference.
+_BATCH_WORDS = [
+    "batch",
+    "group",
+    "fermentation",
+    "fermenter",
+    "fermentor",
+    "reactor",
+    "bioreactor",
+    "vessel",
+    "tank",
+    "flask",
+    "barrel",
+    "vat",
+    "jar",
+    "run",
+    "lot",
+    "series",
+    "subject",
+    "culture",
+    "experiment",
+    "trial",
+]
+_FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
+_REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
+# A few repeated times are slips to point out; more mean that the rows are no time courses.
+_MOST_REPEATS = 0.15
+
+
+def time_candidates(names: Iterable[str]) -> list[str]:
+    """The names that could mean the sampling time, likeliest first."""
+    return sorted(filter(likeness_to_time, names), key=lambda name: -likeness_to_time(name))
+
+
+def names_a_batch(name: str) -> bool:
+    words = set(words_of(name)) - _FILLERS
+    return bool(words) and words <= set(_BATCH_WORDS)
+
+
+def guess_batch(frame: pd.DataFrame) -> str | None:
+    """Without a time, only its name can show that a column holds batches."""
+    named = [name for name in _batch_like(frame) if names_a_batch(name)]
+    repeating = [name for name in named if 1 < frame[name].nunique() < frame[name].count()]
+    return next(iter(repeating), None)
+
+
+def follows_time(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> bool:
+    """Whether the batches that these columns tell apart each run through distinct times."""
+    return _repeats(frame, batch, time) <= _MOST_REPEATS and _count(frame, batch) <= len(frame) / 2
+
+
+def guess_courses(frame: pd.DataFrame, time: pd.Series) -> tuple[str, ...] | None:
+    """The columns that together name the batch: none for a single course, None for no courses."""
+    candidates = _batch_like(frame)
+    named = [name for name in candidates if names_a_batch(name)]
+    fitting = [name for name in named if follows_time(frame, [name], time)]
+    several = [name for name in fitting if frame[name].nunique() > 1]
+    if several:
+        return (min(several, key=lambda name: _repeats(frame, [name], time)),)
+    if any(frame[name].is_unique for name in named):
+        return None  # a batch a row: the time is a property of each, such as its date
+    if time.dropna().is_monotonic_increasing and follows_time(frame, [], time):
+        return tuple(fitting[:1])
+
+    varied = [name for name in candidates if 1 < frame[name].nunique() <= len(frame) / 2][:10]
+    for size in (1, 2, 3):
+        found = [names for names in combinations(varied, size) if follows_time(frame, names, time)]
+        if found:
+            return min(found, key=lambda names: _untidiness(frame, names, time))
+    return tuple(fitting[:1]) if follows_time(frame, [], time) else None
+
+
+def _batch_like(frame: pd.DataFrame) -> list[str]:
+    """Text columns, and numbers whose name suits a batch, with the best names first."""
+
+    def rank(name: str) -> int:
+        words = words_of(name)
+        ranks = (at for at, word in enumerate(_BATCH_WORDS) if word in words)
+        return next(ranks, len(_BATCH_WORDS))
+
+    numeric = set(frame.select_dtypes("number"))
+    names = [
+        name
+        for name in frame
+        if name not in numeric or names_a_batch(name) or _REPLICATE_WORDS & set(words_of(name))
+    ]
+    return sorted(names, key=rank)
+
+
+def _keys(frame: pd.DataFrame, batch: Sequence[str]) -> pd.Series:
+    if not batch:
+        return pd.Series(0, frame.index)
+    return frame.groupby(list(batch), dropna=False, sort=False).ngroup()
+
+
+def _count(frame: pd.DataFrame, batch: Sequence[str]) -> int:
+    return _keys(frame, batch).nunique()
+
+
+def _repeats(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> float:
+    return pd.DataFrame({"batch": _keys(frame, batch), "time": time}).dropna().duplicated().mean()
+
+
+def _untidiness(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> tuple[float, ...]:
+    steps_back = (time.groupby(_keys(frame, batch)).diff() < 0).any()
+    return _repeats(frame, batch, time), steps_back, _count(frame, batch)
