@@ -1,0 +1,150 @@
+"""The GC-IMS paper's double autoencoder: columns first, then the rows of what is left."""
+
+from importlib import import_module
+from time import perf_counter
+from typing import Protocol, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.errors import InputError, import_extra
+from inoculum.core.folds import assign_folds
+from inoculum.features.autoencoders.linear import fit_linear
+from inoculum.preprocessing.scaling import FLOATS
+
+# Each is the name of a module here, which gives `fit_stage` and its default budget `STEPS`.
+NEURAL_STAGES = ("refined", "transformer")
+STAGES = ("linear", *NEURAL_STAGES)
+VALIDATION_SHARE = 0.15
+# More columns than this barely move a stage, and would cost time and memory in step with them.
+MAX_SERIES = {"linear": 8_000, "neural": 40_000}
+
+
+class Stage(Protocol):
+    """An autoencoder of series, which lie along the last axis."""
+
+    @property
+    def steps(self) -> int: ...
+
+    def encode(self, series: Stack) -> Stack: ...
+
+    def decode(self, latents: Stack) -> Stack: ...
+
+
+class DoubleAutoencoder(TransformerMixin, BaseEstimator):
+    """Compress each record to a d x d matrix, which `transform` gives as one flat row.
+
+    A trace is a record of one column, so it needs only the first stage. Records are expected on
+    the scale of `LogMinMax`. After fitting, `stages_` holds the stages, each with the `steps`
+    that it took, and `seconds_` their training times.
+
+    Args:
+        latent_size: d. Larger values keep smaller peaks. An axis shorter than d keeps its size.
+        stage: `linear`, in closed form; `refined`, a linear start with a learned residual; or
+            the paper's `transformer`. The last two need the extra `neural`.
+        steps: Most optimiser steps for each neural stage; by default the stage's own budget.
+        device: Where PyTorch trains, such as `cpu`, `cuda` or `mps`.
+    """
+
+    def __init__(
+        self,
+        latent_size: int = 32,
+        stage: str = "linear",
+        steps: int | None = None,
+        device: str = "cpu",
+        random_state: int | None = None,
+    ) -> None:
+        self.latent_size = latent_size
+        self.stage = stage
+        self.steps = steps
+        self.device = device
+        self.random_state = random_state
+
+    def check(self) -> None:
+        """Refuse settings that cannot work, before any data is read."""
+        if self.stage not in STAGES:
+            raise InputError(f"{self.stage!r} is no autoencoder. Choose from {', '.join(STAGES)}.")
+        for flag, value in (("--latent-size", self.latent_size), ("--steps", self.steps)):
+            if value is not None and value < 1:
+                raise InputError(f"{flag} is {value}. Give 1 or more, or leave it out.")
+        if self.stage in NEURAL_STAGES:
+            import_extra("torch", "neural", f"The {self.stage} autoencoder")
+            import_module(f"{__package__}.training").find_device(self.device)
+        elif self.steps is not None or self.device != "cpu":
+            raise InputError(
+                "--steps and --device are for neural autoencoders; the linear one needs neither.\n"
+                f"Add --autoencoder {' or '.join(NEURAL_STAGES)}, or leave them out."
+            )
+
+    def fit(self, X: Stack, y: Vector | None = None, groups: Vector | None = None) -> Self:
+        """Neural stages stop early on about 15% of the records, in whole `groups` if given."""
+        self.check()
+        X = validate_data(self, X, allow_nd=True, dtype=FLOATS)
+        seed = check_random_state(self.random_state).randint(2**31)
+        self.record_shape_ = X.shape[1:]
+        self.validation_ = validation_records(len(X), groups, seed)
+        self.stages_: list[Stage] = []
+        self.seconds_: list[float] = []
+        series = _columns(X)
+        for _ in self.record_shape_:
+            start = perf_counter()
+            self.stages_.append(self._fit_stage(series, seed))
+            self.seconds_.append(perf_counter() - start)
+            series = self.stages_[-1].encode(series).mT
+        self.latent_shape_ = series.shape[1:]
+        return self
+
+    def transform(self, X: Stack) -> Matrix:
+        check_is_fitted(self)
+        series = _columns(validate_data(self, X, allow_nd=True, dtype=FLOATS, reset=False))
+        for stage in self.stages_:
+            series = stage.encode(series).mT
+        return series.reshape(len(series), -1)
+
+    def inverse_transform(self, X: Matrix) -> Stack:
+        check_is_fitted(self)
+        series = np.reshape(X, (len(X), *self.latent_shape_))
+        for stage in reversed(self.stages_):
+            series = stage.decode(series.mT)
+        return series.mT.reshape(len(X), *self.record_shape_)
+
+    def _fit_stage(self, series: Stack, seed: int) -> Stage:
+        """`series` is (records, series of a record, length)."""
+        count, each, length = series.shape
+        neural = self.stage in NEURAL_STAGES
+        chosen = np.random.default_rng(seed).permutation(count * each)
+        limit = MAX_SERIES["neural" if neural else "linear"]
+        records, within = np.divmod(np.sort(chosen[:limit]), each)
+        if not neural:
+            return fit_linear(series[records, within], self.latent_size)
+        module = import_module(f"{__package__}.{self.stage}")
+        return module.fit_stage(
+            series[records, within].astype(np.float32, copy=False),
+            self.validation_[records],
+            min(self.latent_size, length),
+            self.steps or module.STEPS,
+            self.device,
+            seed,
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32", "float64"]
+        return tags
+
+
+def validation_records(count: int, groups: Vector | None, seed: int) -> Vector:
+    """Mark the fold nearest to 15% of the records, or none if there is only one record."""
+    if groups is None or len(np.unique(groups)) < 2:
+        groups = np.arange(count)
+    folds = assign_folds(groups, None, round(1 / VALIDATION_SHARE), seed)
+    nearest = np.abs(np.bincount(folds) / count - VALIDATION_SHARE).argmin()
+    return (folds == nearest) & (count > 1)
+
+
+def _columns(X: Stack) -> Stack:
+    return X.reshape(*X.shape[:2], -1).mT

@@ -1,0 +1,51 @@
+"""The GC-IMS paper's reversible scale: a logarithm, then the training range mapped to 0 to 1."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from inoculum.core.arrays import Stack, Vector
+from inoculum.preprocessing.smoothing import typical_size
+
+FLOATS = [np.float32, np.float64]
+
+
+class LogMinMax(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """One scale for all points of all records, on which small peaks count beside large ones.
+
+    The logarithm is arcsinh(x / unit), which is log(x) plus a constant for peaks and passes
+    straight through zero, so negative values are safe. The unit is the typical size of the
+    training values, which makes the result the same in any unit of intensity.
+    """
+
+    def fit(self, X: Stack, y: Vector | None = None) -> Self:
+        X = validate_data(self, X, allow_nd=True, dtype=FLOATS)
+        self.unit_ = typical_size(X)
+        low, high = np.arcsinh([float(X.min()) / self.unit_, float(X.max()) / self.unit_])
+        self.low_, self.span_ = float(low), float(high - low) or 1.0
+        return self
+
+    def transform(self, X: Stack) -> Stack:
+        check_is_fitted(self)
+        scaled = validate_data(self, X, allow_nd=True, dtype=FLOATS, reset=False) / self.unit_
+        np.arcsinh(scaled, out=scaled)
+        scaled -= self.low_
+        scaled /= self.span_
+        return scaled
+
+    def inverse_transform(self, X: Stack) -> Stack:
+        check_is_fitted(self)
+        values = np.asarray(X) * self.span_
+        values += self.low_
+        np.sinh(values, out=values)
+        values *= self.unit_
+        return values
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32", "float64"]
+        return tags

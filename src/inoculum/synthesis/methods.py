@@ -1,0 +1,46 @@
+"""The synthesisers of records, by the names that `--method` takes."""
+
+from inoculum.core.errors import InputError
+from inoculum.features.autoencoders.double import DoubleAutoencoder
+from inoculum.synthesis.latent_gaussian import LatentGaussian
+from inoculum.synthesis.record_sampler import RecordSampler
+from inoculum.synthesis.registered_draws import RegisteredDraws
+from inoculum.synthesis.warped_copies import WarpedCopies
+
+DEFAULT_METHOD = "registered-draws"
+METHODS: dict[str, type[RecordSampler]] = {
+    "registered-draws": RegisteredDraws,
+    "latent-gaussian": LatentGaussian,
+    "warp": WarpedCopies,
+}
+
+
+def record_sampler(
+    method: str | None = None,
+    autoencoder: str | None = None,
+    latent_size: int | None = None,
+    steps: int | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+    factor: float = 1.0,
+) -> RecordSampler:
+    """An unfitted sampler. Settings of an autoencoder, without a method, mean `latent-gaussian`.
+
+    Bad settings, a missing extra and an absent device are refused here, before any work.
+    """
+    given = {"stage": autoencoder, "latent_size": latent_size, "steps": steps}
+    settings = {name: value for name, value in given.items() if value is not None}
+    encoded = bool(settings) or device != "cpu"
+    method = method or ("latent-gaussian" if encoded else DEFAULT_METHOD)
+    if method not in METHODS:
+        raise InputError(f"{method!r} is no method for records. Choose from {', '.join(METHODS)}.")
+    if method == "latent-gaussian":
+        coder = DoubleAutoencoder(device=device).set_params(**settings)
+        coder.check()
+        return LatentGaussian(factor, coder, seed)
+    if encoded:
+        raise InputError(
+            f"The method {method} has no autoencoder, so --autoencoder, --latent-size, --steps "
+            "and --device do not apply.\nLeave them out, or pass --method latent-gaussian."
+        )
+    return METHODS[method](factor=factor, random_state=seed)

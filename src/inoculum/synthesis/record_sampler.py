@@ -1,0 +1,103 @@
+"""What the synthesisers of traces and spectra share."""
+
+from collections.abc import Iterator
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+
+# Real records with neighbouring numbers stand in for a class, this many at a time.
+NEIGHBOURS = 6
+
+# Which of the requested records these are; the records; the real records that they mix; and
+# the (records, real records) weights of that mixture, whose rows sum to one.
+Batch: TypeAlias = tuple[Vector, Stack, Vector, Matrix]
+
+
+class RecordSampler(BaseEstimator):
+    """A method gives `_fit` and `_draw`. A `y` of floats is a number; any other holds classes.
+
+    Args:
+        factor: Synthetic records for each real one, in the real proportions of the classes.
+    """
+
+    def __init__(self, factor: float = 1.0, random_state: int | None = None) -> None:
+        self.factor = factor
+        self.random_state = random_state
+
+    def fit(self, X: Stack, y: Vector, groups: Vector | None = None) -> Self:
+        self.records_, self.targets_ = validate_data(self, X, y, allow_nd=True, dtype=np.float32)
+        self.numeric_ = self.targets_.dtype.kind == "f"
+        self.rng_ = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        self._fit(self.records_, None if groups is None else np.asarray(groups))
+        return self
+
+    def fit_resample(
+        self, X: Stack, y: Vector, groups: Vector | None = None
+    ) -> tuple[Stack, Vector]:
+        """The real records, then the synthetic ones, in the units of `X`."""
+        real = self.fit(X, y, groups).records_
+        order = np.lexsort((self.rng_.random(len(real)), self.targets_))
+        parents = evenly(order, round(self.factor * len(real)))
+        records = np.empty((len(real) + len(parents), *real.shape[1:]), np.float32)
+        records[: len(real)] = real
+        targets = self.sample(parents, out=records[len(real) :])[1]
+        return records, np.concatenate([self.targets_, targets])
+
+    def sample(self, parents: Vector, out: Stack | None = None) -> tuple[Stack, Vector]:
+        """Make a record, with its target, in the class of each real record at `parents`."""
+        check_is_fitted(self)
+        if out is None:
+            out = np.empty((len(parents), *self.records_.shape[1:]), np.float32)
+        targets = self.targets_[parents]
+        for places, records, members, weights in self._draw(parents, self.rng_):
+            out[places] = records
+            if self.numeric_:
+                known = self.targets_[members]
+                targets[places] = np.clip(weights @ known, known.min(), known.max())
+        return out, targets
+
+    def _fit(self, X: Stack, groups: Vector | None) -> None:
+        raise NotImplementedError
+
+    def _draw(self, parents: Vector, rng: Generator) -> Iterator[Batch]:
+        raise NotImplementedError
+
+    def _classes(self) -> list[Vector]:
+        """The positions of the real records of each class."""
+        if self.numeric_:
+            order = np.argsort(self.targets_, kind="stable")
+            return np.array_split(order, max(1, len(order) // NEIGHBOURS))
+        return [np.flatnonzero(self.targets_ == label) for label in np.unique(self.targets_)]
+
+    def _offspring(self, parents: Vector, members: Vector) -> list[Vector]:
+        """The places of the parents among `members`, in pieces small enough to stay in cache."""
+        places = np.flatnonzero(np.isin(parents, members))
+        size = max(4, 2**19 // self.records_[0].size)
+        return [places[at : at + size] for at in range(0, len(places), size)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.target_tags.required = True
+        return tags
+
+
+def evenly(items: Vector, count: int) -> Vector:
+    """`count` of the items at even spacing, so that each is taken as often as another, nearly."""
+    return items[(2 * np.arange(count) + 1) * len(items) // max(2 * count, 1)]
+
+
+def deviation_weights(size: int, count: int, rng: Generator) -> Matrix:
+    """Weights that mix `size` rows into `count` Gaussian deviations with the rows' covariance.
+
+    Mixing gives that distribution exactly, so the covariance, which has latent_size**4 entries,
+    is never formed.
+    """
+    weights = rng.standard_normal((count, size), np.float32)
+    return (weights - weights.mean(axis=1, keepdims=True)) / max(size - 1, 1) ** 0.5
