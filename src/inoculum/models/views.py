@@ -1,11 +1,12 @@
 """Ways to look at a signal. Each takes records in units of their typical size."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from inoculum.core.arrays import Stack
-from inoculum.preprocessing.smoothing import floor, trend
+from inoculum.preprocessing.smoothing import coarse, floor, trend
 
 
 def plain(stack: Stack) -> Stack:
@@ -30,14 +31,28 @@ def relative(stack: Stack) -> Stack:
     return np.arcsinh(heights / _record_means(np.abs(heights)))
 
 
+def _blurred(stack: Stack) -> Stack:
+    """Less noise and less left-over drift, at the price of resolution."""
+    return coarse(stack, max(1, stack[0].size // 3 ** (stack.ndim - 1)))
+
+
 def _record_means(stack: Stack) -> Stack:
     return np.maximum(stack.mean(axis=tuple(range(1, stack.ndim)), keepdims=True), 1e-12)
 
 
-VIEWS: dict[str, Callable[[Stack], Stack]] = {
-    "plain": plain,
-    "arcsinh": np.arcsinh,
-    "root": root,
-    "band": band,
-    "relative": relative,
+@dataclass(frozen=True)
+class View:
+    apply: Callable[[Stack], Stack]
+    autoscaled: bool = False  # each point divided by its deviation, so that small peaks count
+
+
+VIEWS = {
+    "plain": View(plain),
+    "arcsinh": View(np.arcsinh),
+    "root": View(root),
+    "autoscaled root": View(root, autoscaled=True),
+    "band": View(band),
+    "relative": View(relative),
+    "coarse root": View(lambda stack: root(_blurred(stack))),
+    "coarse relative": View(lambda stack: relative(_blurred(stack))),
 }

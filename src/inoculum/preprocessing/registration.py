@@ -30,7 +30,7 @@ class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         stiffness: Penalty on stretching. Higher values give straighter warps.
     """
 
-    def __init__(self, max_shift: float = 0.07, stiffness: float = 0.3) -> None:
+    def __init__(self, max_shift: float = 0.07, stiffness: float = 1.0) -> None:
         self.max_shift = max_shift
         self.stiffness = stiffness
 
@@ -61,12 +61,16 @@ class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return np.repeat(np.concatenate(chunks) * step, step, axis=1)[:, :rows]
 
     def _guides(self, X: Stack) -> Stack:
-        """Band-passed arcsinh signals at unit norm, in which small peaks count too."""
+        """Band-passed signals, evened out so that small peaks and quiet stretches count too."""
         X = X.reshape(*X.shape[:2], -1)
         X = pooled(X, -(-X.shape[2] // GUIDE_COLUMNS), axis=2)
         X = pooled(X, -(-X.shape[1] // GUIDE_ROWS), axis=1)
         signal = np.arcsinh(X / self.scale_).astype(np.float32)
-        return _unit_norm(signal - trend(signal, BLOCKS))
+        peaks = signal - trend(signal, BLOCKS)
+        peaks = np.copysign(np.sqrt(np.abs(peaks)), peaks)
+        peaks -= trend(peaks, BLOCKS)
+        power = trend(np.mean(peaks**2, axis=2, keepdims=True), BLOCKS // 2)
+        return _unit_norm(peaks / np.sqrt(power + 0.1 * power.mean(axis=1, keepdims=True) + 1e-12))
 
     def _lags(self, guides: Stack) -> Matrix:
         rows = guides.shape[1]

@@ -1,0 +1,161 @@
+"""The default model: kernel ridge on several views of the data, averaged by greedy picks."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.models import kernel_ridge
+from inoculum.models.targets import Classifier, Regressor, TargetModel
+from inoculum.models.views import VIEWS
+from inoculum.preprocessing.smoothing import coarse, typical_size
+
+PICKS = 10
+MAX_POINTS = 20_000
+# Tuning and fitting are cubic in these counts, so larger sets are thinned to them.
+MAX_TUNING, MAX_CENTRES = 400, 800
+
+
+class _Ensemble(TargetModel):
+    """
+    Args:
+        views: Names from `models.views.VIEWS`; all of them by default.
+    """
+
+    def __init__(self, views: Sequence[str] | None = None) -> None:
+        self.views = views
+
+    def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
+        X = coarse(X, MAX_POINTS)
+        self.scale_ = typical_size(X)
+        self.level_ = targets[real].mean(axis=0)
+        X = X / self.scale_
+        centres = _thinned(len(X), MAX_CENTRES)
+        self.centres_ = X[centres]
+
+        tuning = _thinned(len(real), MAX_TUNING)
+        self.views_: dict[str, dict[str, Any]] = {}
+        self.members_ = self._pick(X[real[tuning]], targets[real[tuning]], groups[tuning])
+        self.views_ = {member["view"]: self.views_[member["view"]] for member in self.members_}
+
+        weights = self._weights(targets)
+        for view in self.views_:
+            geometry = self._geometry(view, self.centres_ if len(X) == len(centres) else X)
+            for member in self._members_of(view):
+                gram = kernel_ridge.kernel(member["kernel"], *geometry)
+                member["dual"] = kernel_ridge.dual_coefficients(
+                    gram, centres, targets - self.level_, weights, member["penalty"]
+                )
+
+    def _outputs(self, X: Stack) -> Matrix:
+        X = coarse(X, MAX_POINTS) / self.scale_
+        outputs = np.tile(self.level_, (len(X), 1))
+        for view in self.views_:
+            geometry = self._geometry(view, X)
+            for member in self._members_of(view):
+                gram = kernel_ridge.kernel(member["kernel"], *geometry)
+                outputs += member["share"] * gram @ member["dual"]
+        return outputs
+
+    def _pick(self, X: Stack, targets: Matrix, groups: Vector) -> list[dict[str, Any]]:
+        """Give each view and kernel its best penalty, then pick among them with replacement."""
+        weights = self._weights(targets)
+        groups, judged = self._judgeable(targets, groups)
+        candidates, outputs = [], []
+        for view in self.views or VIEWS:
+            geometry = self._learn_view(view, X)
+            for name in kernel_ridge.WIDTHS:
+                gram = kernel_ridge.kernel(name, *geometry)
+                held = kernel_ridge.held_out_outputs(gram, targets - self.level_, weights, groups)
+                held += self.level_
+                best = self._loss(held, targets, weights * judged).argmin()
+                penalty = float(kernel_ridge.PENALTIES[best])
+                candidates.append({"view": view, "kernel": name, "penalty": penalty})
+                outputs.append(held[best])
+
+        # Starting from the best few keeps the picks from chasing noise.
+        stacked = np.array(outputs)
+        picks = list(
+            np.argsort(self._loss(stacked, targets, weights * judged))[: len(outputs) // 3]
+        )
+        for _ in range(PICKS):
+            means = (stacked[picks].sum(axis=0) + stacked) / (len(picks) + 1)
+            picks.append(self._loss(means, targets, weights * judged).argmin())
+        return [candidates[at] | {"share": n / len(picks)} for at, n in Counter(picks).items()]
+
+    def _learn_view(self, view: str, X: Stack) -> tuple[Matrix, Matrix]:
+        """Store the centre and units of a view, and return the geometry of `X` in it."""
+        features = VIEWS[view].apply(X).reshape(len(X), -1)
+        mean = features.mean(axis=0)
+        features -= mean
+        factor = np.ones_like(mean)
+        if VIEWS[view].autoscaled:
+            deviation = np.sqrt(np.einsum("ij,ij->j", features, features))
+            factor /= deviation + 0.1 * deviation.mean() + 1e-12
+            features *= factor
+        products, distances = _geometry(features, features)
+        unit = float(np.median(distances[distances > 0])) if distances.any() else 1.0
+        self.views_[view] = {"mean": mean, "factor": factor / unit**0.5}
+        return products / unit, distances / unit
+
+    def _geometry(self, view: str, X: Stack) -> tuple[Matrix, Matrix]:
+        centres = self._features(view, self.centres_)
+        return _geometry(centres if X is self.centres_ else self._features(view, X), centres)
+
+    def _features(self, view: str, X: Stack) -> Matrix:
+        features = VIEWS[view].apply(X).reshape(len(X), -1)
+        features -= self.views_[view]["mean"]
+        features *= self.views_[view]["factor"]
+        return features
+
+    def _members_of(self, view: str) -> list[dict[str, Any]]:
+        return [member for member in self.members_ if member["view"] == view]
+
+    def _weights(self, targets: Matrix) -> Vector:
+        """Halfway between counting every sample alike and every class alike."""
+        if not is_classifier(self):
+            return np.ones(len(targets))
+        weights = (targets @ targets.sum(axis=0)) ** -0.5
+        return weights / weights.mean()
+
+    def _judgeable(self, targets: Matrix, groups: Vector) -> tuple[Vector, Vector]:
+        """Groups to hold out, and the samples whose class is still known without their group.
+
+        When most classes lie in one group each, only single samples can be held out.
+        """
+        if is_classifier(self):
+            spread = np.array([len(np.unique(groups[column > 0])) > 1 for column in targets.T])
+            judged = targets @ spread
+            if judged.mean() > 0.5:
+                return groups, judged
+            groups = np.arange(len(groups))
+        return groups, np.ones(len(groups))
+
+    def _loss(self, outputs: Stack, targets: Matrix, weights: Vector) -> Vector:
+        errors = outputs - targets
+        if is_classifier(self):
+            # Overshooting on the right side is no error.
+            errors = np.minimum(errors * (2 * targets - 1), 0)
+        return (errors**2).sum(axis=-1) @ weights
+
+
+def _geometry(rows: Matrix, columns: Matrix) -> tuple[Matrix, Matrix]:
+    """Inner products and squared distances."""
+    products = (rows @ columns.T).astype(float)
+    norms = (np.einsum("ij,ij->i", side, side) for side in (rows, columns))
+    return products, kernel_ridge.squared_distances(products, *norms)
+
+
+def _thinned(count: int, most: int) -> Vector:
+    return np.sort(np.random.default_rng(0).permutation(count)[:most])
+
+
+class EnsembleClassifier(Classifier, _Ensemble):
+    """Kernel ridge classifiers on several views, tuned by leaving out one group at a time."""
+
+
+class EnsembleRegressor(Regressor, _Ensemble):
+    """Kernel ridge regressors on several views, tuned by leaving out one group at a time."""
