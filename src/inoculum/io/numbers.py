@@ -72,6 +72,14 @@ def parse_numbers(cells: pd.DataFrame, path: Path, options: TextOptions) -> pd.D
     return pd.DataFrame(values, index=cells.index, columns=cells.columns)
 
 
+def parse_row(cells: list[str], path: Path, options: TextOptions) -> Vector:
+    """`parse_numbers` for a single line, such as an axis in a header."""
+    by_point, by_comma, _ = _readings(cells)
+    if by_point is by_comma:
+        return by_point
+    return parse_numbers(pd.DataFrame({"header": cells}), path, options)["header"].to_numpy()
+
+
 def _readings(column: list[str]) -> tuple[Vector, Vector, str | None]:
     """The column with a decimal point, with a decimal comma, and the mark that it shows.
 

@@ -20,6 +20,7 @@ from inoculum.io.numbers import is_number, parse_numbers
 from inoculum.io.workbook import WORKBOOKS, read_worksheet, write_worksheet
 
 __all__ = [
+    "distinct_names",
     "find_column",
     "name_key",
     "parse_dates",
@@ -65,7 +66,7 @@ def read_frame(path: Path, options: TextOptions, expected: Collection[str] = ())
     check_size(path, width * len(rows), MAX_CELLS, "cells")
     cells = np.array([row + [""] * (width - len(row)) for row in rows], object)
     cells = cells[:, (cells != "").any(axis=0)]
-    frame = pd.DataFrame(cells[1:], columns=_distinct_names(cells[0].tolist()), dtype=str)
+    frame = pd.DataFrame(cells[1:], columns=distinct_names(cells[0].tolist()), dtype=str)
     frame.attrs = facts
     return frame
 
@@ -127,7 +128,7 @@ def _reach(row: list[str]) -> int:
     return next((len(row) - at for at, cell in enumerate(reversed(row)) if cell), 0)
 
 
-def _distinct_names(header: list[str]) -> list[str]:
+def distinct_names(header: list[str]) -> list[str]:
     names: dict[str, None] = {}
     for at, cell in enumerate(header, 1):
         name = cell or f"column {at}"

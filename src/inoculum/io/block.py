@@ -1,0 +1,121 @@
+"""A block of numbers under some lines of text: the body of every record that is saved as text."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.arrays import Matrix
+from inoculum.core.errors import InputError
+from inoculum.core.options import TextOptions
+from inoculum.io.delimited import find_separator, split_rows
+from inoculum.io.limits import MAX_CELLS, check_size
+from inoculum.io.numbers import is_number, parse_numbers, shows_decimal
+
+_SEARCHED_ROWS = 400
+_PROBED_CELLS = 4
+
+
+class NoRecordError(InputError):
+    """The file is sound, but holds something other than a record."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """`head` holds the rows above the numbers, in the same columns. Gaps are NaN."""
+
+    head: list[list[str]]
+    values: Matrix
+
+
+def block_of_lines(lines: list[str], path: Path, options: TextOptions) -> Block:
+    """Plain numbers take a fast path; anything else is read cell by cell."""
+    while lines and not lines[-1].strip():
+        lines.pop()
+    separator = find_separator([line[:200] for line in lines[:_SEARCHED_ROWS][-30:]])
+    cut = None if separator == " " else separator
+    probes = [line[:200].split(cut, _PROBED_CELLS) for line in lines[:_SEARCHED_ROWS]]
+    start = next((at for at, cells in enumerate(probes) if cells and is_number(cells[0])), None)
+    if start is not None:
+        start += _lacks_corner(*([*lines[start : start + 2], ""][at].split(cut) for at in (0, 1)))
+        values = _plain_numbers(lines[start:], separator, path, options)
+        if values is not None:
+            head = split_rows([line.rstrip(separator) for line in lines[:start]], separator, path)
+            return Block([[cell.strip() for cell in row] for row in head if any(row)], values)
+    rows = split_rows(lines, separator, path)
+    if len(rows) > 2 and len(rows[-1]) < len(rows[-2]) == len(rows[-3]) and _is_data(rows[-1]):
+        raise InputError(
+            f"{path} is cut short: its last line has {len(rows[-1])} of {len(rows[-2])} values.\n"
+            "Copy or export it again."
+        )
+    return block_of_rows(rows, path, options, separator)
+
+
+def block_of_rows(
+    rows: list[list[str]], path: Path, options: TextOptions, separator: str = ","
+) -> Block:
+    rows = [row for row in ([cell.strip() for cell in row] for row in rows) if any(row)]
+    data = [at for at, row in enumerate(rows[:_SEARCHED_ROWS]) if _is_data(row)]
+    if len(data) < 2:
+        raise NoRecordError(
+            f"{path} holds no trace or matrix: it has no rows of numbers.\n"
+            "Export it again, or leave it out."
+        )
+    # Rows whose numbers start further right than the last one's are headers.
+    margin = _margin(rows[data[-1]])
+    start = next(at for at in data if _margin(rows[at]) == margin)
+    if start + 1 < len(rows):
+        start += _lacks_corner(rows[start][margin:], rows[start + 1][margin:])
+    body = [row[margin:] for row in rows[start:] if any(map(is_number, row[margin:]))]
+    while len(body) > 1 and not is_number(body[-1][0]):
+        body.pop()  # a total or a footnote
+    check_size(path, len(body) * max(map(len, body)), MAX_CELLS, "cells")
+    cells = pd.DataFrame(body, dtype=object).fillna("").rename(columns=lambda at: at + margin + 1)
+    cells.attrs["separator"] = separator
+    head = [row[margin:] if _margin(row) >= margin else row for row in rows[:start]]
+    used = (cells != "").any().to_numpy()
+    head = [[cell for at, cell in enumerate(row) if at >= len(used) or used[at]] for row in head]
+    return Block(head, parse_numbers(cells.loc[:, used], path, options).to_numpy())
+
+
+def _margin(row: list[str]) -> int:
+    return next((at for at, cell in enumerate(row) if cell), 0)
+
+
+def _is_data(row: list[str]) -> bool:
+    return bool(row) and is_number(row[_margin(row)])
+
+
+def _lacks_corner(row: list[str], below: list[str]) -> bool:
+    """Whether `row` is a matrix's second axis: a cell shorter than the rows below it."""
+    filled, filled_below = (sum(map(bool, map(str.strip, cells))) for cells in (row, below))
+    return filled == filled_below - 1 > 2 and all(row[:filled]) and len(row) <= len(below)
+
+
+def _plain_numbers(
+    lines: list[str], separator: str, path: Path, options: TextOptions
+) -> Matrix | None:
+    if len(lines) < 2:
+        return None
+    cut = None if separator == " " else separator
+    first = lines[0].split(cut)
+    check_size(path, len(lines) * len(first), MAX_CELLS, "cells")
+    if separator != ",":
+        text = "\n".join(lines)
+        marks = [mark for mark in ".," if mark in text]
+        if len(marks) > 1 or (marks and not shows_decimal(text, marks[0])):
+            return None
+        if marks == [","]:
+            lines = text.replace(",", ".").split("\n")
+    elif options.decimal == "comma":
+        return None
+    # Intensities are mostly whole numbers, which parse three times as fast.
+    axes = max((at + 1 for at, cell in enumerate(first) if "." in cell or "," in cell), default=0)
+    for floats in sorted({max(axes, min(2, len(first) - 1)), len(first)}):
+        layout = [("floats", float, (floats,)), ("whole", int, (len(first) - floats,))]
+        with suppress(ValueError):
+            parts = np.loadtxt(lines, layout, comments=None, delimiter=cut, ndmin=1)
+            return np.hstack([parts["floats"], parts["whole"]])
+    return None

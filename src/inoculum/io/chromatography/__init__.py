@@ -1,0 +1,1 @@
+"""Chromatograms, a module for each format. Times are given in minutes."""

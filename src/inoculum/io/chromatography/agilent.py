@@ -1,0 +1,27 @@
+"""Agilent .D folders and their .ch, .ms and .uv files, through rainbow-api."""
+
+from pathlib import Path
+
+from inoculum.core.errors import import_extra
+from inoculum.core.options import RecordOptions
+from inoculum.core.records import Record
+from inoculum.io.chromatography.trace import minutes, pick_channel, trace
+from inoculum.io.content import damage_reported
+
+
+def read_agilent(path: Path, options: RecordOptions) -> Record:
+    """Each detector's file is a channel, the mass spectrometer's first. Spectra are summed."""
+    agilent = import_extra("rainbow.agilent", "agilent", f"Reading {path}")
+    with damage_reported(path, "Agilent data"):
+        if path.is_dir():
+            files = agilent.read(str(path)).datafiles
+        else:
+            files = [agilent.chemstation.parse_file(str(path))]
+        if None in files:
+            raise ValueError("its version is unknown")
+        files.sort(key=lambda file: (file.detector != "MS", file.name))
+        detectors = {file.name: file for file in files}
+        file = detectors[pick_channel(detectors, options.channel, path)]
+        header = {key: str(value) for key, value in file.metadata.items()}
+        totals = file.data.sum(axis=1, dtype=float)
+    return trace(minutes(file.xlabels, "min"), totals, file.name, detectors, header)

@@ -1,0 +1,68 @@
+"""One `read_record` for every format."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import RecordOptions
+from inoculum.core.records import Record
+from inoculum.io.block import block_of_lines, block_of_rows
+from inoculum.io.chromatography.agilent import read_agilent
+from inoculum.io.chromatography.andi import read_andi
+from inoculum.io.chromatography.chromeleon import chromeleon_record, is_chromeleon
+from inoculum.io.chromatography.columns import column_traces
+from inoculum.io.chromatography.empower import empower_record, is_empower
+from inoculum.io.chromatography.mzml import read_mzml
+from inoculum.io.chromatography.shimadzu import is_shimadzu, read_shimadzu
+from inoculum.io.chromatography.trace import pick_channel
+from inoculum.io.content import read_text, suffix_of
+from inoculum.io.gcims_tools import HDF5, read_hdf5
+from inoculum.io.isas import is_isas, isas_record
+from inoculum.io.matrix import matrix_record
+from inoculum.io.mea import read_mea
+from inoculum.io.workbook import WORKBOOKS, read_worksheet
+
+READERS: dict[str, Callable[[Path, RecordOptions], Record]] = {
+    ".mea": read_mea,
+    ".mzml": read_mzml,
+    **dict.fromkeys(HDF5, read_hdf5),
+    **dict.fromkeys([".cdf", ".nc"], read_andi),
+    **dict.fromkeys([".d", ".ch", ".ms", ".uv"], read_agilent),
+}
+# These are told apart by their content, and may hold something other than records.
+SHEETS = (".csv", ".tsv", ".txt", ".arw", ".asc", ".dat", ".xy", *WORKBOOKS)
+
+
+def read_record(path: Path, options: RecordOptions) -> Record:
+    """One record as its file holds it. Of several columns of traces, --channel picks one."""
+    reader = READERS.get(suffix_of(path))
+    if reader:
+        return _whole(reader(path, options), path)
+    held = read_sheet(path, options)
+    if isinstance(held, Record):
+        return _whole(held, path)
+    return held[pick_channel(held, options.channel if len(held) > 1 else None, path)]
+
+
+def read_sheet(path: Path, options: RecordOptions) -> Record | dict[str, Record]:
+    """The record in a text file or workbook; or, for plain columns, a trace for each."""
+    if suffix_of(path) in WORKBOOKS:
+        block = block_of_rows(read_worksheet(path, options)[0], path, options)
+    else:
+        text = read_text(path, options)
+        if is_shimadzu(text):
+            return read_shimadzu(text, path, options)
+        block = block_of_lines(text.split("\n"), path, options)
+    if is_isas(block):
+        return isas_record(block, path, options)
+    if is_chromeleon(block):
+        return chromeleon_record(block, path, options)
+    if is_empower(block, path):
+        return empower_record(block, path, options)
+    return matrix_record(block, path, options) or column_traces(block, path)
+
+
+def _whole(record: Record, path: Path) -> Record:
+    if not record.values.size:
+        raise InputError(f"{path} holds no points.\nExport it again, or leave it out.")
+    return record
