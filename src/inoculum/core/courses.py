@@ -8,28 +8,11 @@ import pandas as pd
 from inoculum.core.times import likeness_to_time, words_of
 
 # In order of preference.
-_BATCH_WORDS = [
-    "batch",
-    "group",
-    "fermentation",
-    "fermenter",
-    "fermentor",
-    "reactor",
-    "bioreactor",
-    "vessel",
-    "tank",
-    "flask",
-    "barrel",
-    "vat",
-    "jar",
-    "run",
-    "lot",
-    "series",
-    "subject",
-    "culture",
-    "experiment",
-    "trial",
-]
+_BATCH_WORDS = (
+    *("batch", "group", "fermentation", "fermenter", "fermentor", "reactor", "bioreactor"),
+    *("vessel", "tank", "flask", "barrel", "vat", "jar", "run", "lot", "series", "subject"),
+    *("culture", "experiment", "trial"),
+)
 _FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
 _REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
 # A few repeated times are slips to point out; more mean that the rows are no time courses.

@@ -12,27 +12,10 @@ from inoculum.core.times import words_of
 TOTALS = (100.0, 1.0)
 _ROUNDING = 0.015  # of the total: published shares are rounded, and so miss it a little
 _MOST_ROWS = 2000
-_NOT_READS = set(
-    [
-        "cfu",
-        "ml",
-        "mg",
-        "g",
-        "l",
-        "ppm",
-        "ppb",
-        "area",
-        "total",
-        "sum",
-        "depth",
-        "reads",
-        "temp",
-        "temperature",
-        "rpm",
-        "replicate",
-        "rep",
-    ]
-)
+_NOT_READS = {
+    *("cfu", "ml", "mg", "g", "l", "ppm", "ppb", "area", "temp", "temperature", "rpm"),
+    *("total", "sum", "depth", "reads", "replicate", "rep"),
+}
 
 
 def find_shares(amounts: pd.DataFrame) -> tuple[tuple[str, ...], float] | None:
@@ -82,7 +65,7 @@ def find_reads(numbers: pd.DataFrame, whole: set[str]) -> tuple[str, ...]:
 
 
 def _neighbouring(shares: Matrix) -> Iterator[Vector]:
-    """The longest runs of columns that do not exceed the whole, and those less a few at each end."""
+    """The longest runs of columns within the whole, and those less a few at each end."""
     sums = np.pad(np.nan_to_num(shares).cumsum(axis=1), ((0, 0), (1, 0)))
     means = np.r_[0, np.nanmean(shares, axis=0).cumsum()]
     width, end = shares.shape[1], 0
@@ -116,7 +99,8 @@ def _fill_whole(shares: Matrix) -> bool:
     if np.sum(np.abs(complete - 1) > _ROUNDING) > 0.1 * len(complete):
         return False
     if len(complete) >= min(3, len(shares)):
-        return bool(np.nanstd(shares, axis=0).sum() > 4 * complete.std())
+        # Columns that hardly vary may come near the whole by chance.
+        return len(shares) == 1 or bool(np.nanstd(shares, axis=0).sum() > 4 * complete.std())
     # Hardly a row is complete, but the columns' means must still add up, within their error.
     error = np.sqrt(np.sum(np.nanvar(shares, axis=0) * (~seen).mean(axis=0) / seen.sum(axis=0)))
     return bool(abs(np.nanmean(shares, axis=0).sum() - 1) <= min(3 * error + 0.005, 0.25))

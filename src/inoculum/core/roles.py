@@ -13,6 +13,7 @@ from inoculum.core.times import words_of
 NUMBER_ROLES = ("number", "amount", "count", "part")
 TEXT_ROLES = ("batch", "category", "identifier")
 ROLES = ("time", *TEXT_ROLES, *NUMBER_ROLES, "constant")
+TARGET = "target"  # is never an identifier, and otherwise inferred like any column
 
 _ID_WORDS = {"id", "sample", "sampleid", "index", "no", "nr", "number", "row", "unnamed", "column"}
 
@@ -49,11 +50,11 @@ def assign_roles(
     counts = set(numbers.columns[~(values % 1 > 0).any(axis=0)])
     constants = set() if batch is None else _constants(rest, frame[batch])
 
-    parts, total = ordered(chosen("part")), None
+    parts, total = ordered(chosen("part") & set(numbers)), None
     if parts:
         total = total_of(numbers[list(parts)])
     else:
-        free = numbers[list(ordered(amounts - set(given)))]
+        free = numbers[list(ordered(amounts - chosen(*ROLES)))]
         varying = counts - (constants - set(numbers.columns[~(values > 0).any(axis=0)]))
         parts, total = find_shares(free) or (find_reads(free, varying), None)
     if parts and total is not None and not counts.issuperset(parts):
@@ -88,7 +89,7 @@ def _identifiers(frame: pd.DataFrame) -> set[str]:
     for name in set(frame) - found:
         if name not in numeric:
             levels = frame[name].nunique()
-            if levels == filled[name] > 2 or levels > max(20, filled[name] / 2):
+            if levels == filled[name] > 2 or levels > max(20, 0.7 * filled[name]):
                 found.add(name)
         elif names_an_identifier(name):
             values = frame[name].dropna()

@@ -1,0 +1,77 @@
+"""Fitting new rows to the columns of an earlier table."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from inoculum.core.courses import time_candidates
+from inoculum.core.errors import InputError
+from inoculum.core.table import Roles
+from inoculum.io.tables.layout import JOINT
+from inoculum.io.tables.merging import OTHER
+from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.text import name_key
+
+
+def align_sheet(sheet: Sheet, numbers: pd.DataFrame, roles: Roles) -> Sheet:
+    """The sheet with just the columns of `roles`, named as there, and its synthetic marks."""
+    wanted = _role_of_each(roles)
+    by_key = {name_key(name): name for name in (*wanted, "synthetic")}
+    renamed = {name: name if name in wanted else by_key.get(name_key(name)) for name in sheet.cells}
+    renamed = {name: known for name, known in renamed.items() if known}
+    unknown = [name for name in sheet.cells if name not in renamed]
+    if roles.time and roles.time not in renamed.values():
+        renamed |= dict.fromkeys(time_candidates(unknown)[:1], roles.time)
+    cells = sheet.cells[list(renamed)].rename(columns=renamed)
+    cells = cells.loc[:, ~cells.columns.duplicated()]
+    cells.attrs["units"] = {known: name for name, known in renamed.items()} | cells.attrs.get(
+        "units", {}
+    )
+
+    notes = []
+    if roles.parts and "part" in sheet.roles.values():
+        # A list of taxa leaves out those that were not seen, and may name new ones.
+        new = [name for name in unknown if sheet.roles.get(name) == "part"]
+        cells = _with_columns(cells, [name for name in roles.parts if name not in cells], 0.0)
+        if new and OTHER in roles.parts:
+            cells[OTHER] = numbers[[name for name in (*new, OTHER) if name in numbers]].sum(axis=1)
+        elif new:
+            notes.append(f"Taxa that the earlier table lacks are not used: {listed(new)}.")
+
+    measures = [*roles.numbers, *roles.categories]
+    absent = [name for name in measures if name not in cells]
+    if len(absent) == len(measures):
+        raise InputError(
+            f"{sheet.path} has none of the expected columns: {listed(measures)}.\n"
+            "Give its columns the same names."
+        )
+    if absent:
+        notes.append(f"{sheet.path.name} has no column {listed(absent)}; treated as not measured.")
+    if (
+        roles.batch
+        and roles.batch not in cells
+        and all(n in cells for n in roles.batch.split(JOINT))
+    ):
+        del wanted[roles.batch]
+        wanted = dict.fromkeys(roles.batch.split(JOINT), "batch") | {
+            name: role for name, role in wanted.items() if name not in roles.batch.split(JOINT)
+        }
+    cells = _with_columns(cells, [name for name in wanted if name not in cells], "")
+    return replace(sheet, cells=cells, roles=wanted, notes=(*sheet.notes, *notes))
+
+
+def _role_of_each(roles: Roles) -> dict[str, str]:
+    named = {
+        "batch": [roles.batch],
+        "time": [roles.time],
+        "identifier": roles.identifiers,
+        "category": roles.categories,
+        "number": roles.numbers,
+    }
+    return {name: role for role, names in named.items() for name in names if name}
+
+
+def _with_columns(cells: pd.DataFrame, names: list[str], value: float | str) -> pd.DataFrame:
+    wider = pd.concat([cells, pd.DataFrame(value, cells.index, names)], axis=1)
+    wider.attrs = cells.attrs
+    return wider

@@ -1,0 +1,122 @@
+"""Settling which column of a sheet is the time, and which name the batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from inoculum.core.courses import follows_time, guess_batch, guess_courses, time_candidates
+from inoculum.core.errors import InputError
+from inoculum.core.options import TextOptions
+from inoculum.core.times import likeness_to_time
+from inoculum.io.tables.columns import as_text
+from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.tables.times import Times, looks_like_times, read_times
+
+JOINT = "+"  # between the names, and the values, of columns that together make the batch
+
+
+@dataclass(frozen=True)
+class Layout:
+    times: Times | None
+    batch: Sequence[str]
+    notes: Sequence[str] = ()
+
+    @property
+    def time(self) -> str | None:
+        return None if self.times is None else str(self.times.values.name)
+
+
+def find_layout(
+    sheet: Sheet,
+    numbers: pd.DataFrame,
+    frame: pd.DataFrame,
+    options: TextOptions,
+    target: str | None,
+) -> Layout:
+    """What `sheet.roles` leave open is inferred, from the columns that have no role yet."""
+    batch = [name for name, role in sheet.roles.items() if role == "batch"]
+    given = [name for name, role in sheet.roles.items() if role == "time"]
+    taken = {name for name, role in sheet.roles.items() if role != "category"} | {target}
+    free = frame[[name for name in frame if name not in taken]]
+    untyped = [name for name in free if name not in sheet.roles]
+    texts = (name for name in free[untyped].select_dtypes(exclude="number"))
+    by_cells = [name for name in texts if looks_like_times(sheet.cells[name])]
+    refused = []
+    for name in given or dict.fromkeys([*time_candidates(untyped), *by_cells]):
+        times = read_times(sheet, numbers[name], options, required=bool(given))
+        if times is None or not (given or times.values.nunique() > 1):
+            continue
+        if batch:
+            found = batch if follows_time(frame, batch, times.values) else None
+        else:
+            others = free.drop(columns=name, errors="ignore")
+            found = guess_courses(others.apply(_continued, times=times.values), times.values)
+        if found is not None or given:
+            return Layout(times, found if found is not None else batch or _named_batch(free))
+        refused += [name] if likeness_to_time(name) > 2 else []
+    note = f"Not taken as the time, since no batch runs through it: {listed(refused)}. See --time."
+    return Layout(None, batch or _named_batch(free), [note] if refused else [])
+
+
+def with_layout(frame: pd.DataFrame, sheet: Sheet, layout: Layout) -> tuple[pd.DataFrame, Layout]:
+    """The frame with its batch as text and its time as numbers, counted within each batch."""
+    frame, batches = frame.copy(), pd.Series("", frame.index)
+    for name in layout.batch:
+        frame[name] = as_text(sheet.cells[name]).mask(frame[name].isna())
+        if layout.times:
+            frame[name] = _continued(frame[name], layout.times.values)
+    if layout.batch:
+        first, *others = (frame[name] for name in layout.batch)
+        batches = first.str.cat(others, sep=JOINT) if others else first
+        frame = frame.assign(**{JOINT.join(layout.batch): batches})
+    if layout.times is None:
+        return frame, layout
+    times = layout.times.within(batches)
+    frame[layout.time] = times.values
+    return frame, Layout(times, layout.batch, layout.notes)
+
+
+def course_faults(
+    frame: pd.DataFrame, time: str | None, batch: str | None, sheet: Sheet
+) -> list[InputError]:
+    """What keeps the rows from being time courses: keys that are missing or repeated."""
+    keys = [name for name in (batch, time) if name]
+    faults = [
+        InputError(
+            f"{sheet.path}: '{name}' is empty in row "
+            f"{listed(frame.index[frame[name].isna()] + 1)}.\n"
+            "Fill it in, remove the row, or choose rows with --where."
+        )
+        for name in keys
+        if frame[name].isna().any()
+    ]
+    known = frame[keys].dropna()
+    repeated = known[known.duplicated(keep=False)] if time else known.iloc[:0]
+    if len(repeated):
+        rows = repeated.index[(repeated == repeated.iloc[0]).all(axis=1)]
+        where = f" of {batch} '{repeated[batch].iloc[0]}'" if batch else ""
+        faults.append(
+            InputError(
+                f"{sheet.path}: {time} {as_text(sheet.cells[time])[rows[0]]}{where} is repeated, "
+                f"in rows {listed(rows + 1)}.\nCorrect or average them, or name the columns that "
+                "tell the courses apart, as in --group batch,replicate."
+            )
+        )
+    return faults
+
+
+def _named_batch(frame: pd.DataFrame) -> list[str]:
+    return [name] if (name := guess_batch(frame)) else []
+
+
+def _continued(names: pd.Series, times: pd.Series) -> pd.Series:
+    """Carry names down where only each course's first row has one, as with merged cells."""
+    if not names.hasnans:
+        return names
+    restarts = ~(times.diff() > 0)
+    return (
+        names.ffill()
+        if restarts.sum() <= len(names) / 2 and names.notna().equals(restarts)
+        else names
+    )

@@ -1,0 +1,102 @@
+"""Joining a table of metadata on whichever of its columns matches."""
+
+from dataclasses import replace
+from pathlib import PureWindowsPath
+
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import TableOptions
+from inoculum.core.roles import names_an_identifier
+from inoculum.io.numbers import is_number
+from inoculum.io.tables.columns import as_text
+from inoculum.io.tables.selection import column_named
+from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.tables.taxa import sample_name
+from inoculum.io.tables.words import GAP
+from inoculum.io.text import find_column, name_key
+
+
+def join_metadata(sheet: Sheet, metadata: Sheet, options: TableOptions) -> Sheet:
+    """Every row of `sheet` is kept. The new columns go after the one that they were joined on."""
+    own, theirs = _matching_columns(sheet, metadata, options)
+    keys, their_keys = _keys(sheet.cells[own]), _keys(metadata.cells[theirs])
+    repeated = their_keys.isin(keys.dropna()) & their_keys.duplicated()
+    if repeated.any():
+        raise InputError(
+            f"{metadata.path}: '{metadata.cells[theirs][repeated].iloc[0]}' stands in more than "
+            f"one row of column '{theirs}'.\nKeep one row, or name another column with --id."
+        )
+    used = their_keys.isin(keys.dropna())
+    added = metadata.cells[used].set_axis(their_keys[used]).drop(columns=theirs)
+    added = added.reindex(keys).fillna("").set_axis(sheet.cells.index)
+    clashes = {name: f"{name} (metadata)" for name in added if find_column(sheet.cells, name)}
+    after = sheet.cells.columns.get_loc(own) + 1
+    pieces = [
+        sheet.cells.iloc[:, :after],
+        added.rename(columns=clashes),
+        sheet.cells.iloc[:, after:],
+    ]
+    cells = pd.concat(pieces, axis=1)
+    cells.attrs = metadata.cells.attrs
+
+    notes = [f"Joined {metadata.path.name} on its column '{theirs}'."]
+    lacking = sheet.cells[own][~keys.isin(their_keys.dropna())].unique()
+    if len(lacking):
+        notes.append(f"No metadata matches: {listed(lacking, 30)}.")
+    if not used.all():
+        notes.append(
+            f"Rows of {metadata.path.name} that match nothing: {_unused(metadata, theirs, ~used)}."
+        )
+    roles = {
+        name: role for name, role in metadata.roles.items() if name in added and name not in clashes
+    }
+    return replace(
+        sheet,
+        cells=cells.loc[:, ~cells.columns.duplicated()],
+        roles={**roles, **sheet.roles},
+        files=sheet.files + metadata.files,
+        notes=(*sheet.notes, *metadata.notes, *notes),
+    )
+
+
+def _matching_columns(sheet: Sheet, metadata: Sheet, options: TableOptions) -> tuple[str, str]:
+    theirs = [column_named(metadata, options.id, "--id")] if options.id else list(metadata.cells)
+    their_keys = {name: _keys(metadata.cells[name]).dropna() for name in theirs}
+    scores = {}
+    for at, own in enumerate(sheet.cells):
+        if sheet.roles.get(own) == "part":
+            continue
+        twin = find_column(metadata.cells, own)
+        measured = all(map(is_number, as_text(sheet.cells[own].iloc[:5])))
+        if measured and at and not twin and not names_an_identifier(own):
+            continue  # numbers match by chance
+        keys = set(_keys(sheet.cells[own]).dropna())
+        for name, candidates in their_keys.items():
+            matched = candidates[candidates.isin(keys)]
+            if len(matched):
+                scores[own, name] = matched.is_unique, matched.nunique(), name == twin
+    if not scores:
+        raise InputError(
+            f"Nothing in {metadata.path} ({listed(theirs)}) matches the samples of {sheet.path}, "
+            f"such as '{sheet.cells.iloc[0, 0]}'.\nSpell them alike, or name the column with --id."
+        )
+    # One stray match in a column without repeats is not better than a key with one repeat.
+    most = max(count for _, count, _ in scores.values())
+    return max((pair for pair in scores if scores[pair][1] >= most / 2), key=scores.__getitem__)
+
+
+def _keys(cells: pd.Series) -> pd.Series:
+    """Names as far as they must agree: without case, spaces, or a file's folder and suffixes."""
+
+    def key(cell: str) -> str | None:
+        name = sample_name(cell)
+        return name_key(name if name == cell else PureWindowsPath(name).name) or None
+
+    cells = as_text(cells)
+    return cells.map({cell: key(cell) for cell in cells.unique()}).astype(object)
+
+
+def _unused(metadata: Sheet, column: str, unused: pd.Series) -> str:
+    names = metadata.cells[column][unused].items()
+    return listed((f"row {row + 1}" if GAP.fullmatch(name) else name for row, name in names), 30)

@@ -1,0 +1,28 @@
+"""What a reader hands on: cells that have no types or roles yet."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Each column of `cells` is text, with "" for gaps, or floats.
+
+    `roles` holds those that the format itself declares, and `path` names the table in messages.
+    """
+
+    cells: pd.DataFrame
+    path: Path
+    roles: Mapping[str, str] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, and how many more there are."""
+    texts = [str(name)[:60] for name in names]
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
