@@ -1,0 +1,138 @@
+"""Reduction of one record by a plan. Nothing here sees a second record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.errors import InputError
+from inoculum.core.records import Axis, Record
+from inoculum.preprocessing.baseline import remove_baseline
+from inoculum.preprocessing.plan import AxisPlan, Plan
+from inoculum.preprocessing.ranges import Range, inside
+from inoculum.preprocessing.resampling import Band, resampling, step
+from inoculum.preprocessing.rip import Rip, find_rip
+from inoculum.preprocessing.saturation import saturated_share
+from inoculum.preprocessing.wavelet import approximation
+
+KINDS = {
+    "ion-mobility": "an ion-mobility record",
+    "spectrum": "a 2D spectrum",
+    "chromatogram": "a chromatogram",
+}
+LARGEST = 1e18  # its square still fits in float32
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What compressing a record showed; extents and steps are in the units of the plan."""
+
+    extents: tuple[Range, ...]
+    steps: tuple[float, ...]
+    rip: Rip | None
+    saturated: float
+    channel: str | None
+
+
+def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Reading]:
+    """Crop, resample and compress in one product along each axis."""
+    _check_fit(record, name, plan)
+    axes = [np.asarray(axis.values, float) for axis in record.axes]
+    rip = plan.rip and find_rip(record, name, plan.rip.time if plan.fixed_rip else None)
+    if rip:
+        axes[1] = axes[1] / rip.time
+    downward = rip is not None and rip.height < 0
+
+    if len(axes) == 1:
+        rows = _operator(axes[0], plan.axes[0])
+        raw = record.values[rows.indices.min() : rows.indices.max() + 1]
+        values = (rows @ record.values).astype(np.float32)
+    else:
+        columns = _operator(axes[1], plan.axes[1])
+        used = slice(columns.indices.min(), columns.indices.max() + 1)
+        band = _cached_band(axes[0].tobytes(), plan.axes[0])
+        raw = record.values[band.reach, used]
+        values = (Band.of(columns[:, used]) @ (band @ record.values[:, used]).T).T
+
+    reading = Reading(
+        extents=tuple((float(axis.min()), float(axis.max())) for axis in axes),
+        steps=tuple(map(step, axes)),
+        rip=rip,
+        saturated=saturated_share(raw, downward),
+        channel=record.channel,
+    )
+    return -values if downward else values, reading
+
+
+def finish(values: Vector | Matrix, plan: Plan) -> Vector | Matrix:
+    """Cut a compressed record to the study's grid, and remove its baseline."""
+    values = values[np.ix_(*(axis.kept for axis in plan.axes))]
+    if plan.baseline:
+        values = remove_baseline(values)
+    return edited(values[None], [axis.compressed[axis.kept] for axis in plan.axes], plan)[0]
+
+
+def edited(stack: Stack, axes: Sequence[Vector], plan: Plan) -> Stack:
+    """Blank the masks and make the late crops.
+
+    Where the baseline remains, zeros would add two cliffs that never drift and mislead
+    registration, so a straight line bridges the mask.
+    """
+    for number, (points, axis) in enumerate(zip(axes, plan.axes, strict=True), start=1):
+        masked = inside(points, axis.masks + axis.late_masks)
+        if masked.any() and plan.baseline:
+            stack = np.where(masked.reshape(-1, *[1] * (stack.ndim - 1 - number)), 0, stack)
+        elif masked.any():
+            stack = _along(resampling(points, points, ~masked), stack, number)
+        if axis.late_crop:
+            stack = stack.compress(inside(points, [axis.late_crop]), axis=number)
+    return stack
+
+
+def regridded(stack: Stack, axes: Sequence[Axis], targets: Sequence[Axis]) -> Stack:
+    """Reduced records moved to another grid."""
+    for number, (axis, target) in enumerate(zip(axes, targets, strict=True), start=1):
+        everywhere = np.ones(len(axis.values), bool)
+        stack = _along(resampling(axis.values, target.values, everywhere), stack, number)
+    return stack
+
+
+def _check_fit(record: Record, name: str, plan: Plan) -> None:
+    if record.kind != plan.kind:
+        raise InputError(
+            f"{name} is {KINDS[record.kind]}, where {KINDS[plan.kind]} is expected.\n"
+            "One study or model takes one kind of record: keep the kinds in separate folders."
+        )
+    for axis, wanted in zip(record.axes, plan.axes, strict=True):
+        if len({axis.unit, wanted.source.unit} - {""}) > 1:
+            raise InputError(
+                f"{name} has {axis.name} in {axis.unit}, where {wanted.source.unit} is expected.\n"
+                "Export it in the same units as the other records."
+            )
+    if record.values.dtype.kind == "f" and np.abs(record.values).max() > LARGEST:
+        raise InputError(
+            f"{name} holds values past {LARGEST:g}, which no detector gives.\n"
+            "Export it again, or leave it out."
+        )
+
+
+def _along(matrix: sparse.csr_array, stack: Stack, axis: int) -> Stack:
+    moved = np.moveaxis(stack, axis, 0)
+    product = matrix.astype(np.float32) @ moved.reshape(len(moved), -1)
+    return np.ascontiguousarray(np.moveaxis(product.reshape(-1, *moved.shape[1:]), 0, axis))
+
+
+def _operator(source: Vector, axis: AxisPlan) -> sparse.csr_array:
+    """Masked points are never read, so not even the filter's ripple carries them outside."""
+    usable = ~inside(source, axis.masks)
+    onto_grid = resampling(source, axis.fine.values, usable if usable.any() else ~usable)
+    return approximation(axis.fine.count, axis.level) @ onto_grid
+
+
+@lru_cache(maxsize=4)
+def _cached_band(source: bytes, axis: AxisPlan) -> Band:
+    """The files of a study mostly share their retention axis."""
+    return Band.of(_operator(np.frombuffer(source), axis))

@@ -1,0 +1,64 @@
+"""Reduced records back on the instrument's grid, for software that expects raw files."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.records import Axis, Record, RecordSet
+from inoculum.preprocessing.prepared import plan_of
+from inoculum.preprocessing.ranges import inside
+from inoculum.preprocessing.resampling import step
+from inoculum.preprocessing.rip import Rip
+
+LEAST_RIP = 0.1
+
+
+def restore(records: RecordSet) -> Iterator[Record]:
+    """Yield each record on the axes of a typical file of its study.
+
+    What compression and the baseline took away does not come back. Ion-mobility records get the
+    whole grid, with zeros where it was cropped, and a RIP; others get the part that was kept.
+    """
+    plan = plan_of(records)
+    sources = [axis.source.values for axis in plan.axes]
+    targets = [sources[0], sources[1] / plan.rip.time] if plan.rip else sources
+    covered = [_covered(target, axis) for target, axis in zip(targets, records.axes, strict=True)]
+    whole = records.kind == "ion-mobility"
+    axes = tuple(
+        Axis(axis.name, axis.source.unit, source if whole else source[part])
+        for axis, source, part in zip(plan.axes, sources, covered, strict=True)
+    )
+    for values in records.values:
+        for number, axis in reversed(list(enumerate(records.axes))):
+            values = _enlarged(values, axis.values, targets[number][covered[number]], number)
+        if whole:
+            values = _on_whole_grid(values, covered, sources[1], plan.rip)
+        yield Record(values, axes, records.kind, channel=plan.channel)
+
+
+def _covered(points: Vector, axis: Axis) -> Vector:
+    slack = 0.99 * step(axis.values)
+    return inside(points, [(axis.values.min() - slack, axis.values.max() + slack)])
+
+
+def _enlarged(values: Matrix, points: Vector, targets: Vector, axis: int) -> Matrix:
+    """A cubic spline, since straight lines would blunt peaks that are few points wide."""
+    if len(points) == len(targets) and np.allclose(points, targets):
+        return values
+    spline = make_interp_spline(points, values, k=min(3, len(points) - 1), axis=axis)
+    return spline(np.clip(targets, points[0], points[-1])).astype(np.float32)
+
+
+def _on_whole_grid(peaks: Matrix, covered: list[Vector], drift: Vector, rip: Rip | None) -> Matrix:
+    values = np.zeros([len(part) for part in covered], np.float32)
+    values[np.ix_(*covered)] = peaks
+    if rip is None:
+        return values
+    shape = 0.5 ** ((2 * (drift - rip.time) / rip.width) ** 2)
+    # The peaks take their charge from the RIP.
+    heights = abs(rip.height) - np.maximum(values.sum(axis=1), 0) / shape.sum()
+    near = (shape > 1e-4) & ~covered[1] if not covered[1][shape.argmax()] else shape > 1e-4
+    values[:, near] += np.outer(np.maximum(heights, LEAST_RIP * abs(rip.height)), shape[near])
+    return values
