@@ -11,6 +11,8 @@ from inoculum.core.arrays import Stack, Vector
 from inoculum.preprocessing.smoothing import typical_size
 
 FLOATS = [np.float32, np.float64]
+# Three deviations of Gaussian noise, in medians of its size.
+NOISE_DEPTH = 4.5
 
 
 class LogMinMax(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -18,12 +20,13 @@ class LogMinMax(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     The logarithm is arcsinh(x / unit), which is log(x) plus a constant for peaks and passes
     straight through zero, so negative values are safe. The unit is the typical size of the
-    training values, which makes the result the same in any unit of intensity.
+    training values, or the depth of the noise below zero if that is more. So the result is the
+    same in any unit of intensity, and noise is not magnified.
     """
 
     def fit(self, X: Stack, y: Vector | None = None) -> Self:
         X = validate_data(self, X, allow_nd=True, dtype=FLOATS)
-        self.unit_ = typical_size(X)
+        self.unit_ = log_unit(X)
         low, high = np.arcsinh([float(X.min()) / self.unit_, float(X.max()) / self.unit_])
         self.low_, self.span_ = float(low), float(high - low) or 1.0
         return self
@@ -49,3 +52,11 @@ class LogMinMax(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float32", "float64"]
         return tags
+
+
+def log_unit(X: Stack) -> float:
+    """The size below which the logarithmic scale is a straight line."""
+    some = X.reshape(len(X), -1)[:, :: max(1, X.size // 200_000) | 1]
+    negative = some[some < 0]
+    depth = NOISE_DEPTH * -float(np.median(negative)) if negative.size else 0.0
+    return max(typical_size(some), depth)

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from scipy.ndimage import gaussian_filter1d
 
 from inoculum.core.arrays import Stack, Vector
+from inoculum.preprocessing.scaling import NOISE_DEPTH
 from inoculum.preprocessing.smoothing import typical_size
 
 DONORS = 12
-# Fine structure up to this many times its typical size, about 3 deviations, counts as noise.
-NOISE_LIMIT = 4.5
+# Fresh noise is what a Gaussian this many rows wide smooths away, which is about what removal
+# and two interpolations take.
+BLUR = 1.4
 PROBES = 1500
 
 
@@ -35,9 +38,10 @@ class Noise:
 
 
 def measure_noise(X: Stack, rng: Generator) -> Noise:
-    fine = _fine(X[rng.permutation(len(X))[:DONORS]])
-    limit = NOISE_LIMIT * typical_size(fine)
-    fields = _small(fine, limit)
+    donors = X[rng.permutation(len(X))[:DONORS]]
+    limit = NOISE_DEPTH * typical_size(_fine(donors))
+    # The wider band holds more of the noise.
+    fields = _small(donors - gaussian_filter1d(donors, BLUR, axis=1, truncate=3), 1.6 * limit)
     return Noise(limit, fields, float(np.sqrt(np.mean(roughness(fields) ** 2))))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from inoculum.core.arrays import Stack, Vector
-from inoculum.preprocessing.smoothing import typical_size
+from inoculum.preprocessing.scaling import log_unit
 from inoculum.preprocessing.warping import warp
 from inoculum.synthesis.drift import measure_drift
 from inoculum.synthesis.noise import measure_noise, roughness
@@ -33,7 +33,7 @@ class RegisteredDraws(RecordSampler):
         self.drift_ = measure_drift(X, self._classes(), groups)
         self.noise_ = measure_noise(X, self.rng_)
         self.roughness_ = roughness(X)
-        self.unit_ = typical_size(X)
+        self.unit_ = log_unit(X)
         lowest, highest = X.min(axis=0), X.max(axis=0)
         # Points that never vary, such as masked ones, keep their value.
         self.floor_ = np.where(lowest == highest, lowest, lowest.min())
