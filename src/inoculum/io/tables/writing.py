@@ -22,7 +22,8 @@ def spelled(frame: pd.DataFrame, like: Table) -> pd.DataFrame:
     """Times as `like` has them, and whole numbers without a point."""
     floats = frame.select_dtypes("float")
     columns = {
-        name: _tidy(values) for name, values in zip(floats, floats.to_numpy().T, strict=True)
+        name: whole_numbers(values)
+        for name, values in zip(floats, floats.to_numpy().T, strict=True)
     }
     if like.roles.time in floats:
         columns[like.roles.time] = spell_times(frame, like)
@@ -40,7 +41,7 @@ def spell_times(frame: pd.DataFrame, like: Table) -> Vector:
         return moments.astype(str).to_numpy(object)
     pattern = spelling.time_pattern if spelling else "{}"
     if pattern == "{}":
-        return _tidy(times)
+        return whole_numbers(times)
     return np.array([None if np.isnan(time) else _spell(time, pattern) for time in times], object)
 
 
@@ -64,7 +65,7 @@ def merge_cells(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
         if name not in texts and not holds_codes(cells[name]):
             # One decimal mark throughout, and real numbers for a spreadsheet.
             values = numbers[name].to_numpy()
-            typed = np.where(np.isnan(values), typed, _tidy(values))
+            typed = np.where(np.isnan(values), typed, whole_numbers(values))
         column = pd.Series(typed, cells.index, object).reindex(order)
         if name in made:
             # Dates take one spelling, which for the new rows can only be ISO's.
@@ -74,7 +75,8 @@ def merge_cells(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
     return pd.DataFrame(merged, order, dtype=object)
 
 
-def _tidy(values: Vector) -> Vector:
+def whole_numbers(values: Vector) -> Vector:
+    """The floats as objects, of which the whole ones are integers."""
     tidy = values.astype(object)
     whole = (values % 1 == 0) & (np.abs(values) < 1e15)
     tidy[whole] = values[whole].astype(np.int64).tolist()
