@@ -37,17 +37,17 @@ def matrix_record(block: Block, path: Path, options: TextOptions) -> Record | No
     second = named_axis(titles[1] if titles[1:] else "", columns, "column")
     if first.name in _PARTNERS and not titles[1:]:
         second = Axis(_PARTNERS[first.name], first.unit, columns)
-    values, header = _without_blanked_bands(body[:, 1:])
+    values = body[:, 1:]
     if first.name.startswith("drift"):
         first, second, values = second, first, values.T
     if second.name.startswith("drift") and second.unit in ("ms", ""):
         times = convert_time(first.values, time_unit(first.unit) or "s", "s")
-        return Record(values, mobility_axes(times, second.values), "ion-mobility", header)
+        return Record(values, mobility_axes(times, second.values), "ion-mobility")
     if second.name == "column" and names_time(corner) and _numbers_runs(columns):
         return None
     if unit := time_unit(first.unit):
         first = replace(first, unit="min", values=convert_time(first.values, unit, "min"))
-    return Record(values, (first, second), "spectrum", header)
+    return Record(values, (first, second), "spectrum")
 
 
 def write_matrix(record: Record, path: Path) -> None:
@@ -90,11 +90,3 @@ def _second_axis(
 
 def _numbers_runs(columns: Vector) -> bool:
     return np.array_equal(columns, np.arange(1, len(columns) + 1))
-
-
-def _without_blanked_bands(values: Matrix) -> tuple[Matrix, dict[str, str]]:
-    """Fluorescence software blanks the scatter bands; a stray gap is left to be refused."""
-    gaps = np.isnan(values)
-    if gaps.any(axis=0).mean() < 0.25 or gaps.sum() < 10 or gaps.all(axis=1).any():
-        return values, {}
-    return np.where(gaps, 0, values), {"Note": "Blanked bands in the matrices are read as zero."}

@@ -11,10 +11,6 @@ from inoculum.core.records import Axis, Record
 from inoculum.io.formats import read_record
 from inoculum.io.gcims_tools import read_hdf5
 
-MIN_POINTS = 16
-# A pause counts as a gap when it is this many steps long and this share of the run.
-_GAP_STEPS, _GAP_SHARE = 20, 0.05
-
 
 @dataclass(frozen=True)
 class Source:
@@ -48,44 +44,24 @@ class Source:
 
 def find_fault(record: Record) -> str | None:
     """Why the record cannot be used, in words that follow its name."""
-    values, axis = record.values, record.axes[0]
-    if values.size < MIN_POINTS or min(values.shape) < 2:
-        shape = " x ".join(map(str, values.shape))
-        return f"is too short: it has {shape} points, and {MIN_POINTS} are needed"
-    for each in record.axes:
-        steps = np.diff(each.values)
+    for axis in record.axes:
+        steps = np.diff(axis.values)
         if not np.isfinite(steps).all():
-            return f"has a gap in its {each.name} axis: a cell is empty or is not a number"
-        backwards = steps * (each.values[-1] - each.values[0]) < 0
-        if backwards.any() or each.values[-1] == each.values[0]:
-            return f"has its {each.name} out of order after {_place(each, backwards.argmax())}"
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        rows = np.nonzero(~np.isfinite(values))[0]
-        return f"has gaps: {len(rows)} of its values are missing, first at {_place(axis, rows[0])}"
+            return f"has a gap in its {axis.name} axis: a cell is empty or is not a number"
+        backwards = steps * (axis.values[-1] - axis.values[0]) < 0
+        if backwards.any():
+            return f"has its {axis.name} out of order after {axis.values[backwards.argmax()]:g}"
+    values = record.values
     # The first test spares a pass over a large record.
-    if np.ptp(values[len(values) // 2]) == 0 and values.min() == values.max():
+    if not np.diff(values[len(values) // 2].ravel()).any() and values.min() == values.max():
         return f"is flat: every value is {values.flat[0]:g}"
-    return _pause(axis) if values.ndim == 1 else None
-
-
-def _pause(axis: Axis) -> str | None:
-    steps = np.abs(np.diff(axis.values))
-    at = steps.argmax()
-    if steps[at] > _GAP_SHARE * steps.sum() and steps[at] > _GAP_STEPS * np.median(
-        steps[steps > 0]
-    ):
-        return f"has a gap: no points from {_place(axis, at)} to {_place(axis, at + 1)}"
     return None
-
-
-def _place(axis: Axis, at: np.integer) -> str:
-    return f"{axis.values[at]:g} {axis.unit}".strip()
 
 
 def _without_repeats(axis: Axis) -> Axis:
     """Spread out the times that an export has rounded to one value."""
     repeats = np.diff(axis.values) == 0
-    if not repeats.any():
+    if repeats.all() or not repeats.any():
         return axis
     starts = np.flatnonzero([True, *~repeats])
     starts[-1] = len(axis.values) - 1

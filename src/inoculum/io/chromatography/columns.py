@@ -27,6 +27,7 @@ def column_traces(block: Block, path: Path) -> dict[str, Record]:
             "intensities beside them.\nExport it again, or leave it out."
         )
     channels = tuple(names[at] for at in signals)
+    text = ", ".join(name for at, name in enumerate(names) if not _has_numbers(columns[at]))
     traces = {}
     for at in signals:
         own_axis = max(left for left in range(at) if is_axis[left])
@@ -35,7 +36,8 @@ def column_traces(block: Block, path: Path) -> dict[str, Record]:
             first, last = np.flatnonzero(np.isfinite(values))[[0, -1]]
             times, values = times[first : last + 1], values[first : last + 1]
         axis = _axis(titles[own_axis], times.copy())
-        traces[names[at]] = trace(axis, values, names[at], channels, {"Axis": titles[own_axis]})
+        header = {"Axis": titles[own_axis]} | ({"Text columns": text} if text else {})
+        traces[names[at]] = trace(axis, values, names[at], channels, header)
     return traces
 
 

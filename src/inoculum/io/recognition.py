@@ -1,0 +1,129 @@
+"""Telling records from tables and from stray files."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import RecordOptions
+from inoculum.core.records import Record
+from inoculum.io.axes import names_time, words_of
+from inoculum.io.block import NoRecordError
+from inoculum.io.content import opened, suffix_of
+from inoculum.io.folders import find_files, has_record_suffix, is_record_folder, is_sheet
+from inoculum.io.formats import READERS, read_sheet
+from inoculum.io.netcdf import is_prepared
+from inoculum.io.sheet import lists_files_beside_it
+
+_PROBE = 4096
+_LONG = 200  # rows; sampled by hand, a table is shorter, and a chromatogram is far longer
+_TRACE_AXES = {"retention", "retentiontime", "ret", "rt", "tr", "scan", "scans", "wavelength"}
+_SIGNALS = {"intensity", "signal", "tic", "abundance", "response", "counts", "mau", "pa", "fid"}
+_SLOW_CLOCKS = {"h", "hr", "hrs", "hour", "hours", "day", "days", "week", "weeks", "year"}
+_DETECTORS = {"ch", "channel", "det", "detector", "uv", "dad", "fid", "signal", "column"}
+
+
+def holds_records(data: Path, options: RecordOptions) -> bool:
+    """Whether `data` is for the readers of records, rather than those of tables."""
+    if data.is_dir() and not is_record_folder(data):
+        return _folder_holds_records(data, options)
+    if suffix_of(data) in READERS or lists_files_beside_it(data, options):
+        return True
+    if not has_record_suffix(data):
+        return False
+    try:
+        held = read_sheet(data, options)
+    except NoRecordError:
+        return False
+    except InputError:
+        return suffix_of(data) == ".arw" or _has_vendor_header(data)
+    if isinstance(held, Record):
+        return held.kind != "spectrum" or bool(np.isfinite(held.values).any(axis=0).mean() > 0.9)
+    return options.samples is not None or (not options.time and _are_traces(held))
+
+
+def is_record(path: Path, options: RecordOptions) -> bool:
+    """Whether a file that lies among records is one. A damaged record raises."""
+    if suffix_of(path) in READERS:
+        return not is_prepared(path)
+    if is_sheet(path) or not has_record_suffix(path):
+        return False
+    with opened(path) as stream:
+        head = stream.read(_PROBE)
+    last_lines = head[-_PROBE // 2 :]
+    if (
+        b"\n" in last_lines
+        and len(head) == _PROBE
+        and re.fullmatch(rb"[-+0-9eE.,;\s]*", last_lines)
+    ):
+        return not head.startswith((b"file,", b"row,"))
+    try:
+        held = read_sheet(path, options)
+    except NoRecordError:
+        return False
+    return isinstance(held, Record) or not _is_small_table(held)
+
+
+def are_runs(names: list[str]) -> bool:
+    """Whether columns are numbered like runs (`run_01`, `run_02`) and not named like detectors."""
+    stems = {re.sub(r"[\W\d_]+", "", name.casefold()) for name in names}
+    return len(names) > 1 and len(stems) == 1 and not stems & _DETECTORS
+
+
+def _folder_holds_records(folder: Path, options: RecordOptions) -> bool:
+    """An empty folder counts, so that listing it says that it is empty."""
+    everything = find_files(folder)
+    files = [path for path in everything if not is_sheet(path)]
+    if not files or any(suffix_of(path) in READERS for path in files):
+        return True
+    # A sample sheet or folders of labels speak for records; a folder may also hold a table a batch.
+    has_sheet = options.samples or len(files) < len(everything)
+    return any(
+        _is_or_was_record(path, options)
+        if has_sheet or path.parent != folder
+        else holds_records(path, options)
+        for path in files
+    )
+
+
+def _is_or_was_record(path: Path, options: RecordOptions) -> bool:
+    try:
+        return is_record(path, options)
+    except InputError:
+        return True  # so that reading it says what is wrong
+
+
+def _has_vendor_header(path: Path) -> bool:
+    with opened(path) as stream:
+        return (
+            re.search(rb"\[Header\]|#.data type|\nData Points\t", stream.read(_PROBE)) is not None
+        )
+
+
+def _is_small_table(traces: dict[str, Record]) -> bool:
+    first = next(iter(traces.values()))
+    return len(traces) > 1 and len(first.values) < _LONG and not _are_traces(traces)
+
+
+def _are_traces(traces: dict[str, Record]) -> bool:
+    """Plain columns beside a time may also be a fermenter's log, which has no peaks."""
+    first = next(iter(traces.values()))
+    title = first.header["Axis"]
+    words = set(words_of(title))
+    if words & _SLOW_CLOCKS or (len(traces) > 1 and "Text columns" in first.header):
+        return False
+    if words & _TRACE_AXES or all(_SIGNALS & set(words_of(name)) for name in traces):
+        return True
+    if len(first.values) < _LONG:
+        return False
+    if len(traces) == 1:
+        return True
+    is_time = names_time(title)
+    peaked = np.median([_skewness(trace.values) for trace in traces.values()]) > 1
+    return bool(is_time and (peaked or are_runs(list(traces))))
+
+
+def _skewness(values: np.ndarray) -> float:
+    centred = values - np.nanmean(values)
+    return np.nanmean(centred**3) / (np.nanstd(values) ** 3 or 1)
