@@ -26,9 +26,7 @@ def narrowed(
         usual = np.clip(np.median(ends, axis=0), axis.fine.first, axis.fine.last)
         lost = 1 - (high - low) / max(usual[1] - usual[0], 1e-30)
         odd = int(np.maximum(ends[:, 0] - usual[0], usual[1] - ends[:, 1]).argmax())
-        fact = (
-            f"{names[odd]} covers {_span(axis, ends[odd])}, and most records {_span(axis, usual)}"
-        )
+        fact = f"{names[odd]} covers {_span(axis, ends[odd])}, and most {_span(axis, usual)}"
         if lost > MOST_CUT or np.count_nonzero(cut.kept) < 2:
             raise InputError(
                 f"{fact} of {axis.name}.\n"
@@ -41,7 +39,7 @@ def narrowed(
 
 
 def shortfalls(plan: Plan, extents: Sequence[Range], name: str, needed: bool) -> list[str]:
-    """Notes on where a record ends before the grid does; an error if a `needed` one is far short."""
+    """Notes on where a record ends before the grid; an error if a `needed` one is far short."""
     notes = []
     for axis, (low, high) in zip(plan.axes, extents, strict=True):
         points = axis.axis.values

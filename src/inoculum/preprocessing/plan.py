@@ -84,7 +84,8 @@ class AxisPlan:
 class Plan:
     """`rip` is that of a typical file, or None where drift times are left as they are.
 
-    With `fixed_rip`, its drift time was given, and is not sought in each file.
+    With `fixed_rip`, its drift time was given, and is not sought in each file. `channel` is
+    the typical file's, and `channel_asked` the words that chose it, which fit other files too.
     """
 
     kind: Kind
@@ -93,6 +94,7 @@ class Plan:
     rip: Rip | None = None
     fixed_rip: bool = False
     channel: str | None = None
+    channel_asked: str | None = None
 
     @property
     def reduced_axes(self) -> tuple[Axis, ...]:

@@ -14,6 +14,7 @@ from inoculum.preprocessing.plan import RELATIVE, AxisPlan, Grid, Plan
 from inoculum.preprocessing.ranges import Range, inside, overlap, parse_ranges
 from inoculum.preprocessing.resampling import step
 from inoculum.preprocessing.rip import PEAK_REGION, RIP_REGION, Rip, find_rip
+from inoculum.preprocessing.soundness import check_length
 
 # Each axis is halved until it has no more points than this.
 MOST_POINTS: dict[Kind, tuple[int, ...]] = {
@@ -25,6 +26,7 @@ FEWEST_POINTS = 2
 
 
 def plan_reduction(record: Record, name: str, options: RecordOptions) -> Plan:
+    check_length(record, name)
     mobility = record.kind == "ion-mobility"
     time = given_rip_time(options)
     rip = find_rip(record, name, time) if mobility and options.rip != "keep" else None
@@ -45,7 +47,8 @@ def plan_reduction(record: Record, name: str, options: RecordOptions) -> Plan:
         source = Grid.through(axis.values, axis.unit, even=record.kind != "spectrum")
         plans.append(AxisPlan(axis.name, source, fine, level, extent, masked))
     baseline = mobility if options.baseline is None else options.baseline
-    return Plan(record.kind, tuple(plans), baseline, rip, time is not None, record.channel)
+    fixed = time is not None
+    return Plan(record.kind, tuple(plans), baseline, rip, fixed, record.channel, options.channel)
 
 
 def plan_as_it_is(kind: Kind, axes: Sequence[Axis]) -> Plan:

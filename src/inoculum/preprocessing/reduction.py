@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.errors import InputError
 from inoculum.core.records import Axis, Record
 from inoculum.preprocessing.baseline import remove_baseline
 from inoculum.preprocessing.plan import AxisPlan, Plan
@@ -16,14 +15,8 @@ from inoculum.preprocessing.ranges import Range, inside
 from inoculum.preprocessing.resampling import Band, resampling, step
 from inoculum.preprocessing.rip import Rip, find_rip
 from inoculum.preprocessing.saturation import saturated_share
+from inoculum.preprocessing.soundness import checked
 from inoculum.preprocessing.wavelet import approximation
-
-KINDS = {
-    "ion-mobility": "an ion-mobility record",
-    "spectrum": "a 2D spectrum",
-    "chromatogram": "a chromatogram",
-}
-LARGEST = 1e18  # its square still fits in float32
 
 
 @dataclass(frozen=True)
@@ -34,12 +27,13 @@ class Reading:
     steps: tuple[float, ...]
     rip: Rip | None
     saturated: float
+    empty_cells: bool
     channel: str | None
 
 
 def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Reading]:
     """Crop, resample and compress in one product along each axis."""
-    _check_fit(record, name, plan)
+    record, empty_cells = checked(record, name, plan)
     axes = [np.asarray(axis.values, float) for axis in record.axes]
     rip = plan.rip and find_rip(record, name, plan.rip.time if plan.fixed_rip else None)
     if rip:
@@ -62,6 +56,7 @@ def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Re
         steps=tuple(map(step, axes)),
         rip=rip,
         saturated=saturated_share(raw, downward),
+        empty_cells=empty_cells,
         channel=record.channel,
     )
     return -values if downward else values, reading
@@ -98,25 +93,6 @@ def regridded(stack: Stack, axes: Sequence[Axis], targets: Sequence[Axis]) -> St
         everywhere = np.ones(len(axis.values), bool)
         stack = _along(resampling(axis.values, target.values, everywhere), stack, number)
     return stack
-
-
-def _check_fit(record: Record, name: str, plan: Plan) -> None:
-    if record.kind != plan.kind:
-        raise InputError(
-            f"{name} is {KINDS[record.kind]}, where {KINDS[plan.kind]} is expected.\n"
-            "One study or model takes one kind of record: keep the kinds in separate folders."
-        )
-    for axis, wanted in zip(record.axes, plan.axes, strict=True):
-        if len({axis.unit, wanted.source.unit} - {""}) > 1:
-            raise InputError(
-                f"{name} has {axis.name} in {axis.unit}, where {wanted.source.unit} is expected.\n"
-                "Export it in the same units as the other records."
-            )
-    if record.values.dtype.kind == "f" and np.abs(record.values).max() > LARGEST:
-        raise InputError(
-            f"{name} holds values past {LARGEST:g}, which no detector gives.\n"
-            "Export it again, or leave it out."
-        )
 
 
 def _along(matrix: sparse.csr_array, stack: Stack, axis: int) -> Stack:

@@ -1,0 +1,88 @@
+"""From what a user points at to records on one grid, or to a table."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from inoculum.core.options import DataOptions, RecordOptions
+from inoculum.core.records import RecordSet
+from inoculum.core.table import Table
+from inoculum.io.checksums import checksum
+from inoculum.io.netcdf import is_prepared, read_records
+from inoculum.io.sheet import find_sheet
+from inoculum.io.study import holds_records, list_samples, relabel
+from inoculum.preprocessing.plan import Plan
+from inoculum.preprocessing.planning import given_rip_time
+from inoculum.preprocessing.prepared import conformed, with_options
+from inoculum.preprocessing.study import reduce_study
+from inoculum.workflows.table_loading import load_table
+
+
+def load(data: str | Path | RecordSet | pd.DataFrame, options: DataOptions) -> RecordSet | Table:
+    if isinstance(data, pd.DataFrame):
+        return load_table(data, options)
+    if isinstance(data, RecordSet) or is_prepared(Path(data)) or holds_records(Path(data), options):
+        return load_records(data, options)
+    return load_table(data, options)
+
+
+def load_records(
+    data: str | Path | RecordSet, options: RecordOptions, reduction: Mapping[str, Any] | None = None
+) -> RecordSet:
+    """Read a folder, a file or prepared records.
+
+    Given the `reduction` of other records, it is repeated, and the result lies on their grid.
+    """
+    plan = Plan.from_settings(reduction) if reduction else None
+    if isinstance(data, RecordSet):
+        return _from_reduced(data, Path("The set of records"), options, plan)
+    path = Path(data)
+    if is_prepared(path):
+        records = _from_reduced(read_records(path), path, options, plan)
+        return _with_checksums(records, [path, _sheet(path, options)])
+    records = _from_raw(path, options, plan)
+    return _with_checksums(records, [_sheet(path, options)])
+
+
+def input_paths(data: str | Path, options: RecordOptions) -> list[Path | None]:
+    """Every file that `load_records` would read, so that no output replaces one."""
+    path = Path(data)
+    listed = list_samples(path, options).sources if path.is_dir() else []
+    return [path, _sheet(path, options), *(source.path for source in listed)]
+
+
+def _from_raw(path: Path, options: RecordOptions, plan: Plan | None) -> RecordSet:
+    if plan is None:
+        return reduce_study(list_samples(path, options), options)
+    options = replace(options, channel=options.channel or plan.channel_asked)
+    if plan.rip and (time := given_rip_time(options)):
+        plan = replace(plan, rip=replace(plan.rip, time=time), fixed_rip=True)
+    return reduce_study(list_samples(path, options), options, plan)
+
+
+def _from_reduced(
+    records: RecordSet, origin: Path, options: RecordOptions, plan: Plan | None
+) -> RecordSet:
+    samples = relabel(records.samples.reset_index(drop=True), options, origin)
+    if not samples.index.equals(pd.RangeIndex(len(records))):
+        records = records.take(samples.index.to_numpy())
+    if "saturated" not in samples:
+        samples = samples.assign(saturated=0.0)
+    records = replace(records, samples=samples.reset_index(drop=True))
+    if plan:
+        return conformed(records, str(origin), plan)
+    return with_options(records, str(origin), options)
+
+
+def _sheet(path: Path, options: RecordOptions) -> Path | None:
+    if options.samples:
+        return Path(options.samples)
+    return find_sheet(path) if path.is_dir() else None
+
+
+def _with_checksums(records: RecordSet, paths: list[Path | None]) -> RecordSet:
+    digests = {path.name: checksum(path) for path in paths if path}
+    return replace(records, checksums={**records.checksums, **digests})
