@@ -5,7 +5,9 @@ import numpy as np
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.preprocessing.smoothing import interpolation
 
-KNOTS = 10
+# A chromatogram's baseline bends with the oven's programme. An ion-mobility record's barely moves,
+# and its peaks can tail for half the run, which a supple line would take for baseline.
+TRACE_KNOTS, SPECTRUM_KNOTS = 14, 3
 QUANTILE = 0.25
 
 
@@ -16,7 +18,8 @@ def remove_baseline(values: Vector | Matrix) -> Vector | Matrix:
     pulls a quartile down, so a second pass fits what the first left.
     """
     rows = len(values)
-    knots = np.linspace(0, rows - 1, max(2, min(KNOTS, rows // 8)))
+    most = TRACE_KNOTS if values.ndim == 1 else SPECTRUM_KNOTS
+    knots = np.linspace(0, rows - 1, max(2, min(most, rows // 8)))
     reach = knots[1]
     windows = [slice(max(0, round(knot - reach)), round(knot + reach) + 1) for knot in knots]
     hats = interpolation(knots, rows)

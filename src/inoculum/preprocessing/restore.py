@@ -58,7 +58,8 @@ def _on_whole_grid(peaks: Matrix, covered: list[Vector], drift: Vector, rip: Rip
         return values
     shape = 0.5 ** ((2 * (drift - rip.time) / rip.width) ** 2)
     # The peaks take their charge from the RIP.
-    heights = abs(rip.height) - np.maximum(values.sum(axis=1), 0) / shape.sum()
-    near = (shape > 1e-4) & ~covered[1] if not covered[1][shape.argmax()] else shape > 1e-4
+    charge = values.sum(axis=1)
+    heights = abs(rip.height) - np.maximum(charge - np.median(charge), 0) / shape.sum()
+    near = shape > 1e-4
     values[:, near] += np.outer(np.maximum(heights, LEAST_RIP * abs(rip.height)), shape[near])
     return values
