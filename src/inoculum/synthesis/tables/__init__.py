@@ -1,0 +1,1 @@
+"""Synthetic rows and batches for tables."""

@@ -1,0 +1,47 @@
+"""New values near a donor's, on the scale of its difference from a second donor."""
+
+import numpy as np
+from numpy.random import Generator
+
+from inoculum.core.arrays import Vector
+
+# With this mean and deviation, (1 - w) a + w b has the variance of a and b.
+WEIGHT = (0.1, 0.3)
+
+
+def draw_weights(count: int, rng: Generator) -> Vector:
+    return rng.normal(*WEIGHT, count).clip(-0.6, 0.8)
+
+
+class Blender:
+    """Zeros stay zeros, the real range is never left, and values that recur stay recurring ones.
+
+    Those are set points, detection limits and the steps of a scale, which show as the same value
+    in three or more `groups`.
+    """
+
+    def __init__(self, column: Vector, groups: Vector) -> None:
+        self.low, self.high = column.min(), column.max()
+        values, numbered = np.unique_inverse(column)
+        pairs = np.unique(groups * len(values) + numbered)
+        self.steps = values[np.bincount(pairs % len(values)) >= 3]
+
+    def blend(self, first: Vector, second: Vector, weights: Vector) -> Vector:
+        values = self._moved(first, second, weights)
+        outside = (values < self.low) | (values > self.high)
+        values = np.where(outside, self._moved(first, second, np.abs(weights)), values)
+        values = values.clip(self.low, self.high)
+        stepped = np.isin(first, self.steps)
+        values[stepped] = self.steps[nearest_step(self.steps, values[stepped])]
+        return np.where((values == 0) | (first == 0), first, values)
+
+    def _moved(self, first: Vector, second: Vector, weights: Vector) -> Vector:
+        if self.low < 0:
+            return first + weights * (second - first)
+        # Nearly a blend of logarithms, but bounded where one of the two is nothing.
+        return first * np.exp(2 * weights * (second - first) / np.maximum(first + second, 1e-300))
+
+
+def nearest_step(steps: Vector, values: Vector) -> Vector:
+    """Positions in the sorted `steps`."""
+    return np.searchsorted((steps[1:] + steps[:-1]) / 2, values)

@@ -1,0 +1,110 @@
+"""A table as one complete matrix, which is what every synthesiser learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.table import Roles
+from inoculum.features.shares import to_shares
+from inoculum.imputation.gaussian import GaussianImputer
+from inoculum.synthesis.tables.courses import Courses
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Rows are ordered by batch and time, and `rows` gives their positions in the table.
+
+    The first `kept` columns are the time, the constants of a batch and any that were asked for.
+    A category holds positions in its `levels`, commonest first. Read counts are percentages and
+    a depth. Gaps are filled, and are False in `measured`.
+    """
+
+    values: Matrix
+    measured: Matrix
+    names: list[str]
+    kept: int
+    levels: dict[int, pd.Index]
+    parts: Vector
+    rows: Vector
+    batches: Vector
+    courses: Courses
+
+    @property
+    def numeric(self) -> Vector:
+        return np.array([at not in self.levels for at in range(len(self.names))], bool)
+
+    def frame(self, values: Matrix) -> pd.DataFrame:
+        frame = pd.DataFrame(values, columns=self.names)
+        for at, levels in self.levels.items():
+            frame[self.names[at]] = levels[values[:, at].astype(int)]
+        return frame
+
+
+def encode(frame: pd.DataFrame, roles: Roles, keep: Sequence[str] = ()) -> Coded:
+    """Identifiers and empty columns are left out. The columns to `keep` join the first ones."""
+    rows, batches, courses = _arrange(frame, roles)
+    frame = frame.iloc[rows].reset_index(drop=True)
+    if roles.has_reads:
+        # A missing count would otherwise hide the shares of the whole row.
+        reads = frame[list(roles.parts)]
+        frame = pd.concat([frame.drop(columns=reads.columns), reads.fillna(reads.median())], axis=1)
+    frame, roles = to_shares(frame, roles)
+    names, kept = _ordered(frame, roles, keep)
+
+    levels = {
+        at: frame[name].astype(object).value_counts().index
+        for at, name in enumerate(names)
+        if name in roles.categories
+    }
+    codes = {names[at]: found.get_indexer(frame[names[at]]) for at, found in levels.items()}
+    codes = {name: np.where(found < 0, np.nan, found) for name, found in codes.items()}
+    values = np.array(frame[names].assign(**codes).to_numpy(float, na_value=np.nan), order="F")
+    amounts, parts = np.isin(names, roles.amounts), np.isin(names, roles.parts)
+    constant = np.isin(names, roles.constants)
+    measured = _fill(values, list(levels), constant, batches, courses)
+    values[:, amounts] = values[:, amounts].clip(min=0)
+    return Coded(values, measured, names, kept, levels, parts, rows, batches, courses)
+
+
+def _arrange(frame: pd.DataFrame, roles: Roles) -> tuple[Vector, Vector, Courses]:
+    """The order of the rows, their batches, and their courses: single rows if there is no time."""
+    each = np.arange(len(frame))
+    times = np.zeros(len(frame))
+    if roles.time:
+        times = frame[roles.time].fillna(frame[roles.time].median()).to_numpy(float)
+    if roles.batch:
+        batches = pd.factorize(frame[roles.batch], use_na_sentinel=False)[0]
+    else:
+        batches = 0 * each if len(np.unique(times)) > 0.8 * len(frame) > 1 else each
+    rows = np.lexsort((times, batches))
+    return rows, batches[rows], Courses(batches[rows] if roles.time else each, times[rows])
+
+
+def _ordered(frame: pd.DataFrame, roles: Roles, keep: Sequence[str]) -> tuple[list[str], int]:
+    """Each column is made from those before it, so causes and large parts go first."""
+    usable = set(frame.columns[frame.notna().any()])
+    parts = frame[list(roles.parts)].mean().sort_values(ascending=False, kind="stable").index
+    first = dict.fromkeys(name for name in (roles.time, *keep, *roles.constants) if name in usable)
+    others = (name for name in (*roles.categories, *roles.numbers) if name not in parts)
+    return [name for name in dict.fromkeys((*first, *others, *parts)) if name in usable], len(first)
+
+
+def _fill(
+    values: Matrix, categories: list[int], constant: Vector, batches: Vector, courses: Courses
+) -> Matrix:
+    """Fill the gaps in place, and mark the cells that are known from their own batch."""
+    for at in np.flatnonzero(np.isnan(values).any(axis=0)):
+        if constant[at]:
+            values[:, at] = pd.Series(values[:, at]).groupby(batches).transform("first")
+        else:
+            values[:, at] = courses.bridged(values[:, at], stepwise=at in categories)
+    measured = ~np.isnan(values)
+    values[:, categories] = np.nan_to_num(values[:, categories])
+    if np.isnan(values).any():
+        values[:] = GaussianImputer().fit_transform(values)
+        firsts = np.searchsorted(batches, batches)
+        values[:, constant] = values[:, constant][firsts]
+    return measured

@@ -1,0 +1,79 @@
+"""What holds for the rows of every synthesiser."""
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.table import Roles
+from inoculum.features.shares import from_shares
+
+MOST_DECIMALS = 9
+
+
+def conform(made: pd.DataFrame, batches: Vector, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """Decoded rows with the columns of `real`, its precision and its limits, under new names.
+
+    Counts are whole, amounts are not negative and parts keep their total.
+    """
+    empty = real.columns[real.isna().all()]
+    made = made.reindex(columns=made.columns.union(empty, sort=False))
+    amounts = made.columns.intersection(roles.amounts)
+    made = _with(made, made[amounts].clip(lower=0))
+    parts = made.columns.intersection(roles.parts).difference(empty, sort=False)
+    if len(parts):
+        decimals = MOST_DECIMALS if roles.has_reads else _decimals(real[parts]).max()
+        made = _with(made, _closed(made[parts], real[parts], roles.total or 100.0, decimals))
+        made = from_shares(made, roles)
+
+    numbers = made.columns.intersection(roles.numbers)
+    loose = numbers if roles.has_reads else numbers.difference(parts, sort=False)
+    scales = 10.0 ** np.where(loose.isin(roles.counts), 0, _decimals(real[loose]))
+    made = _with(made, (made[loose] * scales).round() / scales + 0.0)  # no negative zero
+
+    rows = np.arange(len(made))
+    names = {name: _new_names(real[name], rows) for name in roles.identifiers if name not in empty}
+    if roles.batch:
+        names[roles.batch] = _new_names(real[roles.batch], batches)
+    return _with(made, pd.DataFrame(names, made.index)).reindex(columns=real.columns)
+
+
+def _with(frame: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
+    """`assign`, but quick for thousands of columns."""
+    return pd.concat([frame.drop(columns=columns.columns, errors="ignore"), columns], axis=1)
+
+
+def _decimals(real: pd.DataFrame) -> Vector:
+    """The decimals that each column is written with; six figures of its least value if many."""
+    values = np.abs(real.iloc[:: 1 + len(real) // 5000].to_numpy(float, na_value=np.nan))
+    least = np.where(values > 0, values, np.inf).min(axis=0, initial=1e5)
+    decimals = (5 - np.floor(np.log10(least))).clip(max=30)
+    for places in range(MOST_DECIMALS, -1, -1):
+        exact = ~(np.abs(values.round(places) - values) > 1e-13 * values).any(axis=0)
+        decimals[exact] = places
+    return decimals
+
+
+def _closed(parts: pd.DataFrame, real: pd.DataFrame, total: float, decimals: float) -> pd.DataFrame:
+    """Parts that sum to `total` even after rounding, by the largest remainders."""
+    shares: Matrix = parts.to_numpy()
+    shares = np.where(shares.any(axis=1, keepdims=True), shares, real.mean().to_numpy())
+    scale = 10.0 ** min(decimals, MOST_DECIMALS)
+    units = shares / shares.sum(axis=1, keepdims=True) * round(total * scale)
+    whole = np.floor(units)
+    spare = round(total * scale) - whole.sum(axis=1, keepdims=True)
+    places = np.argsort(np.argsort(whole - units, axis=1, kind="stable"), axis=1)
+    return pd.DataFrame((whole + (places < spare)) / scale, parts.index, parts.columns)
+
+
+def _new_names(real: pd.Series, numbers: Vector) -> Vector:
+    """Names for `numbers` that `real` does not hold: numbers after its own, or else text."""
+    numbers = pd.factorize(numbers)[0] + 1
+    as_numbers = pd.to_numeric(real.dropna().astype(str), errors="coerce")
+    if as_numbers.notna().all() and as_numbers.abs().max() < 1e15:
+        later = numbers + int(as_numbers.max())
+        return later if pd.api.types.is_numeric_dtype(real) else later.astype(str).astype(object)
+    prefix = "synthetic-"
+    while real.astype(str).str.startswith(prefix).any():
+        prefix = f"new-{prefix}"
+    width = len(str(numbers.max(initial=0)))
+    return np.array([f"{prefix}{number:0{width}}" for number in numbers.tolist()], object)

@@ -1,0 +1,110 @@
+"""The default synthesiser of tables, as a sampler for pipelines."""
+
+from dataclasses import fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from inoculum.core.arrays import Vector
+from inoculum.core.roles import assign_roles, infer_roles
+from inoculum.core.table import Roles
+from inoculum.synthesis.tables.coding import encode
+from inoculum.synthesis.tables.guarantees import conform
+from inoculum.synthesis.tables.recombination import Recombiner
+
+_TARGET, _GROUP = "\0target", "\0group"  # names that no column has
+
+
+class TreeSampler(BaseEstimator):
+    """Adds whole new batches to time courses, and new rows to a plain table. `X` may have gaps.
+
+    A `y` of floats is a number, and any other holds classes.
+
+    Args:
+        roles: What the columns of `X` mean; inferred if None.
+        factor: Synthetic rows for each real one, rounded up to whole batches.
+    """
+
+    def __init__(
+        self, roles: Roles | None = None, factor: float = 1.0, random_state: int | None = None
+    ) -> None:
+        self.roles = roles
+        self.factor = factor
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Vector | None = None) -> Self:
+        tabular = isinstance(X, pd.DataFrame)
+        X, y = validate_data(self, X, y, skip_check_array=tabular, ensure_all_finite="allow-nan")
+        check_consistent_length(X, y, groups)
+        frame = pd.DataFrame(X).rename(columns=str).reset_index(drop=True)
+        self.frame_, self.roles_ = _joined(frame, self.roles, column_or_1d(y), groups)
+        self.rng_ = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        # Classes keep their shares if each new row has its parent's; a class that changes along
+        # a course has to agree with the curves that are made for it, which this also ensures.
+        keep = [_TARGET] if _TARGET in self.roles_.categories else []
+        self.coded_ = encode(self.frame_, self.roles_, keep)
+        self.recombiner_ = Recombiner(self.coded_, self.rng_)
+        return self
+
+    def fit_resample(self, X: Any, y: Any, groups: Vector | None = None) -> tuple[Any, Vector]:
+        """The real rows, then the synthetic ones, which have no gaps and new batch names."""
+        rows = self.fit(X, y, groups).frame_
+        if count := round(self.factor * len(rows)):
+            made, batches = self.recombiner_.sample(count, np.ones(len(rows), bool), self.rng_)
+            made = conform(self.coded_.frame(made), batches, rows, self.roles_)
+            rows = pd.concat([rows, _typed_like(made, rows)], ignore_index=True)
+        targets = rows[_TARGET].to_numpy(np.asarray(y).dtype)
+        rows = rows.iloc[:, : self.n_features_in_]
+        if isinstance(X, pd.DataFrame):
+            return rows.set_axis(X.columns, axis=1), targets
+        return rows.to_numpy(), targets
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        return tags
+
+
+def _joined(
+    frame: pd.DataFrame, roles: Roles | None, y: Vector, groups: Vector | None
+) -> tuple[pd.DataFrame, Roles]:
+    """One table of the inputs, the target and, unless there is a batch column, the groups."""
+    roles = _within(roles or infer_roles(frame), set(frame))
+    extra = pd.DataFrame({_TARGET: y if y.dtype.kind == "f" else y.astype(object)})
+    if roles.batch is None and groups is not None:
+        extra[_GROUP], roles = np.asarray(groups), replace(roles, batch=_GROUP)
+    frame = pd.concat([frame, extra], axis=1)
+    given = {_TARGET: "category"} if y.dtype.kind != "f" else {}
+    keys = [roles.batch] if roles.batch else []
+    own = assign_roles(frame[[_TARGET, *keys]], None, roles.batch, given)
+    marks = ("numbers", "categories", "constants", "counts", "amounts")
+    added = {mark: getattr(roles, mark) + getattr(own, mark) for mark in marks}
+    return frame, replace(roles, **added)
+
+
+def _within(roles: Roles, present: set[str]) -> Roles:
+    """The roles of the columns that are `present`. Parts that lack one keep no total."""
+    values: dict[str, Any] = {field.name: getattr(roles, field.name) for field in fields(roles)}
+    for name, value in values.items():
+        if isinstance(value, tuple):
+            values[name] = tuple(column for column in value if column in present)
+        elif isinstance(value, str) and value not in present:
+            values[name] = None
+    if values["parts"] != roles.parts and not roles.has_reads:
+        values |= {"parts": (), "total": None}
+    return Roles(**values)
+
+
+def _typed_like(made: pd.DataFrame, real: pd.DataFrame) -> pd.DataFrame:
+    """A categorical type is kept only where no new names have joined its levels."""
+    types = {
+        name: kind
+        for name, kind in real.dtypes[real.dtypes != made.dtypes].items()
+        if not isinstance(kind, pd.CategoricalDtype) or made[name].isin(kind.categories).all()
+    }
+    return made.astype(types)
