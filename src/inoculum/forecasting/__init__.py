@@ -1,1 +1,1 @@
-"""Forecasts of a running batch."""
+"""Where a running batch is heading, learned from past batches."""

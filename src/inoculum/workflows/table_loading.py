@@ -10,6 +10,7 @@ from inoculum.core.options import TableOptions
 from inoculum.core.roles import TARGET, assign_roles
 from inoculum.core.table import Roles, Spelling, Table
 from inoculum.io.checksums import checksum
+from inoculum.io.selection import listed, named_column, rows_where
 from inoculum.io.tables.alignment import align_sheet
 from inoculum.io.tables.columns import as_text, plain_numbers, type_columns
 from inoculum.io.tables.depth import screen_depth
@@ -17,8 +18,8 @@ from inoculum.io.tables.layout import JOINT, Layout, course_faults, find_layout,
 from inoculum.io.tables.marks import filled_cells, marks_path, synthetic_rows
 from inoculum.io.tables.merging import commonest_parts, with_other
 from inoculum.io.tables.reading import read_sheet
-from inoculum.io.tables.selection import column_named, given_roles, used_columns, used_rows
-from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.tables.selection import given_roles, used_columns
+from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.times import read_times
 from inoculum.io.text import find_column
 
@@ -58,7 +59,7 @@ def load_new_rows(
         own = _infer(sheet, replace(options, target=None, group=None), courses=False).roles
         sheet = replace(sheet, roles=dict.fromkeys(own.parts, "part"))
     numbers = plain_numbers(sheet, options)
-    rows = used_rows(sheet, numbers, options)
+    rows = rows_where(sheet.cells, options.where, sheet.path)
     sheet = align_sheet(replace(sheet, cells=sheet.cells[rows]), numbers[rows], roles)
     numbers = plain_numbers(sheet, options)
     frame, notes = type_columns(sheet, numbers, options, _target(sheet, options, required=False))
@@ -79,7 +80,7 @@ def _read(data: str | Path | pd.DataFrame, options: TableOptions) -> Sheet:
 
 def _target(sheet: Sheet, options: TableOptions, *, required: bool) -> str | None:
     if options.target and required:
-        return column_named(sheet, options.target, "--target")
+        return named_column(sheet.cells, options.target, sheet.path, "--target")
     return find_column(sheet.cells, options.target or "label")
 
 
@@ -90,7 +91,7 @@ def _infer(whole: Sheet, options: TableOptions, *, courses: bool) -> Table:
     frame, notes = type_columns(sheet, numbers, options, target)
     frame, layout = with_layout(frame, sheet, find_layout(sheet, numbers, frame, options, target))
     time, batch = layout.time, JOINT.join(layout.batch) or None
-    faults = course_faults(frame, time, batch, sheet)
+    faults = course_faults(frame, time, batch, sheet.path)
     if courses and faults:
         raise faults[0]
     notes += [str(fault).splitlines()[0] for fault in faults]
@@ -120,7 +121,7 @@ def _selected(
         sheet, options, [*keys, *([target] if target and options.target else [])]
     )
     columns = [name for name in columns if name != find_column(sheet.cells, "synthetic")]
-    rows = used_rows(sheet, numbers, options)
+    rows = rows_where(sheet.cells, options.where, sheet.path)
     roles = {name: sheet.roles[name] for name in columns if name in sheet.roles}
     return replace(sheet, cells=sheet.cells.loc[rows, columns], roles=roles), numbers.loc[
         rows, columns

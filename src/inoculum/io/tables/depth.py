@@ -5,7 +5,8 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.table import Roles
-from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.selection import listed
+from inoculum.io.tables.sheet import Sheet
 
 # Below either, one read is a large share or the library has failed.
 _FEW_READS, _FEW_OF_MEDIAN = 100, 0.02

@@ -3,7 +3,7 @@
 from typing import Any
 
 from inoculum.core.table import Table
-from inoculum.io.tables.sheet import listed
+from inoculum.io.selection import listed
 
 
 def describe_table(table: Table) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,8 +10,9 @@ from inoculum.core.courses import follows_time, guess_batch, guess_courses, time
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
 from inoculum.core.times import likeness_to_time
+from inoculum.io.selection import listed
 from inoculum.io.tables.columns import as_text
-from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.times import Times, looks_like_times, read_times
 
 JOINT = "+"  # between the names, and the values, of columns that together make the batch
@@ -72,19 +74,19 @@ def with_layout(frame: pd.DataFrame, sheet: Sheet, layout: Layout) -> tuple[pd.D
         frame = frame.assign(**{JOINT.join(layout.batch): batches})
     if layout.times is None:
         return frame, layout
-    times = layout.times.within(batches)
+    times = layout.times.within(batches.fillna(""))
     frame[layout.time] = times.values
     return frame, Layout(times, layout.batch, layout.notes)
 
 
 def course_faults(
-    frame: pd.DataFrame, time: str | None, batch: str | None, sheet: Sheet
+    frame: pd.DataFrame, time: str | None, batch: str | None, path: Path
 ) -> list[InputError]:
     """What keeps the rows from being time courses: keys that are missing or repeated."""
     keys = [name for name in (batch, time) if name]
     faults = [
         InputError(
-            f"{sheet.path}: '{name}' is empty in row "
+            f"{path}: '{name}' is empty in row "
             f"{listed(frame.index[frame[name].isna()] + 1)}.\n"
             "Fill it in, remove the row, or choose rows with --where."
         )
@@ -98,7 +100,7 @@ def course_faults(
         where = f" of {batch} '{repeated[batch].iloc[0]}'" if batch else ""
         faults.append(
             InputError(
-                f"{sheet.path}: {time} {as_text(sheet.cells[time])[rows[0]]}{where} is repeated, "
+                f"{path}: {time} {repeated[time].iloc[0]:g}{where} is repeated, "
                 f"in rows {listed(rows + 1)}.\nCorrect or average them, or name the columns that "
                 "tell the courses apart, as in --group batch,replicate."
             )

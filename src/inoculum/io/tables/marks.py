@@ -9,10 +9,8 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
 from inoculum.io.content import is_gzipped
-from inoculum.io.tables.columns import as_text
+from inoculum.io.selection import is_marked
 from inoculum.io.text import find_column, parse_numbers, read_rows
-
-_REAL = ("", "0", "0.0", "false", "falsch", "no", "n", "f", "na", "real", "measured")
 
 
 def marks_path(table: Path) -> Path:
@@ -24,7 +22,7 @@ def synthetic_rows(cells: pd.DataFrame) -> Vector:
     name = find_column(cells, "synthetic")
     if name is None:
         return np.zeros(len(cells), bool)
-    return ~as_text(cells[name]).str.lower().isin(_REAL).to_numpy()
+    return is_marked(cells[name]).to_numpy()
 
 
 def filled_cells(frame: pd.DataFrame, marks: Path, time: str | None) -> tuple[pd.DataFrame, int]:

@@ -9,9 +9,9 @@ from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
 from inoculum.core.roles import names_an_identifier
 from inoculum.io.numbers import is_number
+from inoculum.io.selection import listed, named_column
 from inoculum.io.tables.columns import as_text
-from inoculum.io.tables.selection import column_named
-from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.taxa import sample_name
 from inoculum.io.tables.words import GAP
 from inoculum.io.text import find_column, name_key
@@ -61,7 +61,11 @@ def join_metadata(sheet: Sheet, metadata: Sheet, options: TableOptions) -> Sheet
 
 
 def _matching_columns(sheet: Sheet, metadata: Sheet, options: TableOptions) -> tuple[str, str]:
-    theirs = [column_named(metadata, options.id, "--id")] if options.id else list(metadata.cells)
+    theirs = (
+        [named_column(metadata.cells, options.id, metadata.path, "--id")]
+        if options.id
+        else list(metadata.cells)
+    )
     their_keys = {name: _keys(metadata.cells[name]).dropna() for name in theirs}
     scores = {}
     for at, own in enumerate(sheet.cells):

@@ -8,7 +8,8 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.io.numbers import is_number
-from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.selection import listed
+from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.words import GAP
 
 _SUMMARY = re.compile(

@@ -8,6 +8,7 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
 from inoculum.io.content import suffix_of
+from inoculum.io.selection import listed
 from inoculum.io.tables.biom import read_biom
 from inoculum.io.tables.bracken import read_bracken
 from inoculum.io.tables.feature_rows import read_feature_rows
@@ -17,7 +18,7 @@ from inoculum.io.tables.metadata import join_metadata
 from inoculum.io.tables.metaphlan import read_metaphlan
 from inoculum.io.tables.plain import frame_sheet, plain_sheet
 from inoculum.io.tables.qiime import read_artifact, read_levels, with_taxonomy
-from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.taxa import Profile
 from inoculum.io.text import read_frame
 from inoculum.io.workbook import WORKBOOKS

@@ -2,24 +2,12 @@
 
 from collections.abc import Iterable
 
-import pandas as pd
-
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
 from inoculum.core.roles import ROLES
-from inoculum.io.tables.columns import as_text
-from inoculum.io.tables.sheet import Sheet, listed
+from inoculum.io.selection import listed, named_column
+from inoculum.io.tables.sheet import Sheet
 from inoculum.io.text import find_column, name_key
-
-
-def column_named(sheet: Sheet, name: str, option: str) -> str:
-    found = find_column(sheet.cells, name)
-    if found is None:
-        raise InputError(
-            f"{sheet.path} has no column '{name}'.\n"
-            f"Give {option} one of: {listed(sheet.cells, 30)}."
-        )
-    return found
 
 
 def columns_named(sheet: Sheet, texts: Iterable[str], option: str) -> list[str]:
@@ -31,7 +19,9 @@ def columns_named(sheet: Sheet, texts: Iterable[str], option: str) -> list[str]:
         elif "," in text:
             names += columns_named(sheet, text.split(","), option)
         else:
-            ends = [column_named(sheet, end, option) for end in text.split(":", 1)]
+            ends = [
+                named_column(sheet.cells, end, sheet.path, option) for end in text.split(":", 1)
+            ]
             places = [sheet.cells.columns.get_loc(end) for end in ends]
             names += sheet.cells.columns[min(places) : max(places) + 1].tolist()
     return names
@@ -50,7 +40,7 @@ def given_roles(sheet: Sheet, options: TableOptions) -> dict[str, str]:
         names = whole or options.group.replace("+", ",")
         roles |= dict.fromkeys(columns_named(sheet, [names], "--group"), "batch")
     if options.time:
-        time = column_named(sheet, options.time, "--time")
+        time = named_column(sheet.cells, options.time, sheet.path, "--time")
         # Samples that are grouped by their day have no course of time within a group.
         roles[time] = "batch" if roles.get(time) == "batch" else "time"
     times = [name for name, role in roles.items() if role == "time"]
@@ -65,27 +55,3 @@ def used_columns(sheet: Sheet, options: TableOptions, needed: Iterable[str]) -> 
     if not wanted:
         raise InputError(f"No column of {sheet.path} is left.\nCheck --columns and --ignore.")
     return [name for name in sheet.cells if name in wanted]
-
-
-def used_rows(sheet: Sheet, numbers: pd.DataFrame, options: TableOptions) -> pd.Series:
-    """Rows that meet --where: any of the values given for a column, for every column given."""
-    matches: dict[str, pd.Series] = {}
-    for text in [options.where] if isinstance(options.where, str) else options.where:
-        name, equals, value = text.partition("=")
-        if not equals:
-            raise InputError(f"--where {text} is not COLUMN=VALUE.\nWrite it like strain=K12.")
-        name = column_named(sheet, name, "--where")
-        cells = as_text(sheet.cells[name])
-        found = cells == value.strip()
-        if not found.any():
-            same_number = numbers[name] == pd.to_numeric(value, errors="coerce")
-            found = same_number | (cells.map(name_key) == name_key(value))
-        if not found.any():
-            raise InputError(
-                f"No row of {sheet.path} has {text}.\nIts values are: {listed(cells.unique(), 20)}."
-            )
-        matches[name] = found | matches.get(name, False)
-    kept = pd.DataFrame(matches, sheet.cells.index).all(axis=1)
-    if not kept.any():
-        raise InputError(f"No row of {sheet.path} meets every --where.\nGive fewer conditions.")
-    return kept

@@ -1,10 +1,12 @@
 """What a reader hands on: cells that have no types or roles yet."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
+
+from inoculum.io.selection import listed  # noqa: F401
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,3 @@ class Sheet:
     roles: Mapping[str, str] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, and how many more there are."""
-    texts = [str(name)[:60] for name in names]
-    more = f" and {len(texts) - most} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + more

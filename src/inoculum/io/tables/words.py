@@ -9,7 +9,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.options import TextOptions
 from inoculum.core.times import words_of
-from inoculum.io.tables.sheet import listed
+from inoculum.io.selection import listed
 from inoculum.io.text import parse_numbers
 
 GAP = re.compile(

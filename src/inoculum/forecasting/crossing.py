@@ -1,0 +1,83 @@
+"""When a condition is first met: on possible paths of a running batch, or in a finished one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from inoculum.core.arrays import Stack, Vector
+from inoculum.forecasting.blend import Prediction
+from inoculum.forecasting.condition import Condition
+from inoculum.forecasting.grid import Course
+from inoculum.forecasting.task import Setting
+
+_PATHS = 1000
+_STEPS = 24  # between two nodes
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """The median time and its interval, which are infinite where they lie past the last node.
+
+    If a sample has `already` met the condition, the interval runs from the sample before it.
+    """
+
+    time: float
+    low: float
+    high: float
+    chance_not_met: float
+    already: bool = False
+
+
+def observed_crossing(course: Course, condition: Condition, columns: list[int]) -> Crossing | None:
+    """Where the samples first meet the condition, or None if none does."""
+    values = course.values[:, columns]
+    complete = ~np.isnan(values).any(axis=1)
+    times, values = course.times[complete], values[complete]
+    met = np.flatnonzero(condition.holds(values))
+    if not len(met):
+        return None
+    low, high = times[max(met[0] - 1, 0)], times[met[0]]
+    if low == high:
+        return Crossing(high, low, high, 0.0, already=True)
+    fine = np.linspace(low, high, 4 * _STEPS + 1)
+    time = _first(fine, condition.holds(PchipInterpolator(times, values)(fine))[None])[0]
+    return Crossing(min(time, high), low, high, 0.0, already=True)
+
+
+def crossing_times(
+    course: Course,
+    prediction: Prediction,
+    at: int,
+    setting: Setting,
+    condition: Condition,
+    columns: list[int],
+) -> Vector:
+    """The time on each of many paths for the `at`th batch of `prediction`; infinite for never."""
+    noise = prediction.errors.draw(columns, _PATHS, np.random.default_rng(setting.seed))
+    paths = prediction.centre[at][:, columns] + noise * prediction.spread[at][:, columns]
+    paths = paths.clip(setting.lowest[columns], setting.highest[columns])
+    nodes, now = setting.nodes[setting.known :], course.times[-1]
+    edges = np.r_[now, nodes]
+    fine = np.interp(np.arange(_STEPS * len(nodes) + 1) / _STEPS, np.arange(len(edges)), edges)
+    curves = []
+    for place, column in enumerate(columns):
+        seen = ~np.isnan(course.values[:, column])
+        times, values = course.times[seen][-2:], course.values[seen, column][-2:]
+        if not seen.any():
+            times, values = np.array([now]), prediction.start[at, [column]]
+        knots = np.c_[np.tile(values, (_PATHS, 1)), paths[:, :, place]]
+        curves.append(PchipInterpolator(np.r_[times, nodes], knots, axis=1)(fine))
+    return _first(fine, condition.holds(np.stack(curves, axis=-1)))
+
+
+def summarise(times: Vector, coverage: float) -> Crossing:
+    shares = [0.5, (1 - coverage) / 2, (1 + coverage) / 2]
+    time, low, high = np.quantile(times, shares, method="inverted_cdf").tolist()
+    return Crossing(time, low, high, float(np.isinf(times).mean()))
+
+
+def _first(times: Vector, met: Stack) -> Vector:
+    """Halfway between the last time at which each row is not met and the first at which it is."""
+    first = met.argmax(axis=1)
+    return np.where(met.any(axis=1), (times[first] + times[(first - 1).clip(min=0)]) / 2, np.inf)

@@ -1,0 +1,184 @@
+"""From a table of past batches and one of a running batch, to courses and their setting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.table import Roles, Table
+from inoculum.features.shares import to_shares
+from inoculum.forecasting.condition import Condition, parse_condition
+from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times
+from inoculum.forecasting.task import Setting, pose
+from inoculum.io.selection import listed
+
+FEWEST_BATCHES = 3
+# The kernels take the cube of the batches, and the trees the square of the columns.
+MOST_BATCHES, MOST_COLUMNS = 200, 50
+
+
+@dataclass(frozen=True)
+class Study:
+    """The values of the courses follow `columns`; those in `percent` were read counts."""
+
+    past: Sequence[Course]
+    running: Course
+    setting: Setting
+    columns: list[str]
+    percent: list[str]
+    condition: Condition | None
+    new_designs: list[str]
+    notes: list[str]
+
+    @property
+    def watched(self) -> list[int]:
+        return (
+            [self.columns.index(name) for name in self.condition.columns] if self.condition else []
+        )
+
+
+def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> Study:
+    roles = past.roles
+    history, notes = _measured(past)
+    current, _ = _measured(running)
+    total = 100.0 if roles.has_reads else roles.total
+    changing = [
+        name for name in roles.numbers if name not in roles.constants and history[name].count()
+    ]
+    totals = {name: total if name in roles.parts else None for name in changing}
+    condition = parse_condition(until, totals) if until is not None else None
+    columns = _chosen_columns(history[changing], roles, condition, notes)
+    design = [name for name in roles.constants if current[name].count()]
+
+    name = next(iter(current[roles.batch].dropna()), "the running batch")
+    if (history[roles.batch] == name).any():
+        history = history[history[roles.batch] != name]
+        notes.append(f"Batch {name} is the running one, so it does not count among the past ones.")
+    both = pd.concat([history, current.assign(**{str(roles.batch): name})], ignore_index=True)
+    *courses, course = _courses(both, roles, columns, design, name)
+
+    nodes = usual_times(courses)
+    known = _known_nodes(nodes, course, roles)
+    setting = Setting(
+        nodes,
+        known,
+        measured=~np.isnan(
+            on_nodes([course.until(latest_for(nodes, known - 1))], nodes)[0, :known]
+        ),
+        categorical=np.isin(design, roles.categories),
+        lowest=np.where(np.isin(columns, roles.amounts), 0, -np.inf),
+        highest=np.array([totals[name] or np.inf for name in columns]),
+        parts=np.isin(columns, roles.parts) & set(roles.parts).issubset(columns),
+        seed=seed,
+    )
+    if course.times[-1] > setting.cutoff:
+        notes.append(
+            f"Past batches were not sampled near {roles.time} {course.times[-1]:g}, so the forecast "
+            f"rests on the samples up to {nodes[known - 1]:.3g}; the later one only starts its curves."
+        )
+    percent = [name for name in columns if name in roles.parts] if roles.has_reads else []
+    new = _new_designs(history, current, design, roles)
+    return Study(
+        _nearest(courses, course, setting, notes),
+        course,
+        setting,
+        columns,
+        percent,
+        condition,
+        new,
+        notes,
+    )
+
+
+def _measured(table: Table) -> tuple[pd.DataFrame, list[str]]:
+    """Only what was measured may teach or test a forecast."""
+    filled = table.filled & ~table.frame.columns.isin([table.roles.time, table.roles.batch])
+    frame = table.frame.mask(filled)[~table.synthetic]
+    made = {"synthetic rows": table.synthetic.sum(), "filled cells": filled.to_numpy().sum()}
+    notes = [f"{count} {what} were left out." for what, count in made.items() if count]
+    return to_shares(frame, table.roles)[0], notes
+
+
+def _chosen_columns(
+    values: pd.DataFrame, roles: Roles, condition: Condition | None, notes: list[str]
+) -> list[str]:
+    if values.shape[1] <= MOST_COLUMNS:
+        return list(values)
+    parts = values[[name for name in roles.parts if name in values]].mean()
+    ranked = [
+        *(condition.columns if condition else ()),
+        *values.columns.difference(parts.index, sort=False),
+        *parts.sort_values(ascending=False).index,
+    ]
+    kept = list(dict.fromkeys(ranked))[:MOST_COLUMNS]
+    notes.append(
+        f"Of {values.shape[1]} columns, {MOST_COLUMNS} are used: those of the condition, then the "
+        "first others, then the commonest parts. --columns chooses others."
+    )
+    return [name for name in values if name in kept]
+
+
+def _courses(
+    frame: pd.DataFrame, roles: Roles, columns: list[str], design: list[str], running: str
+) -> list[Course]:
+    """The batches that have a measurement, with the running one last."""
+    codes = {name: frame[name].rank(method="dense") for name in design if name in roles.categories}
+    designs = frame.assign(**codes).groupby(roles.batch)[design].first()
+    frame = frame[frame[columns].notna().any(axis=1)].sort_values(roles.time)
+    times, values = frame[roles.time].to_numpy(float), frame[columns].to_numpy(float)
+    courses = {
+        name: Course(name, times[rows], values[rows], designs.loc[name].to_numpy(float))
+        for name, rows in sorted(frame.groupby(roles.batch).indices.items())
+    }
+    if running not in courses:
+        raise InputError(
+            f"The running batch has no measurement of {listed(columns) or 'a number that changes'}.\n"
+            "Add its first samples, under the column names of the past batches."
+        )
+    course = courses.pop(running)
+    past = [one for one in courses.values() if len(one.times) > 1]
+    if len(past) < FEWEST_BATCHES:
+        raise InputError(
+            f"A forecast needs {FEWEST_BATCHES} past batches with two samples or more, to learn how "
+            f"batches differ, and the table has {len(past)}.\nAdd batches, or check --group."
+        )
+    return [*past, course]
+
+
+def _known_nodes(nodes: np.ndarray, course: Course, roles: Roles) -> int:
+    known = int(np.sum(nodes - slack(nodes)[0] <= course.times[-1])) if len(nodes) > 1 else 0
+    if not 0 < known < len(nodes):
+        span = f"from {nodes[0]:g} to {nodes[-1]:g}" if len(nodes) > 1 else "over no common span"
+        raise InputError(
+            f"The running batch was last sampled at {roles.time} {course.times[-1]:g}, and past "
+            f"batches were sampled {span}.\nA forecast needs a sample within that span and "
+            "before its end. Check that both tables count time alike."
+        )
+    return known
+
+
+def _nearest(
+    past: list[Course], running: Course, setting: Setting, notes: list[str]
+) -> list[Course]:
+    if len(past) <= MOST_BATCHES:
+        return past
+    task = pose(past, [running], setting)
+    distances = np.mean((task.heads[:-1] - task.heads[-1]) ** 2, axis=(1, 2)) + task.unlikeness[-1]
+    notes.append(f"Of {len(past)} past batches, the {MOST_BATCHES} that began most alike are used.")
+    return [past[at] for at in np.sort(np.argsort(distances, kind="stable")[:MOST_BATCHES])]
+
+
+def _new_designs(
+    history: pd.DataFrame, current: pd.DataFrame, design: list[str], roles: Roles
+) -> list[str]:
+    """The settings of the running batch that no past batch had, as COLUMN = VALUE."""
+    new = []
+    for name in design:
+        value, before = current[name].dropna().iloc[0], history[name].dropna()
+        if name not in roles.categories:
+            new += [] if before.min() <= value <= before.max() else [f"{name} = {value:g}"]
+        elif value not in set(before) and before.nunique() < history[roles.batch].nunique() / 2:
+            new.append(f"{name} = {value}")
+    return new

@@ -1,0 +1,121 @@
+"""The forecasting problem as arrays: how batches began, and how the past ones went on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.forecasting.grid import Course, latest_for, on_nodes
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What every forecast of one run shares.
+
+    The first `known` of the `nodes` have been sampled, in the cells that are `measured`.
+    `categorical` marks columns of the design, and values stay between `lowest` and `highest`.
+    The columns that `parts` marks sum to their highest value.
+    """
+
+    nodes: Vector
+    known: int
+    measured: Matrix
+    categorical: Vector
+    lowest: Vector
+    highest: Vector
+    parts: Vector
+    seed: int
+
+    @property
+    def cutoff(self) -> float:
+        return latest_for(self.nodes, self.known - 1)
+
+
+@dataclass(frozen=True)
+class Task:
+    """Values are (batches, nodes, columns) in units of `scale`, with their gaps bridged.
+
+    `heads` and `unlikeness` list the past batches, and then those to forecast. `unlikeness` is the
+    share of its design in which each differs from each past one. `seen` marks measured `tails`.
+    """
+
+    heads: Stack
+    tails: Stack
+    seen: Stack
+    design: Matrix
+    unlikeness: Matrix
+    scale: Vector
+    seed: int
+
+    @property
+    def past(self) -> int:
+        return len(self.tails)
+
+
+def pose(past: Sequence[Course], running: Sequence[Course], setting: Setting) -> Task:
+    """Heads come from early samples alone, so that interpolation cannot carry in later ones."""
+    everyone, known = [*past, *running], setting.known
+    heads = on_nodes([course.until(setting.cutoff) for course in everyone], setting.nodes)[
+        :, :known
+    ]
+    whole = on_nodes(past, setting.nodes).clip(setting.lowest, setting.highest)
+    scale = deviations(past)
+    mean = _mean_curve(whole)
+    heads = _bridged(np.where(setting.measured, heads, np.nan), mean[:known])
+    design, unlikeness = _compare_designs(everyone, len(past), setting.categorical)
+    return Task(
+        heads.clip(setting.lowest, setting.highest) / scale,
+        _bridged(whole, mean)[:, known:].clip(setting.lowest, setting.highest) / scale,
+        ~np.isnan(whole[:, known:]),
+        design,
+        unlikeness,
+        scale,
+        setting.seed,
+    )
+
+
+def deviations(courses: Sequence[Course]) -> Vector:
+    """Each column's standard deviation over all samples, or 1 if it has none."""
+    values = np.ma.masked_invalid(np.concatenate([course.values for course in courses]))
+    spread = values.std(axis=0).filled(0)
+    return np.where(spread > 1e-12 * np.abs(values).max(axis=0).filled(0), spread, 1)
+
+
+def _mean_curve(cube: Stack) -> Matrix:
+    mean = np.ma.masked_invalid(cube).mean(axis=0).filled(np.nan)
+    return _carried(mean[None])[0]
+
+
+def _bridged(cube: Stack, mean: Matrix) -> Stack:
+    """A gap keeps the batch's distance from the mean curve."""
+    return mean + _carried(cube - mean)
+
+
+def _carried(cube: Stack) -> Stack:
+    """Each gap takes the value before it, or else the one after it, or else 0."""
+    cube = cube.copy()
+    for view in (cube, cube[:, ::-1]):
+        for node in range(1, cube.shape[1]):
+            view[:, node] = np.where(np.isnan(view[:, node]), view[:, node - 1], view[:, node])
+    return np.nan_to_num(cube)
+
+
+def _compare_designs(
+    courses: Sequence[Course], past: int, categorical: Vector
+) -> tuple[Matrix, Matrix]:
+    """The designs as numbers for trees, and how unlike each is to each past one, from 0 to 1."""
+    designs = np.array([course.design for course in courses])
+    columns, unlike = [np.zeros((len(courses), 0))], []
+    for values, is_category in zip(designs.T, categorical, strict=True):
+        levels = np.unique(values[:past][~np.isnan(values[:past])])
+        if len(levels) < 2 or (is_category and len(levels) > 0.7 * past):
+            continue  # the same everywhere, or a name of the batch
+        if is_category:
+            columns.append(values[:, None] == levels)
+            unlike.append(values[:, None] != values[:past])
+        else:
+            values = np.nan_to_num(values, nan=np.nanmean(values[:past]))
+            columns.append(values[:, None])
+            unlike.append(((values[:, None] - values[:past]) / np.ptp(levels)) ** 2)
+    return np.hstack(columns), np.mean(unlike or [np.zeros((len(courses), past))], axis=0)

@@ -1,0 +1,37 @@
+"""Extremely randomised trees, which find the few early values that decide a column."""
+
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import ExtraTreeRegressor
+
+from inoculum.core.arrays import Stack
+from inoculum.forecasting.task import Task
+
+_TREES = 32
+_LEFT_OUT = 4  # each tree goes without a quarter of the batches, and forecasts those
+
+
+def extra_trees(task: Task) -> Stack:
+    features = np.c_[task.heads.reshape(len(task.heads), -1), task.design].astype(np.float32)
+    state = np.random.RandomState(task.seed)
+    folds = min(_LEFT_OUT, task.past)
+    sums = np.zeros((len(features), *task.tails.shape[1:]))
+    votes = np.zeros(len(features))
+    with config_context(skip_parameter_validation=True):
+        for _ in range(_TREES // _LEFT_OUT):
+            fold_of = np.r_[
+                state.permutation(task.past) % folds, np.full(len(votes) - task.past, -1)
+            ]
+            for fold in range(folds):
+                asked = (fold_of == fold) | (fold_of < 0)
+                known, wanted, tails = (
+                    features[~asked],
+                    features[asked],
+                    task.tails[~asked[: task.past]],
+                )
+                votes += asked
+                for at in range(sums.shape[2]):
+                    tree = ExtraTreeRegressor(random_state=state)
+                    tree.fit(known, tails[:, :, at], check_input=False)
+                    sums[asked, :, at] += tree.tree_.predict(wanted)[:, :, 0]
+    return sums / votes[:, None, None]
