@@ -3,13 +3,17 @@
 from typing import TypeAlias
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from inoculum.core.arrays import Vector
 
 Split: TypeAlias = tuple[Vector, Vector]
 
 
-def assign_folds(groups: Vector, labels: Vector | None, count: int, seed: int) -> Vector:
+def assign_folds(
+    groups: Vector, labels: Vector | None, count: int, seed: int | list[int]
+) -> Vector:
     """Number each sample's fold, spreading every label over the folds as evenly as groups allow.
 
     There are fewer than `count` folds when there are fewer groups, and none is empty.
@@ -35,3 +39,37 @@ def grouped_splits(groups: Vector, labels: Vector | None, count: int, seed: int)
     """Training and held-out positions for each fold of `assign_folds`."""
     folds = assign_folds(groups, labels, count, seed)
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+
+
+def forward_split(groups: Vector, dates: Vector) -> Split | None:
+    """The groups of the first two thirds of the days, and the rest; None if either is empty.
+
+    A group that spans the cut is left out, as is one with no date.
+    """
+    group_of = np.unique_inverse(groups)[1]
+    dated = ~np.isnat(dates)
+    days = np.unique(dates[dated])
+    if len(days) < 3:
+        return None
+    after = dates >= days[round(2 * len(days) / 3)]
+    has_earlier = np.bincount(group_of, dated & ~after)[group_of] > 0
+    has_later = np.bincount(group_of, after)[group_of] > 0
+    train, test = np.flatnonzero(has_earlier & ~has_later), np.flatnonzero(has_later & ~has_earlier)
+    return (train, test) if len(train) > 1 and len(test) else None
+
+
+def some_groups(groups: Vector, labels: Vector, share: float, seed: int) -> Vector:
+    """Mark a random share of the groups, and as many more as give every label one."""
+    group_of = np.unique_inverse(groups)[1]
+    rank = np.random.default_rng(seed).permutation(group_of.max() + 1)[group_of]
+    firsts = np.unique([rank[labels == label].min() for label in np.unique(labels)])
+    order = np.concatenate([firsts, np.setdiff1d(rank, firsts)])
+    return np.isin(rank, order[: max(round(share * len(order)), len(firsts))])
+
+
+def independent_groups(names: Vector, copies: Vector) -> Vector:
+    """Number the groups. A sample with no group name is its own; copies of a sample join theirs."""
+    count = len(names)
+    named = np.where(names == "", count + np.arange(count), np.unique_inverse(names.astype(str))[1])
+    links = coo_array((np.ones(count), (named, 2 * count + copies)), shape=(3 * count, 3 * count))
+    return np.unique_inverse(connected_components(links, directed=False)[1][named])[1]

@@ -1,0 +1,110 @@
+"""Recipes by name: MODEL, or MODEL+SYNTHESISER."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from inoculum.core.errors import InputError
+from inoculum.models.ensemble import MAX_CENTRES, MAX_TUNING, EnsembleClassifier, EnsembleRegressor
+from inoculum.models.pca_forest import ROWS_PER_TREE, PCAForestClassifier, PCAForestRegressor
+from inoculum.models.pls import PLSClassifier, PLSRegressor
+from inoculum.preprocessing.registration import Registration
+from inoculum.preprocessing.scaling import LogMinMax
+from inoculum.recipes.autoregressive import AR_RECIPES
+from inoculum.recipes.novelty import Novelty
+from inoculum.recipes.pipeline import Recipes, Steps
+from inoculum.recipes.study import Study
+from inoculum.recipes.table_encoder import TableEncoder
+from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler
+from inoculum.synthesis.tables.trees import TreeSampler
+
+# Synthesis is for small studies, and beyond this size it is compared only when asked for.
+SYNTHESIS_UP_TO = 1000
+
+
+def preparation(study: Study) -> Steps:
+    """The steps that make samples comparable point by point."""
+    if study.roles:
+        return [TableEncoder(study.roles)]
+    return [] if study.drifts is False else [Registration()]
+
+
+def novelty_steps(study: Study) -> Steps:
+    return [*preparation(study), Novelty("plain" if study.roles else "relative")]
+
+
+def default_names(study: Study) -> list[str]:
+    """The first is the one to beat, among those with synthesis and among those without."""
+    pls = "pls-da" if study.classes else "pls"
+    if study.roles:
+        names = ["ensemble", "forest", pls, "ensemble+trees", "forest+trees"]
+    else:
+        names = ["ensemble", pls, "pca-forest", f"ensemble+{DEFAULT_METHOD}"]
+        names += [f"pca-forest+{DEFAULT_METHOD}"]
+        names += ["pca-forest+latent-gaussian"] * bool(study.classes)
+        names += ["ensemble-unaligned"] * (study.drifts is None)
+    return [name for name in names if "+" not in name or len(study.samples) <= SYNTHESIS_UP_TO]
+
+
+def adaptations(study: Study) -> list[str]:
+    """What the methods do differently because the study is large."""
+    changes = {
+        MAX_TUNING: f"the ensemble is tuned on a random {MAX_TUNING} of them",
+        MAX_CENTRES: f"its kernels are centred on a random {MAX_CENTRES}, and fitted to all",
+        SYNTHESIS_UP_TO: "synthesis is compared only when a --recipe asks for it",
+        ROWS_PER_TREE: f"each tree of a forest sees a random {ROWS_PER_TREE}",
+    }
+    made = [change for size, change in changes.items() if len(study.samples) > size]
+    return [f"With this many {study.noun}, {'; '.join(made)}."] if made else []
+
+
+def build_recipes(
+    study: Study, names: Sequence[str], seed: int, neural: Mapping[str, Any] | None = None
+) -> Recipes:
+    """`neural` holds settings of the autoencoder behind `latent-gaussian`."""
+    models, samplers = _models(study, seed), _samplers(study, seed, neural or {})
+    recipes = {}
+    for name in names or default_names(study):
+        model, joined, sampler = name.partition("+")
+        if model not in models or (joined and sampler not in samplers):
+            raise InputError(
+                f"There is no recipe '{name}' for these {study.noun}.\n"
+                f"Choose from {', '.join(models)}; for synthesis add +{' or +'.join(samplers)}."
+            )
+        recipes[name] = [samplers[sampler], *models[model]] if joined else models[model]
+    return recipes
+
+
+def _models(study: Study, seed: int) -> dict[str, Steps]:
+    prepared = preparation(study)
+    ensemble, forest, pls, pls_name = (
+        (EnsembleClassifier, PCAForestClassifier, PLSClassifier, "pls-da")
+        if study.classes
+        else (EnsembleRegressor, PCAForestRegressor, PLSRegressor, "pls")
+    )
+    if study.roles:
+        return {
+            "ensemble": [*prepared, ensemble(views=("plain", "arcsinh"))],
+            "forest": [*prepared, forest(variance=None, random_state=seed)],
+            "pca-forest": [*prepared, forest(random_state=seed)],
+            pls_name: [*prepared, pls()],
+        }
+    # Amounts add up on the linear scale; classes often differ in their small peaks.
+    scaled = [LogMinMax()] if study.classes else []
+    models: dict[str, Steps] = {
+        "ensemble": [*prepared, ensemble()],
+        "ensemble-unaligned": [ensemble()],
+        "pca-forest": [LogMinMax(), forest(random_state=seed)],
+        pls_name: [*prepared, *scaled, pls()],
+    }
+    if study.has_traces and study.classes:
+        models |= {name: steps(seed) for name, steps in AR_RECIPES.items()}
+    return models
+
+
+def _samplers(study: Study, seed: int, neural: Mapping[str, Any]) -> dict[str, Any]:
+    if study.roles:
+        return {"trees": TreeSampler(study.roles, random_state=seed)}
+    return {
+        method: record_sampler(method, seed=seed, **(neural if method == "latent-gaussian" else {}))
+        for method in METHODS
+    }

@@ -1,0 +1,41 @@
+"""How far a sample lies from everything in the training set."""
+
+from typing import Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.features.components import principal_axes
+from inoculum.models.views import VIEWS
+from inoculum.preprocessing.smoothing import coarse, typical_size
+
+MAX_POINTS, MAX_KNOWN, MAX_AXES = 20_000, 800, 60
+
+
+class Novelty(BaseEstimator):
+    """The residual off the training set's principal axes, with the distance along them to the
+    nearest training sample. The first catches new peaks, the second known ones in new amounts.
+    """
+
+    def __init__(self, view: str = "relative") -> None:
+        self.view = view
+
+    def fit(self, X: Stack, y: Vector | None = None) -> Self:
+        X = X[:: -(-len(X) // MAX_KNOWN)]
+        self.scale_ = typical_size(X)
+        features = self._features(X)
+        self.mean_ = features.mean(axis=0)
+        self.axes_ = principal_axes(features - self.mean_, 0.95)[0][:MAX_AXES]
+        self.known_ = (features - self.mean_) @ self.axes_.T
+        return self
+
+    def outputs(self, X: Stack) -> Matrix:
+        centred = self._features(X) - self.mean_
+        along = centred @ self.axes_.T
+        off = np.square(centred - along @ self.axes_).sum(axis=1)
+        return np.sqrt(off + cdist(along, self.known_, "sqeuclidean").min(axis=1))[:, None]
+
+    def _features(self, X: Stack) -> Matrix:
+        return VIEWS[self.view].apply(coarse(X, MAX_POINTS) / self.scale_).reshape(len(X), -1)

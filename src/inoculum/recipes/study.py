@@ -1,0 +1,70 @@
+"""What `train` learns from, in one form for records and tables."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from inoculum.core.arrays import Vector
+from inoculum.core.records import RecordSet
+from inoculum.core.table import Roles
+from inoculum.recipes.pipeline import Inputs, Samples
+
+_STEADY = re.compile(r"(?<![a-z])(nm|ppm|m/z|1/cm|cm-1|em|ex)(?![a-z])|wave|emiss|excit", re.I)
+_DRIFTING = re.compile(r"(?<![a-z])(s|min|rt|tr)(?![a-z])|time|ret|scan", re.I)
+
+
+@dataclass(frozen=True)
+class Study:
+    """The real, labelled samples, with a row of `names`, `sheet` and `dates` for each.
+
+    `names` has `file` or `row`, and `group` as typed. `sheet` has the other things known about
+    the samples. `records` holds every record, blanks too, and is None for a table, whose input
+    columns have `roles`. `reading` is what `predict` needs to read new data in the same way.
+    """
+
+    samples: Samples
+    target: str
+    classes: list[str]
+    names: pd.DataFrame
+    sheet: pd.DataFrame
+    dates: Vector
+    unlabelled: Inputs
+    unlabelled_names: pd.DataFrame
+    reading: Mapping[str, Any]
+    checksums: Mapping[str, str]
+    notes: tuple[str, ...]
+    records: RecordSet | None = None
+    roles: Roles | None = None
+
+    @property
+    def noun(self) -> str:
+        return "rows" if self.records is None else "records"
+
+    @property
+    def has_traces(self) -> bool:
+        return self.records is not None and len(self.records.axes) == 1
+
+    @property
+    def grouped(self) -> bool:
+        return bool((self.names["group"] != "").any())
+
+    @property
+    def group_count(self) -> int:
+        return int(self.samples.groups.max()) + 1
+
+    @property
+    def drifts(self) -> bool | None:
+        """Whether the first axis can drift: times do and wavelengths do not. None if unknown."""
+        if self.records is None:
+            return False
+        axis = f"{self.records.axes[0].name} {self.records.axes[0].unit}"
+        if _STEADY.search(axis):
+            return False
+        return True if _DRIFTING.search(axis) or self.records.kind != "spectrum" else None
+
+    def name(self, position: int) -> str:
+        name = self.names.iloc[position, 0]
+        return f"row {name}" if self.records is None else str(name)
