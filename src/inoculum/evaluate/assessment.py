@@ -1,0 +1,116 @@
+"""The whole of training: compare the recipes, fit the best on everything, and examine the study."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import pandas as pd
+
+from inoculum.core.arrays import Stack, Vector
+from inoculum.evaluate.autoregressive import Autoregression, describe_autoregression
+from inoculum.evaluate.comparison import Comparison, compare_recipes, learn_confidence
+from inoculum.evaluate.controls import Controls, describe_controls
+from inoculum.evaluate.familiarity import familiar_limit, held_out_novelty
+from inoculum.evaluate.findings import columns, design, estimates, samples
+from inoculum.evaluate.findings.finding import Finding
+from inoculum.evaluate.forward import Forward, validate_forward
+from inoculum.evaluate.learning_curve import LearningCurve, learning_curve
+from inoculum.evaluate.out_of_fold import out_of_fold, summarise_calls
+from inoculum.evaluate.overview import Overview, comparable_signals, describe_study
+from inoculum.evaluate.regions import Regions, find_regions
+from inoculum.recipes.catalogue import adaptations, novelty_steps
+from inoculum.recipes.model import Model
+from inoculum.recipes.pipeline import Recipes, fit_steps
+from inoculum.recipes.study import Study
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`calls` has each sample's out-of-fold prediction, and `summary` their totals."""
+
+    study: Study
+    model: Model
+    comparison: Comparison | None
+    calls: pd.DataFrame
+    summary: dict[str, float]
+    forward: Forward | None
+    curve: LearningCurve | None
+    regions: Regions
+    overview: Overview
+    controls: Controls | None
+    autoregression: Autoregression | None
+    findings: list[Finding]
+    unlabelled: pd.DataFrame
+    adaptations: list[str]
+
+
+def repeats_for(study: Study) -> int:
+    """Repeats smooth out the luck of the folds, which matters less as a study grows."""
+    count = len(study.samples)
+    return 1 if count > 500 else 2 if count > 150 else 3
+
+
+def fit_model(
+    study: Study, recipes: Recipes, comparison: Comparison | None, novelty: Vector
+) -> Model:
+    data = study.samples
+    chosen = comparison.chosen if comparison else next(iter(recipes))
+    return Model(
+        recipe=chosen,
+        target=study.target,
+        classes=study.classes,
+        steps=fit_steps(recipes[chosen], data),
+        confidence=comparison and learn_confidence(comparison.outputs[chosen], data.y, data.groups),
+        novelty=fit_steps(novelty_steps(study), data),
+        familiar_up_to=familiar_limit(novelty),
+        reading=study.reading,
+    )
+
+
+def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
+    comparison = compare_recipes(recipes, study.samples, repeats_for(study), seed)
+    forward = validate_forward(recipes, study.samples, study.dates, seed)
+    curve = comparison and learning_curve(recipes, study.samples, comparison, seed)
+    novelty = held_out_novelty(novelty_steps(study), study.samples, seed)
+    model = fit_model(study, recipes, comparison, novelty)
+
+    preparation = model.novelty[:-1]
+    signals, unit = comparable_signals(study, preparation)
+    controls = None if study.records is None else describe_controls(study.records, preparation)
+    findings = chain(
+        examine(study, signals, novelty),
+        estimates.weak_scores(comparison, forward),
+        estimates.unstable_qc(controls),
+    )
+    calls = out_of_fold(study, comparison)
+    unlabelled = study.unlabelled_names
+    return Assessment(
+        study=study,
+        model=model,
+        comparison=comparison,
+        calls=calls,
+        summary=summarise_calls(calls, numeric=not study.classes),
+        forward=forward,
+        curve=curve,
+        regions=find_regions(study, signals, preparation[0].sources() if study.roles else [], seed),
+        overview=describe_study(study, signals, unit, recipes),
+        controls=controls,
+        autoregression=describe_autoregression(study.samples.X) if study.has_traces else None,
+        adaptations=adaptations(study),
+        findings=sorted(findings, key=lambda finding: -finding.gravity),
+        unlabelled=unlabelled.join(model.predict(study.unlabelled))
+        if len(unlabelled)
+        else unlabelled,
+    )
+
+
+def examine(study: Study, signals: Stack, novelty: Vector) -> list[Finding]:
+    """The findings that need no model."""
+    return [
+        *design.groups_per_class(study),
+        *design.nested_groups(study),
+        *design.confounded_labels(study),
+        *columns.giveaway_columns(study),
+        *samples.duplicates(study),
+        *samples.ungrouped_replicates(study, signals),
+        *samples.faulty_samples(study, novelty),
+    ]

@@ -1,0 +1,93 @@
+"""Findings about how the study was laid out: its groups, dates and other columns."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.arrays import Vector
+from inoculum.evaluate.findings.finding import Finding
+from inoculum.io.selection import listed
+from inoculum.recipes.study import Study
+
+FEWEST_GROUPS, FEWEST_PER_CLASS = 6, 3
+NUISANCE = re.compile(
+    r"batch|operator|analyst|instrument|machine|plate|session|sequence|^lot", re.I
+)
+
+
+def groups_per_class(study: Study) -> Iterator[Finding]:
+    samples = study.samples
+    counts = pd.Series(samples.groups).groupby(samples.y).nunique().to_numpy()
+    classes = np.array(study.classes)
+    unit = "group" if study.grouped else "sample"
+    if study.group_count == 1:
+        yield Finding("class-in-one-group", f"All the {study.noun} are from one group.")
+        return
+    if study.classes and (counts == 1).any():
+        alone = listed(classes[counts == 1])
+        yield Finding("class-in-one-group", f"These classes have only one {unit}: {alone}.")
+    if study.group_count < FEWEST_GROUPS:
+        yield Finding("too-few-groups", f"There are only {study.group_count} {unit}s.")
+    elif study.classes and (few := (counts > 1) & (counts < FEWEST_PER_CLASS)).any():
+        yield Finding(
+            "too-few-groups", f"These classes have only two {unit}s: {listed(classes[few])}."
+        )
+
+
+def nested_groups(study: Study) -> Iterator[Finding]:
+    """A text column that gathers the groups into many small families, unlike a treatment."""
+    groups = pd.Series(study.samples.groups)
+    for name, column in study.sheet.select_dtypes(exclude=["number", "bool"]).items():
+        known = column.notna() & (column != "")
+        families = column.nunique()
+        if name == "date" or not known.all() or column.groupby(groups).nunique().max() > 1:
+            continue
+        is_target = families == len(np.unique(study.samples.y))
+        is_amount = pd.to_numeric(column, errors="coerce").notna().all() and not NUISANCE.search(
+            name
+        )
+        if max(4, study.group_count / 5) <= families <= 0.75 * study.group_count:
+            if not is_target and not is_amount:
+                unit = "groups" if study.grouped else study.noun
+                message = f"The {study.group_count} {unit} fall into {families} values of '{name}'."
+                yield Finding("nested-groups", message)
+
+
+def confounded_labels(study: Study) -> Iterator[Finding]:
+    if not study.classes:
+        return
+    columns = {"the date": np.where(np.isnat(study.dates), np.nan, study.dates.astype(float))}
+    for name, column in study.sheet.items():
+        if NUISANCE.search(name):
+            # Far apart, so that only samples with the same value are neighbours.
+            columns[f"'{name}'"] = pd.factorize(column.replace("", None))[0] * 1e9
+            columns[f"'{name}'"][columns[f"'{name}'"] < 0] = np.nan
+    for name, values in columns.items():
+        cells = pd.DataFrame({"group": study.samples.groups, "y": study.samples.y, "at": values})
+        cells = cells.dropna().drop_duplicates(["group", "y"]).head(1500)
+        if len(cells) > 5 and (told := _foretold(cells, len(study.classes))).any():
+            classes = listed(np.array(study.classes)[told])
+            yield Finding(
+                "label-confounded", f"By itself, {name} foretells these classes: {classes}."
+            )
+
+
+def _foretold(cells: pd.DataFrame, class_count: int) -> Vector:
+    """Classes whose samples have mostly their own kind as neighbours, beyond what luck gives."""
+    at, groups, y = (cells[name].to_numpy() for name in ("at", "group", "y"))
+    gaps = np.where(groups[:, None] == groups, np.inf, np.abs(at[:, None] - at))
+    near = (gaps == gaps.min(axis=1, keepdims=True)) & (gaps < 1e8)
+    neighbours = (near / np.maximum(near.sum(axis=1, keepdims=True), 1)).astype(np.float32)
+    members = np.eye(class_count, dtype=np.float32)[y]
+    sizes = np.maximum(members.sum(axis=0), 1)
+    base = sizes / len(y)
+
+    def excess(members: np.ndarray) -> Vector:
+        return ((members * (neighbours @ members)).sum(axis=0) / sizes - base) / (1 - base + 1e-9)
+
+    rng = np.random.default_rng(0)
+    luck = [excess(rng.permutation(members)) * np.sqrt(sizes) for _ in range(200)]
+    observed = excess(members)
+    return (observed > 0.4) & (observed * np.sqrt(sizes) > np.quantile(np.max(luck, axis=1), 0.98))
