@@ -21,7 +21,7 @@ def console() -> Console:
 
 def show(*lines: object) -> None:
     for line in lines:
-        console().print(line)
+        console().print(str(line))
 
 
 @contextmanager

@@ -1,0 +1,151 @@
+"""`predict`: apply a saved model to raw files, prepared records or a table."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import DataOptions
+from inoculum.core.parallel import workers
+from inoculum.core.records import RecordSet
+from inoculum.io.destination import Destination
+from inoculum.io.selection import listed
+from inoculum.io.text import find_column, write_frame
+from inoculum.recipes.model import Model
+from inoculum.recipes.pipeline import Inputs
+from inoculum.recipes.replicates import call_replicates
+from inoculum.report.page import Page
+from inoculum.report.predict import prediction_lead, prediction_page
+from inoculum.store.model_file import load_model
+from inoculum.workflows.loading import load_records
+from inoculum.workflows.table_loading import load_new_rows
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`table` has a row for each sample, and `replicates` one for each group if they were named."""
+
+    table: pd.DataFrame
+    replicates: pd.DataFrame | None
+    lead: list[str]
+    notes: list[str]
+
+    def page(self) -> Page:
+        return prediction_page(self.table, self.replicates, self.lead, self.notes)
+
+    def __str__(self) -> str:
+        return "\n".join([*self.lead, *self.notes])
+
+    def _repr_html_(self) -> str:
+        return self.page().embedded()
+
+
+def predict(
+    model: str | Path | Model,
+    data: str | Path | RecordSet | pd.DataFrame,
+    out: str | Path | None = None,
+    *,
+    coverage: float = 0.9,
+    **options: Any,
+) -> Prediction:
+    """Predict every sample in `data`; write the table `out` and a report beside it.
+
+    Args:
+        coverage: Share of new samples whose prediction set or interval should hold the truth.
+        options: The fields of `DataOptions`. `group` names the sets of replicates.
+    """
+    settings = DataOptions(**options)
+    if not 0 < coverage < 1:
+        raise InputError(f"--coverage is {coverage:g}. Give a share between 0 and 1, such as 0.9.")
+    if out:
+        table_name, report_name = Path(out).name, f"{Path(out).stem}.report.html"
+        inputs = [Path(path) for path in (model, data) if isinstance(path, str | Path)]
+        inputs += [inputs[-1] / "samples.csv"] if inputs else []
+        destination = Destination(
+            Path(out).parent,
+            [table_name, report_name],
+            overwrite=settings.overwrite,
+            inputs=[*inputs, settings.samples, settings.metadata],
+        )
+    model = model if isinstance(model, Model) else load_model(model)
+    with workers(settings):
+        read = _read_rows if model.reading["kind"] == "table" else _read_records
+        X, names, notes = read(model, data, settings)
+        prediction = _predicted(model, X, names, coverage, notes)
+    if out:
+        with destination.staged() as folder:
+            write_frame(prediction.table, folder / table_name)
+            prediction.page().write(folder / report_name)
+    return prediction
+
+
+def _read_records(
+    model: Model, data: Any, options: DataOptions
+) -> tuple[Inputs, pd.DataFrame, list[str]]:
+    if isinstance(data, pd.DataFrame):
+        raise InputError("The model was trained on records, and this is a table. Give their files.")
+    if options.crop or options.mask or options.level is not None or options.baseline is not None:
+        raise InputError(
+            "The model repeats the reduction that it was trained with.\n"
+            "Leave out --crop, --mask, --level and --baseline, or train again with them."
+        )
+    records = load_records(data, replace(options, target=None), model.reading["reduction"])
+    rows = records.samples
+    extra = {
+        "group": options.group,
+        "role": (rows["role"] != "sample").any(),
+        "synthetic": rows["synthetic"].any(),
+    }
+    names = rows[["file", *(name for name, wanted in extra.items() if wanted)]]
+    return records.values, names, list(records.notes)
+
+
+def _read_rows(
+    model: Model, data: Any, options: DataOptions
+) -> tuple[Inputs, pd.DataFrame, list[str]]:
+    if isinstance(data, RecordSet):
+        raise InputError("The model was trained on a table, and these are records. Give a table.")
+    roles, trained_with = model.reading["roles"], model.reading["options"]
+    unset = {name: value for name, value in trained_with.items() if getattr(options, name) is None}
+    table = load_new_rows(data, replace(options, **unset), roles, model.reading["time_unit"])
+    frame = table.frame.mask(table.filled)
+    wanted = [*roles.numbers, *roles.categories] or [roles.time]
+    absent = [name for name in wanted if frame[name].isna().all()]
+    if len(absent) > len(wanted) / 2:
+        source = "The table" if isinstance(data, pd.DataFrame) else data
+        raise InputError(
+            f"{source} has no values for most of the model's columns: {listed(absent)}.\n"
+            "Give a table with the columns that the model was trained on."
+        )
+    names = pd.DataFrame({"row": frame.index + 1})
+    if options.group:
+        typed = table.spelling.cells.loc[frame.index] if table.spelling else frame
+        if (column := find_column(typed, options.group)) is None:
+            raise InputError(f"There is no column '{options.group}'. Choose from {listed(typed)}.")
+        names["group"] = typed[column].to_numpy()
+    if table.synthetic.any():
+        names["synthetic"] = table.synthetic
+    return frame, names, list(table.notes)
+
+
+def _predicted(
+    model: Model, X: Inputs, names: pd.DataFrame, coverage: float, notes: list[str]
+) -> Prediction:
+    calls = pd.concat([names.iloc[:, :1], model.predict(X, coverage), names.iloc[:, 1:]], axis=1)
+    replicates = None
+    if "group" in names:
+        replicates = call_replicates(calls, names["group"], model.classes)
+        shared = replicates.set_index("group").filter(["prediction", "agreement", "spread"])
+        calls = calls.join(shared.add_prefix("group_"), on="group")
+
+    kind = "Prediction sets" if model.classes else "Intervals"
+    if model.confidence is None:
+        notes.append("No confidence is given: the training groups allowed no test of the model.")
+    elif model.confidence.tolerance(coverage) == float("inf"):
+        notes.append(f"{kind} are unbounded: too few samples were trained on for this coverage.")
+    else:
+        notes.append(f"{kind} should hold the truth for {coverage:.0%} of familiar samples.")
+    notes.append("A sample that is not flagged as unfamiliar may still be contaminated.")
+    return Prediction(calls, replicates, prediction_lead(calls, model.target), notes)
