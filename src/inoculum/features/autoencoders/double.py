@@ -90,11 +90,12 @@ class DoubleAutoencoder(TransformerMixin, BaseEstimator):
         self.seconds_: list[float] = []
         series = _columns(X)
         for _ in self.record_shape_:
+            if self.stages_:
+                series = self.stages_[-1].encode(series).mT
             start = perf_counter()
             self.stages_.append(self._fit_stage(series, seed))
             self.seconds_.append(perf_counter() - start)
-            series = self.stages_[-1].encode(series).mT
-        self.latent_shape_ = series.shape[1:]
+        self.latent_shape_ = self.stages_[-1].encode(series[:1]).mT.shape[1:]
         return self
 
     def transform(self, X: Stack) -> Matrix:

@@ -53,11 +53,13 @@ class Trainer:
     ) -> None:
         self.device = find_device(device)
         self.network = nn.Sequential(encoder, decoder).to(self.device)
-        self.optimiser = torch.optim.Adam(self.network.parameters(), rate, fused=True)
+        self.optimiser = torch.optim.Adam(
+            self.network.parameters(), rate, fused=True, decoupled_weight_decay=True
+        )
         self.validation = validation
         self.steps = 0
         self.least_error = np.inf
-        self.best = copy.deepcopy(self.network)
+        self.best = copy.deepcopy(self.network).eval()
         self.validate()
 
     def step(self, batch: Matrix) -> None:
@@ -68,7 +70,9 @@ class Trainer:
         self.steps += 1
 
     def validate(self) -> float:
-        error = float(np.mean((_apply(self.network, self.validation) - self.validation) ** 2))
+        rebuilt = _apply(self.network.eval(), self.validation)
+        self.network.train()
+        error = float(np.mean((rebuilt - self.validation) ** 2))
         if error < self.least_error:
             self.least_error = error
             self.best.load_state_dict(self.network.state_dict())
