@@ -21,12 +21,15 @@ from inoculum.preprocessing.study import reduce_study
 from inoculum.workflows.table_loading import load_table
 
 
-def load(data: str | Path | RecordSet | pd.DataFrame, options: DataOptions) -> RecordSet | Table:
+def load(
+    data: str | Path | RecordSet | pd.DataFrame, options: DataOptions, *, courses: bool = True
+) -> RecordSet | Table:
+    """Records or a table, whichever `data` holds. `courses` is as for `load_table`."""
     if isinstance(data, pd.DataFrame):
-        return load_table(data, options)
+        return load_table(data, options, courses=courses)
     if isinstance(data, RecordSet) or is_prepared(Path(data)) or holds_records(Path(data), options):
         return load_records(data, options)
-    return load_table(data, options)
+    return load_table(data, options, courses=courses)
 
 
 def load_records(

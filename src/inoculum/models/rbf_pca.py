@@ -1,0 +1,25 @@
+"""RBF-PCA: regression on the principal components of the radial basis nodes."""
+
+import numpy as np
+
+from inoculum.core.arrays import Matrix, Stack
+from inoculum.features.components import principal_axes
+from inoculum.models.rbf import RBFNetwork
+
+
+class RBFPCAClassifier(RBFNetwork):
+    """
+    Args:
+        width: Of every Gaussian node; tuned on held-out groups by default.
+        variance: Share of the nodes' variance that the components keep.
+    """
+
+    def __init__(self, width: float | None = None, variance: float = 0.995) -> None:
+        self.width = width
+        self.variance = variance
+
+    def _weights(self, nodes: Matrix, targets: Matrix) -> Stack:
+        axes = principal_axes(nodes, self.variance)[0].T
+        scores = nodes @ axes
+        powers = np.maximum(np.square(scores).sum(axis=0), 1e-30)
+        return (axes / powers @ (scores.T @ targets))[None]
