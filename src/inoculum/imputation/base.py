@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Vector
@@ -30,3 +30,8 @@ def centre_and_scale(values: Matrix) -> tuple[Vector, Vector]:
     centre = np.nansum(values, axis=0) / counts
     scale = np.sqrt(np.nansum((values - centre) ** 2, axis=0) / counts)
     return centre, np.where(scale > 1e-12 * np.abs(centre), scale, 1.0)
+
+
+def seed_from(random_state: Any) -> int:
+    """A seed to keep at `fit`, so that every later `transform` gives the same answer."""
+    return int(check_random_state(random_state).randint(2**30))

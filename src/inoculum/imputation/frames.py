@@ -1,0 +1,156 @@
+"""Filling a frame whose columns have roles."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.masks import Gap
+from inoculum.core.table import Roles
+from inoculum.imputation.fill import Filled, fill_gaps
+from inoculum.imputation.layout import Layout
+from inoculum.imputation.limits import Limits
+from inoculum.imputation.task import Planner
+
+SURELY_CONSTANT = 9  # equal measurements, after which the next is equal nine times in ten
+MOST_BATCH_MEANS = 30
+
+
+@dataclass(frozen=True)
+class FilledFrame:
+    """`frame` and each of `draws` are complete; `low`, `high` and `blind` cover its numbers.
+
+    `kinds` holds the `Gap` of each guessed number, and -1 elsewhere. `trial` has a row for each
+    hidden number: its `column`, `kind`, `truth` and `miss`. `tallies` has a row for each category:
+    how many hidden cells came out `right`, and how many were `tried`.
+    """
+
+    frame: pd.DataFrame
+    low: pd.DataFrame
+    high: pd.DataFrame
+    kinds: pd.DataFrame
+    blind: pd.DataFrame
+    draws: Sequence[pd.DataFrame]
+    trial: pd.DataFrame
+    tallies: pd.DataFrame
+    weights: Mapping[Gap, Mapping[str, float]]
+    notes: tuple[str, ...]
+
+    def mapped(self, change: Callable[..., pd.DataFrame], *others: Self) -> Self:
+        """Apply `change` to each frame of cells, together with its like in `others`."""
+        sources = (self, *others)
+        names = ("frame", "low", "high", "kinds", "blind")
+        changed: dict[str, Any] = {n: change(*(getattr(s, n) for s in sources)) for n in names}
+        return replace(self, draws=list(map(change, *(s.draws for s in sources))), **changed)
+
+    def with_cells(self, other: Self, cells: pd.DataFrame) -> Self:
+        """Take the marked `cells` from `other`, which has the same rows."""
+
+        def merged(own: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+            names = own.columns.intersection(cells.columns[cells.any()])
+            return put(own, own[names].mask(cells[names], theirs[names]))
+
+        return self.mapped(merged, other)
+
+
+def put(frame: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
+    """`frame` with these columns replaced, in one step however many they are."""
+    return pd.concat([frame.drop(columns=columns.columns), columns], axis=1)[frame.columns]
+
+
+def fill_frame(frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int) -> FilledFrame:
+    """Fill the numbers and categories. What is fixed for a batch is settled first, once a batch."""
+    fixed = [name for name in roles.constants if frame[name].notna().any()]
+    if not fixed or roles.batch is None:
+        return _fill_rows(frame, roles, planner, seed)
+    batches = frame.groupby(roles.batch, sort=False)
+    frame = put(frame, frame[fixed].fillna(batches[fixed].transform("first")))
+    unknown = frame[fixed].isna()
+    if not unknown.any(axis=None):
+        return _fill_rows(frame, roles, planner, seed)
+
+    varying = [name for name in roles.numbers if name not in fixed][:MOST_BATCH_MEANS]
+    summary = batches[fixed].first().join(batches[varying].mean())
+    parts = roles.parts if set(roles.parts) <= set(fixed) else ()
+    own = replace(roles, time=None, batch=None, constants=(), parts=parts)
+    settled = _fill_rows(summary, own, planner, seed)
+
+    def spread(per_batch: pd.DataFrame) -> pd.DataFrame:
+        return per_batch.loc[frame[roles.batch]].set_axis(frame.index)
+
+    by_row = settled.mapped(spread)
+    rows = _fill_rows(put(frame, by_row.frame[fixed]), roles, planner, seed)
+    return replace(
+        rows.with_cells(by_row, unknown),
+        trial=pd.concat([rows.trial, settled.trial[settled.trial["column"].isin(fixed)]]),
+        tallies=rows.tallies.add(settled.tallies, fill_value=0),
+    )
+
+
+def arrange(frame: pd.DataFrame, roles: Roles) -> tuple[Vector, Layout]:
+    """The positions of the rows by batch and time, and their layout without a design."""
+    batches = np.zeros(len(frame), int)
+    if roles.batch:
+        batches = pd.factorize(frame[roles.batch], use_na_sentinel=False)[0]
+    times = frame[roles.time].to_numpy(float) if roles.time else None
+    order = np.lexsort((np.zeros(len(frame)) if times is None else times, batches))
+    nothing, every = np.zeros((len(frame), 0)), np.ones(len(frame), bool)
+    return order, Layout(batches, times, nothing, nothing, every).take(order)
+
+
+def _fill_rows(frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int) -> FilledFrame:
+    order, layout = arrange(frame, roles)
+    rows, measured = frame.iloc[order], set(frame.columns[frame.notna().any()])
+    numbers = rows[[name for name in roles.numbers if name in measured]].astype(float)
+    level = numbers.columns[numbers.min() == numbers.max()]
+    settings = numbers.columns.intersection(roles.constants).difference(level, sort=False)
+    modelled = numbers.drop(columns=[*level, *settings])
+    factors = {name: pd.factorize(rows[name]) for name in roles.categories if name in measured}
+    codes = np.array([at for at, _ in factors.values()], float).reshape(-1, len(rows)).T
+    layout = replace(
+        layout, factors=np.where(codes < 0, np.nan, codes), settings=numbers[settings].to_numpy()
+    )
+
+    rest = numbers[level.intersection(roles.parts)].max().sum()
+    total = None if roles.total is None else roles.total - rest
+    # With only categories to fill, a column of ones stands in for the numbers.
+    columns = modelled if modelled.shape[1] else pd.DataFrame({None: 1.0}, rows.index)
+    limits = Limits(columns.columns.isin(roles.amounts), columns.columns.isin(roles.parts), total)
+    filled = fill_gaps(columns.to_numpy(), layout, limits, planner, seed)
+
+    def framed(values: Matrix, others: pd.DataFrame) -> pd.DataFrame:
+        made = pd.DataFrame(values, rows.index, columns.columns)[modelled.columns]
+        return put(others, made).reindex(frame.index)
+
+    def whole(values: Matrix, codes: Matrix) -> pd.DataFrame:
+        text = {n: factors[n][1][at] for n, at in zip(factors, codes.T.astype(int), strict=True)}
+        text_frame = pd.DataFrame(text, rows.index).reindex(frame.index)
+        return put(frame, pd.concat([framed(values, steady), text_frame], axis=1))
+
+    steady = put(numbers, numbers[level].fillna(numbers[level].max()))
+    blind = numbers.isna() & numbers.columns.isin(level) & (numbers.count() < SURELY_CONSTANT)
+    doubt = blind * steady.abs()
+    return FilledFrame(
+        whole(filled.values, filled.factors),
+        framed(filled.low, steady - doubt),
+        framed(filled.high, steady + doubt),
+        framed(filled.kinds, pd.DataFrame(-1, rows.index, numbers.columns, dtype=np.int8)),
+        framed(filled.blind, blind),
+        [whole(*draw) for draw in filled.draws],
+        _trial(filled, columns.columns),
+        pd.DataFrame(filled.tallies.T, list(factors), ["right", "tried"]),
+        filled.weights,
+        filled.notes,
+    )
+
+
+def _trial(filled: Filled, names: pd.Index) -> pd.DataFrame:
+    hidden = filled.hidden
+    scale = filled.scale[hidden.columns]
+    truth, miss = hidden.truth * scale, filled.misses * scale
+    return pd.DataFrame(
+        {"column": names[hidden.columns], "kind": hidden.kinds, "truth": truth, "miss": miss}
+    )

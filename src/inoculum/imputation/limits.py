@@ -1,0 +1,79 @@
+"""What a filled value may be: no negative amounts, absent species stay absent, parts add up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.imputation.layout import Layout
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`amounts` and `parts` mark columns. With no `total`, the parts are left free."""
+
+    amounts: Vector
+    parts: Vector
+    total: float | None = None
+
+    def bounds(self, values: Matrix) -> tuple[Matrix, Matrix]:
+        """The least and the most that each gap could hold."""
+        low = np.broadcast_to(np.where(self.amounts | self.parts, 0, -np.inf), values.shape)
+        if self.total is None:
+            return low, np.broadcast_to(np.inf, values.shape)
+        rest = self._rest(values)
+        alone = np.isnan(values[:, self.parts]).sum(axis=1, keepdims=True) == 1
+        return np.where(self.parts & alone, rest, low), np.where(self.parts, rest, np.inf)
+
+    def apply(self, values: Matrix, guesses: Matrix, doubts: Matrix | None = None) -> Matrix:
+        """`values` with its gaps filled by the nearest possible `guesses`.
+
+        The missing parts of a row make up its total, each moving in proportion to its variance:
+        `doubts` squared, or else its size.
+        """
+        gaps = np.isnan(values)
+        filled = np.where(gaps, guesses, values)
+        filled[gaps & (self.amounts | self.parts) & (filled < 0)] = 0
+        if self.total is not None and self.parts.any():
+            shares, free = filled[:, self.parts], gaps[:, self.parts]
+            variances = shares if doubts is None else doubts[:, self.parts] ** 2
+            moved = _close(shares * free, (variances + 1e-12) * free, self._rest(values))
+            filled[:, self.parts] = np.where(free, moved, shares)
+        return filled
+
+    def _rest(self, values: Matrix) -> Matrix:
+        return np.maximum(self.total - np.nansum(values[:, self.parts], axis=1, keepdims=True), 0)
+
+
+def absent_cells(values: Matrix, layout: Layout) -> Matrix:
+    """Marks the series that are zero by design, such as a species that was not inoculated.
+
+    Their batch measured only zeros, and in this column such zeros proved to foretell one another.
+    """
+    if layout.batches.max() == 0:
+        return np.zeros(values.shape, bool)
+    starts = np.flatnonzero(np.diff(layout.batches, prepend=-1))
+    zero, other = values == 0, np.isfinite(values) & (values != 0)
+    # A zero says little at a time when batches that have the species measure zero too.
+    present = np.add.reduceat(other, starts, dtype=int)[layout.batches] > 0
+    visits = layout.visits + 1
+    usual = np.zeros((visits.max() + 1, values.shape[1]))
+    np.add.at(usual, visits, other.astype(float) - (zero & present))
+    telling = zero & (usual[visits] >= 0)
+
+    zeros, others = (np.add.reduceat(cells, starts, dtype=int) for cells in (telling, other))
+    empty = (others == 0) & (zeros > 0)
+    kept = (zeros * (empty & (zeros > 1))).sum(axis=0)
+    broken = ((others == 1) & (zeros > 0)).sum(axis=0)
+    return (empty & (kept >= 3) & (broken <= 0.1 * kept))[layout.batches]
+
+
+def _close(shares: Matrix, variances: Matrix, rest: Matrix) -> Matrix:
+    """The least weighted change that makes each row sum to `rest` and leaves none negative."""
+    while True:
+        weights = variances / np.maximum(variances.sum(axis=1, keepdims=True), 1e-300)
+        shares = shares + weights * (rest - shares.sum(axis=1, keepdims=True))
+        negative = shares < 0
+        if not negative.any():
+            return shares
+        shares[negative] = variances[negative] = 0

@@ -1,0 +1,45 @@
+"""Rubin's rules: one estimate and interval from the analyses of several imputations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from inoculum.core.arrays import Vector
+from inoculum.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """`from_gaps` is the share of each estimate's variance that is due to the missing cells."""
+
+    estimate: Vector
+    standard_error: Vector
+    freedom: Vector
+    low: Vector
+    high: Vector
+    from_gaps: Vector
+
+
+def pool(
+    estimates: ArrayLike, variances: ArrayLike, freedom: float = np.inf, coverage: float = 0.95
+) -> Pooled:
+    """Pool `estimates` and their squared standard errors, given with an imputation in each row.
+
+    `freedom` is the residual degrees of freedom that the analysis would have with no gaps. Give
+    it for small tables, where Barnard and Rubin's correction widens the interval.
+    """
+    estimates, variances = np.asarray(estimates, float), np.asarray(variances, float)
+    if estimates.shape != variances.shape or estimates.ndim == 0 or len(estimates) < 2:
+        raise InputError("Give an estimate and a variance for each of two or more imputations.")
+    count = len(estimates)
+    between = (1 + 1 / count) * estimates.var(axis=0, ddof=1)
+    total = variances.mean(axis=0) + between
+    from_gaps = between / np.where(total > 0, total, 1)
+    with np.errstate(divide="ignore"):
+        measured = (1 - 2 / (freedom + 3)) * freedom * (1 - from_gaps)
+        pooled_freedom = 1 / (from_gaps**2 / (count - 1) + 1 / measured)
+    estimate, error = estimates.mean(axis=0), np.sqrt(total)
+    reach = stats.t.ppf((1 + coverage) / 2, pooled_freedom) * error
+    return Pooled(estimate, error, pooled_freedom, estimate - reach, estimate + reach, from_gaps)

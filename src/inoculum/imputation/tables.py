@@ -1,0 +1,98 @@
+"""Filling a table, with regard for what in it was measured and what was made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.table import Roles, Table
+from inoculum.imputation.frames import FilledFrame, fill_frame, put
+from inoculum.imputation.grid import with_grid
+from inoculum.imputation.methods import DEFAULT, planner_for
+from inoculum.imputation.reads import fill_reads
+from inoculum.imputation.rounding import rounded, significant
+from inoculum.imputation.task import Planner
+
+
+@dataclass(frozen=True)
+class FilledTable:
+    """`table` is complete, and its `filled` marks what was filled, now or earlier.
+
+    `fresh` marks the cells that were filled now. `low` and `high` bound its numbers, and `draws`
+    are the multiple imputations. `model` is the fill as it was made: of real rows, unrounded,
+    and with read counts as percentages.
+    """
+
+    table: Table
+    fresh: pd.DataFrame
+    low: pd.DataFrame
+    high: pd.DataFrame
+    draws: Sequence[pd.DataFrame]
+    model: FilledFrame
+
+
+def impute_table(
+    table: Table,
+    method: str = DEFAULT,
+    every: str | float | None = None,
+    seed: int = 0,
+    imputations: int | None = None,
+) -> FilledTable:
+    """Fill the gaps of `table`, learning from its measured cells alone.
+
+    Cells that an earlier run filled keep their values, though each of `imputations` redraws them.
+    """
+    planner = planner_for(method, imputations)
+    grown = table if every is None else with_grid(table, every)
+    roles, frame = grown.roles, grown.frame
+    earlier = grown.filled & frame.columns.isin([*roles.numbers, *roles.categories])
+    measured = frame.mask(earlier & (frame.notna() & ~earlier).any())
+    filled, model = _fill_real_first(measured, grown, planner, seed)
+
+    def finished(made: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+        text = list(roles.categories)
+        numbers = rounded(made[filled.low.columns], known, roles)
+        return put(known, pd.concat([numbers, known[text].fillna(made[text])], axis=1))
+
+    complete = finished(filled.frame, frame)
+    values = complete[filled.low.columns]
+    fresh = complete.notna() & table.frame.reindex(frame.index).isna()
+    fresh = fresh & (frame.columns != roles.batch)
+    return FilledTable(
+        replace(
+            grown, frame=complete, filled=grown.filled | fresh, notes=(*grown.notes, *model.notes)
+        ),
+        fresh,
+        -_widened(-filled.low, -values, measured, roles),
+        _widened(filled.high, values, measured, roles),
+        [finished(draw, measured) for draw in filled.draws] if imputations else [],
+        model,
+    )
+
+
+def _fill_real_first(
+    measured: pd.DataFrame, table: Table, planner: Planner, seed: int
+) -> tuple[FilledFrame, FilledFrame]:
+    """Real rows are filled from real rows only; synthetic ones from all."""
+
+    def fill(rows: pd.DataFrame) -> tuple[FilledFrame, FilledFrame]:
+        if table.roles.has_reads:
+            return fill_reads(rows, table.roles, planner, seed)
+        return (fill_frame(rows, table.roles, planner, seed),) * 2
+
+    everything, model = fill(measured)
+    real = measured[~table.synthetic]
+    if len(real) in (0, len(measured)):
+        return everything, model
+    own, model = fill(real)
+    cells = (real.isna() & real.notna().any()).reindex(measured.index, fill_value=False)
+    return everything.with_cells(own.mapped(lambda f: f.reindex(measured.index)), cells), model
+
+
+def _widened(
+    high: pd.DataFrame, values: pd.DataFrame, measured: pd.DataFrame, roles: Roles
+) -> pd.DataFrame:
+    """An upper bound, rounded, that still holds the rounded value."""
+    bound = np.where(high.columns.isin(roles.counts), np.round(high), significant(high.to_numpy()))
+    return values.mask(measured[high.columns].isna() & (bound > values), bound)
