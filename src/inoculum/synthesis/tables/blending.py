@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from inoculum.core.arrays import Vector
+from inoculum.core.arrays import Matrix, Vector
 
 # With this mean and deviation, (1 - w) a + w b has the variance of a and b.
 WEIGHT = (0.1, 0.3)
@@ -31,9 +31,14 @@ class Blender:
         outside = (values < self.low) | (values > self.high)
         values = np.where(outside, self._moved(first, second, np.abs(weights)), values)
         values = values.clip(self.low, self.high)
-        stepped = np.isin(first, self.steps)
+        stepped = self.is_step(first)
         values[stepped] = self.steps[nearest_step(self.steps, values[stepped])]
         return np.where((values == 0) | (first == 0), first, values)
+
+    def is_step(self, values: Vector) -> Vector:
+        if not len(self.steps):
+            return np.zeros(len(values), bool)
+        return self.steps[nearest_step(self.steps, values)] == values
 
     def _moved(self, first: Vector, second: Vector, weights: Vector) -> Vector:
         if self.low < 0:
@@ -45,3 +50,12 @@ class Blender:
 def nearest_step(steps: Vector, values: Vector) -> Vector:
     """Positions in the sorted `steps`."""
     return np.searchsorted((steps[1:] + steps[:-1]) / 2, values)
+
+
+def closed(rows: Matrix, like: Matrix, parts: Vector) -> Matrix:
+    """`rows` with their `parts` scaled to the sums in `like`, whose own replace all zeros."""
+    shares = np.where(rows[:, parts].any(axis=1, keepdims=True), rows[:, parts], like[:, parts])
+    sums = np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    rows = rows.copy()
+    rows[:, parts] = shares * like[:, parts].sum(axis=1, keepdims=True) / sums
+    return rows

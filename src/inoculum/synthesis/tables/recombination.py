@@ -6,19 +6,17 @@ from scipy.stats import rankdata
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.imputation.base import centre_and_scale
-from inoculum.metrics.nearness import nearest_distances
-from inoculum.synthesis.tables.blending import Blender, draw_weights
+from inoculum.synthesis.tables.blending import Blender, closed, draw_weights
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.courses import members
 from inoculum.synthesis.tables.donors import TREES, Likeness, deal
 from inoculum.synthesis.tables.pacing import lacks_batches, with_paced_copies
+from inoculum.synthesis.tables.spacing import Spacing
 
 CANDIDATES = 16
-CHANCE = 0.15  # the scale of the noise in a candidate's merit
-TOLERANCE = 0.7
-# A row is too near a real one if this share of real rows come as near to another batch.
-NEAR_SHARE = 0.1
-ACCEPTED_SHARE = 0.02
+CHANCE = 0.2  # the scale of the noise in a candidate's merit
+TOLERANCE = 1.0
+ACCEPTED_SHARE = 0.03  # of near copies, without drawing their batches again
 REDRAWS = 5
 
 
@@ -41,10 +39,8 @@ class Recombiner:
             for at in self.columns
             if at not in coded.levels
         }
-        self.numeric = coded.numeric
-        self.centre, self.scale = centre_and_scale(coded.values[:, self.numeric])
-        self.scores = self._standard(coded.values)
-        self.too_near = self._usual_nearness(rng)
+        self.spacing = Spacing(coded, self.blenders, rng)
+        self.grouped = coded.batches[-1] + 1 < len(coded.courses)
 
     def sample(self, count: int, wanted: Vector, rng: Generator) -> tuple[Matrix, Vector]:
         """Whole batches with `count` rows whose parents are `wanted`, and the batch of each row."""
@@ -86,9 +82,8 @@ class Recombiner:
                 first, second = (courses.read(column, of[owners], times) for of in donors.T)
                 weights = draw_weights(len(parents), rng)[owners]
                 made[:, at] = self.blenders[at].blend(first, second, weights)
-        if coded.parts.any():
-            made[:, coded.parts] = _closed(made[:, coded.parts], coded.values[rows][:, coded.parts])
-        return made, np.bincount(owners, self._near_copies(made, np.array(sources)))
+        made = closed(made, coded.values[rows], coded.parts)
+        return made, np.bincount(owners, self.spacing.spread(made, np.array(sources), rng))
 
     def _donors(
         self,
@@ -123,28 +118,6 @@ class Recombiner:
         merits[candidates == first[:, None]] -= 100
         return np.c_[first, candidates[each, merits.argmax(axis=1)]]
 
-    @property
-    def grouped(self) -> bool:
-        return bool(self.coded.batches[-1] + 1 < len(self.coded.courses))
-
-    def _standard(self, values: Matrix) -> Matrix:
-        return np.ascontiguousarray((values[:, self.numeric] - self.centre) / self.scale)
-
-    def _usual_nearness(self, rng: Generator) -> float:
-        probes, batches = rng.permutation(len(self.scores))[:500], self.coded.batches
-        gaps = nearest_distances(self.scores[probes], self.scores, (batches[probes], batches))
-        gaps = gaps[(gaps > 0) & np.isfinite(gaps)]
-        return float(np.quantile(gaps, NEAR_SHARE)) if len(gaps) else 0.0
-
-    def _near_copies(self, made: Matrix, sources: Matrix) -> Vector:
-        """Rows are held against their own and their neighbours' donors, which keeps this linear."""
-        scores = self._standard(made)
-        gaps = [
-            nearest_distances(scores[part], self.scores[np.unique(sources[:, part])])
-            for part in np.array_split(np.arange(len(made)), 1 + len(made) // 500)
-        ]
-        return np.concatenate(gaps) < self.too_near
-
 
 def _choose_parents(yields: Vector, count: int, rng: Generator) -> tuple[Vector, Vector]:
     """Each useful batch once a round, until they yield `count` rows; and the round of each."""
@@ -152,10 +125,3 @@ def _choose_parents(yields: Vector, count: int, rng: Generator) -> tuple[Vector,
     parents = rng.permuted(np.tile(useful, (int(np.ceil(count / yields.sum())), 1)), axis=1).ravel()
     parents = parents[: 1 + np.searchsorted(np.cumsum(yields[parents]), count)]
     return parents, np.arange(len(parents)) // len(useful)
-
-
-def _closed(parts: Matrix, parents: Matrix) -> Matrix:
-    """`parts` scaled to the sums of their parents, which stand in where all came out as zero."""
-    parts = np.where(parts.any(axis=1, keepdims=True), parts, parents)
-    sums = np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
-    return parts * parents.sum(axis=1, keepdims=True) / sums
