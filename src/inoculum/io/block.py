@@ -10,7 +10,7 @@ import pandas as pd
 from inoculum.core.arrays import Matrix
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
-from inoculum.io.delimited import find_separator, split_rows
+from inoculum.io.delimited import find_separator, rectangle, split_rows
 from inoculum.io.limits import MAX_CELLS, check_size
 from inoculum.io.numbers import is_number, parse_numbers, shows_decimal
 
@@ -34,7 +34,7 @@ def block_of_lines(lines: list[str], path: Path, options: TextOptions) -> Block:
     """Plain numbers take a fast path; anything else is read cell by cell."""
     while lines and not lines[-1].strip():
         lines.pop()
-    separator = find_separator([line[:200] for line in lines[:_SEARCHED_ROWS][-30:]])
+    separator = find_separator(lines[:_SEARCHED_ROWS][-30:])
     cut = None if separator == " " else separator
     probes = [line[:200].split(cut, _PROBED_CELLS) for line in lines[:_SEARCHED_ROWS]]
     start = next((at for at, cells in enumerate(probes) if cells and is_number(cells[0])), None)
@@ -71,8 +71,8 @@ def block_of_rows(
     body = [row[margin:] for row in rows[start:] if any(map(is_number, row[margin:]))]
     while len(body) > 1 and not is_number(body[-1][0]):
         body.pop()  # a total or a footnote
-    check_size(path, len(body) * max(map(len, body)), MAX_CELLS, "cells")
-    cells = pd.DataFrame(body, dtype=object).fillna("").rename(columns=lambda at: at + margin + 1)
+    cells = pd.DataFrame(rectangle(body, path), dtype=object)
+    cells.columns += margin + 1
     cells.attrs["separator"] = separator
     head = [row[margin:] if _margin(row) >= margin else row for row in rows[:start]]
     used = (cells != "").any().to_numpy()

@@ -1,6 +1,7 @@
 """The bytes and the text of a file, gzipped or not."""
 
 import gzip
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import charset_normalizer
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
-from inoculum.io.limits import MAX_BYTES, check_size
+from inoculum.io.limits import MAX_BYTES, MAX_LINES, check_size
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -56,14 +57,22 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path, options: TextOptions) -> str:
     """The file's characters, with every line ending in a line feed."""
     encodings = [options.encoding] if options.encoding else ENCODINGS
-    match = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=encodings).best()
+    # Its measure of how much the text looks like prose is kept out of the choice, since it
+    # takes tables with ° or µ in them for another encoding.
+    match = charset_normalizer.from_bytes(
+        read_bytes(path), steps=1, chunk_size=1, threshold=math.inf, cp_isolation=encodings
+    ).best()
     if match is None:
         raise InputError(
             f"{path} is not text in {options.encoding or 'UTF-8, UTF-16 or Windows-1252'}.\n"
             "Save it as UTF-8, or name its encoding with --encoding."
         )
     text = str(match)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if len(text) > MAX_LINES:
+        check_size(path, text.count("\n"), MAX_LINES, "lines")
+    return text
 
 
 @contextmanager

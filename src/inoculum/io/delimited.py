@@ -7,6 +7,9 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
+from inoculum.core.arrays import Matrix
 from inoculum.core.errors import InputError
 from inoculum.io.limits import MAX_CELLS, check_size
 from inoculum.io.numbers import is_number
@@ -38,7 +41,7 @@ def _fitness(lines: list[str], separator: str) -> float:
     if not lengths:
         return 0
     cells = [cell for row in rows for cell in row[:8] if cell]
-    numeric = sum(map(is_number, cells)) / max(len(cells), 1)
+    numeric = sum(is_number(cell) and cell[-1] != "," for cell in cells) / max(len(cells), 1)
     if separator == " " and numeric < 0.6:
         return 0
     return max(lengths.values()) / len(rows) + numeric
@@ -56,6 +59,13 @@ def split_rows(lines: list[str], separator: str, path: Path) -> list[list[str]]:
         f'{path} has a quotation mark (") that is never closed, or is not a text table.\n'
         "Close or remove the mark, or save the table as CSV again."
     )
+
+
+def rectangle(rows: list[list[str]], path: Path) -> Matrix:
+    """The rows as an array of text, the shorter ones filled out with empty cells."""
+    width = max(map(len, rows))
+    check_size(path, width * len(rows), MAX_CELLS, "cells")
+    return np.array([row + [""] * (width - len(row)) for row in rows], object)
 
 
 def defuse(cell: object) -> object:

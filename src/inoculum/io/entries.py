@@ -11,7 +11,7 @@ from inoculum.io.content import suffix_of
 from inoculum.io.folders import find_files, is_record_folder, is_sheet
 from inoculum.io.formats import READERS, read_sheet
 from inoculum.io.gcims_tools import HDF5, list_members
-from inoculum.io.recognition import are_runs, is_record
+from inoculum.io.recognition import are_runs, pick_records
 from inoculum.io.selection import listed
 from inoculum.io.sheet import NameIndex
 from inoculum.io.source import Source
@@ -53,11 +53,7 @@ def folder_entries(
         if name not in named and not made & set(path.parents)
     }
     suffixes = {suffix_of(paths[name]) for name in named}
-    unnamed = [
-        name
-        for name, path in others.items()
-        if (not suffixes or suffix_of(path) in suffixes) and is_record(path, options)
-    ]
+    unnamed = pick_records(others, suffixes, options)
     kept = named.union(unnamed)
     if not kept:
         raise InputError(

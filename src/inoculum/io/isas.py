@@ -1,5 +1,6 @@
 """ISAS CSV, from MCC-IMS instruments and G.A.S. LAV: a line for each drift time."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from inoculum.io.axes import mobility_axes
 from inoculum.io.block import Block
 from inoculum.io.numbers import parse_row
 
-_MISSING = {"-9999", "-9999.0", "-9999.9"}
+_MISSING = re.compile(r"|-9999([.,][09])?")
 
 
 def is_isas(block: Block) -> bool:
@@ -32,7 +33,7 @@ def isas_record(block: Block, path: Path, options: TextOptions) -> Record:
     header = {
         row[1]: row[2]
         for row in block.head
-        if row[0] == "#" and len(row) > 2 and row[2] and row[2] not in _MISSING
+        if row[0] == "#" and len(row) > 2 and not _MISSING.fullmatch(row[2])
     }
     drift = block.values[:, 1].copy()
     return Record(values, mobility_axes(retention, drift), "ion-mobility", header)

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from inoculum.core.errors import InputError
 
-MAX_BYTES = 1 << 30  # of a file that is held in memory, after decompression
-MAX_POINTS = 500_000_000  # of one record; the largest GC-IMS runs have 45 million
+MAX_BYTES = 1 << 29  # of a file that is held in memory, after decompression
+MAX_POINTS = 200_000_000  # of one record; the largest GC-IMS runs have 45 million
 MAX_CELLS = 50_000_000  # of a table
+MAX_LINES = 5_000_000  # of a text file
 
 
 def check_size(path: Path, size: int, limit: int, what: str) -> None:

@@ -1,7 +1,6 @@
 """A matrix with one axis in its first row and the other in its first column."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,8 +44,6 @@ def matrix_record(block: Block, path: Path, options: TextOptions) -> Record | No
         return Record(values, mobility_axes(times, second.values), "ion-mobility")
     if second.name == "column" and names_time(corner) and _numbers_runs(columns):
         return None
-    if unit := time_unit(first.unit):
-        first = replace(first, unit="min", values=convert_time(first.values, unit, "min"))
     return Record(values, (first, second), "spectrum")
 
 
@@ -74,11 +71,11 @@ def _second_axis(
     if width < 2:
         return None
     for row in reversed(block.head[-3:]):
-        cells = [cell for cell in row[1:] if cell]
+        cells = row[1:] if len(row) == width + 1 and row[-1] else [x for x in row[1:] if x]
         corner, cells = ("", [row[0], *cells]) if len(cells) == width - 1 else (row[0], cells)
         if len(cells) == width:
             axis = parse_row([re.sub(r" ?(nm|ms)$", "", cell) for cell in cells], path, options)
-            if np.isfinite(axis).all() and is_ordered(axis):
+            if np.isfinite(axis).mean() > 0.8 and is_ordered(axis):
                 return corner, axis, block.values
     # A number in the corner, as MATLAB and NumPy write it, makes the axis look like data.
     top = block.values[0, 1:]

@@ -38,7 +38,10 @@ def read_mea(path: Path, options: RecordOptions | None = None) -> Record:
         if is_gzipped(path):
             stream.seek(len(head) + 1)
             values = np.empty((rows, columns), "<i2")
-            size = sum(stream.readinto(row) for row in values)  # type: ignore[attr-defined]
+            space, size = values.data.cast("B"), 0
+            while block := stream.read(min(1 << 20, len(space) - size)):
+                space[size : size + len(block)] = block
+                size += len(block)
             _check_length(path, size + len(stream.read(2)), rows, columns)
         else:
             _check_length(path, path.stat().st_size - len(head) - 1, rows, columns)
@@ -57,13 +60,13 @@ def write_mea(record: Record, path: Path) -> None:
         values = np.rint(values).clip(_INT16.min, _INT16.max)
     # Other readers insist on a time stamp.
     header = {"Timestamp": "1970-01-01T00:00:00", **record.header, **_grid_keys(record)}
+    header = {key: header[key] for key in sorted(header, key=str.lower)}
+    # Long lists go last, so that the synthetic mark stays among the first lines.
     even_axes = _even_axes(header, values.shape, path)
     for key, axis, even in zip(_LISTED_AXES, record.axes, even_axes, strict=True):
         if not np.allclose(axis.values, even, rtol=1e-7, atol=1e-9):
             header[key] = " ".join(f"{value:.10g}" for value in axis.values)
-    lines = [
-        f"{_escaped(key, '=')} = {_spelt(header[key])}\n" for key in sorted(header, key=str.lower)
-    ]
+    lines = [f"{_escaped(key, '=')} = {_spelt(value)}\n" for key, value in header.items()]
     with path.open("wb") as stream:
         stream.write("".join(lines).encode("cp1252", "xmlcharrefreplace") + b"\0")
         stream.write(np.ascontiguousarray(values, "<i2").data)

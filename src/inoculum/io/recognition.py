@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.core.records import Record
-from inoculum.io.axes import names_time, words_of
+from inoculum.io.axes import is_ordered, names_time, words_of
 from inoculum.io.block import NoRecordError
 from inoculum.io.content import opened, suffix_of
 from inoculum.io.folders import find_files, has_record_suffix, is_record_folder, is_sheet
@@ -21,6 +22,7 @@ _LONG = 200  # rows; sampled by hand, a table is shorter, and a chromatogram is 
 _TRACE_AXES = {"retention", "retentiontime", "ret", "rt", "tr", "scan", "scans", "wavelength"}
 _SIGNALS = {"intensity", "signal", "tic", "abundance", "response", "counts", "mau", "pa", "fid"}
 _SLOW_CLOCKS = {"h", "hr", "hrs", "hour", "hours", "day", "days", "week", "weeks", "year"}
+_SAMPLE_WORDS = {"sample", "id", "label", "class", "batch", "taxon", "otu"}
 _DETECTORS = {"ch", "channel", "det", "detector", "uv", "dad", "fid", "signal", "column"}
 
 
@@ -39,12 +41,30 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
     except InputError:
         return suffix_of(data) == ".arw" or _has_vendor_header(data)
     if isinstance(held, Record):
-        return held.kind != "spectrum" or bool(np.isfinite(held.values).any(axis=0).mean() > 0.9)
-    return options.samples is not None or (not options.time and _are_traces(held))
+        return held.kind != "spectrum" or _is_map(held)
+    names_columns = options.time or options.target
+    return options.samples is not None or (not names_columns and _are_traces(held))
 
 
-def is_record(path: Path, options: RecordOptions) -> bool:
-    """Whether a file that lies among records is one. A damaged record raises."""
+def pick_records(paths: dict[str, Path], suffixes: set[str], options: RecordOptions) -> list[str]:
+    """The names of the records among these files; only with `suffixes`, if any are given.
+
+    An unreadable file with the records' suffix counts, so that reading it says what is wrong.
+    """
+    verdicts = {
+        name: _verdict(path, options)
+        for name, path in paths.items()
+        if not suffixes or suffix_of(path) in suffixes
+    }
+    usual = suffixes or {suffix_of(paths[name]) for name in verdicts if verdicts[name]}
+    return [
+        name
+        for name, verdict in verdicts.items()
+        if verdict or (verdict is None and (not usual or suffix_of(paths[name]) in usual))
+    ]
+
+
+def _is_record(path: Path, options: RecordOptions) -> bool:
     if suffix_of(path) in READERS:
         return not is_prepared(path)
     if is_sheet(path) or not has_record_suffix(path):
@@ -80,18 +100,19 @@ def _folder_holds_records(folder: Path, options: RecordOptions) -> bool:
     # A sample sheet or folders of labels speak for records; a folder may also hold a table a batch.
     has_sheet = options.samples or len(files) < len(everything)
     return any(
-        _is_or_was_record(path, options)
+        _verdict(path, options) is not False
         if has_sheet or path.parent != folder
         else holds_records(path, options)
         for path in files
     )
 
 
-def _is_or_was_record(path: Path, options: RecordOptions) -> bool:
+def _verdict(path: Path, options: RecordOptions) -> bool | None:
+    """None for a file that cannot be read."""
     try:
-        return is_record(path, options)
+        return _is_record(path, options)
     except InputError:
-        return True  # so that reading it says what is wrong
+        return True if suffix_of(path) in READERS else None
 
 
 def _has_vendor_header(path: Path) -> bool:
@@ -99,6 +120,13 @@ def _has_vendor_header(path: Path) -> bool:
         return (
             re.search(rb"\[Header\]|#.data type|\nData Points\t", stream.read(_PROBE)) is not None
         )
+
+
+def _is_map(record: Record) -> bool:
+    """A table's columns may be numbers too, but its rows are samples or days."""
+    rows = record.axes[0]
+    by_sample = {*words_of(rows.name), rows.unit} & (_SLOW_CLOCKS | _SAMPLE_WORDS)
+    return not by_sample and is_ordered(rows.values)
 
 
 def _is_small_table(traces: dict[str, Record]) -> bool:
@@ -111,19 +139,19 @@ def _are_traces(traces: dict[str, Record]) -> bool:
     first = next(iter(traces.values()))
     title = first.header["Axis"]
     words = set(words_of(title))
-    if words & _SLOW_CLOCKS or (len(traces) > 1 and "Text columns" in first.header):
+    is_named = bool(words & _TRACE_AXES) or all(_SIGNALS & set(words_of(x)) for x in traces)
+    is_long = len(first.values) >= _LONG
+    if words & _SLOW_CLOCKS or ("Text columns" in first.header and not (is_named and is_long)):
         return False
-    if words & _TRACE_AXES or all(_SIGNALS & set(words_of(name)) for name in traces):
+    if is_named:
         return True
-    if len(first.values) < _LONG:
-        return False
-    if len(traces) == 1:
-        return True
+    if not is_long or len(traces) == 1:
+        return is_long
     is_time = names_time(title)
     peaked = np.median([_skewness(trace.values) for trace in traces.values()]) > 1
     return bool(is_time and (peaked or are_runs(list(traces))))
 
 
-def _skewness(values: np.ndarray) -> float:
+def _skewness(values: Vector) -> float:
     centred = values - np.nanmean(values)
     return np.nanmean(centred**3) / (np.nanstd(values) ** 3 or 1)

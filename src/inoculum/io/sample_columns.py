@@ -61,13 +61,13 @@ def choose_columns(samples: pd.DataFrame, options: StudyOptions, origin: Path) -
             samples[f"sheet {name}"] = samples[name]
         samples[name] = cells
     samples["label"] = samples["label"].where(samples["role"] == "sample", "")
+    for name in ("label", "group"):  # macOS spells accents in folder names in its own way
+        samples[name] = samples[name].str.normalize("NFC")
     dates = _dates(samples, options, origin)
     if dates is not None:
         samples["date"] = iso_text(dates)
     elif "date" in samples:
-        own = samples.pop("date")
-        if (own != "").any():
-            samples["sheet date"] = own
+        samples = samples.rename(columns={"date": "sheet date"})
     return samples
 
 

@@ -18,6 +18,7 @@ _COLUMNS = {
     "file": ("file", "filename", "files", "path", "filepath", "datafile", "run", "sample"),
     "label": ("label", "labels", "class"),
     "group": ("group", "groups", "batch"),
+    "date": ("date",),
     "role": ("role",),
     "synthetic": ("synthetic",),
 }

@@ -62,6 +62,8 @@ def _defaults(entries: list[Entry], options: RecordOptions) -> pd.DataFrame:
     """What is known without a sheet."""
     defaults = folder_labels([entry.folders for entry in entries])
     stamps = read_stamps([entry.source.path for entry in entries], options)
+    if not (stamps["date"] != "").any():
+        del stamps["date"]
     stems = [Path(entry.name).name.split(".")[0] for entry in entries]
     roles = [control_role(*entry.folders, stem) for entry, stem in zip(entries, stems, strict=True)]
     return defaults.assign(file=[entry.name for entry in entries], role=roles, **stamps)

@@ -70,7 +70,7 @@ def study_lines(records: RecordSet) -> list[str]:
     for key in ("labels", "groups", "roles"):
         counts = [f"{name} ({count})" for name, count in facts[key].items()]
         if key != "roles" or len(counts) > 1:
-            lines.append(f"  {len(counts)} {key}: {listed(counts, 12) or 'none'}")
+            lines.append(f"  {len(counts)} {key}: {listed(counts, 12)}".rstrip(": "))
     return lines + [f"  {facts[key]} {key}" for key in ("unlabelled", "synthetic") if facts[key]]
 
 

@@ -7,15 +7,13 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median_high
 
-import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
 from inoculum.io.content import read_text, suffix_of
 from inoculum.io.dates import parse_dates
-from inoculum.io.delimited import defuse, find_separator, split_rows, undo_defusing
-from inoculum.io.limits import MAX_CELLS, check_size
+from inoculum.io.delimited import defuse, find_separator, rectangle, split_rows, undo_defusing
 from inoculum.io.numbers import is_number, parse_numbers
 from inoculum.io.workbook import WORKBOOKS, read_worksheet, write_worksheet
 
@@ -62,9 +60,7 @@ def read_frame(path: Path, options: TextOptions, expected: Collection[str] = ())
         raise InputError(f"{path} has no rows of data.\nCheck that it was saved whole.")
     if all(len(row) == len(rows[0]) + 1 and row[-1] for row in rows[1:]):
         rows[0].insert(0, "")  # R names no column of row names
-    width = max(map(len, rows))
-    check_size(path, width * len(rows), MAX_CELLS, "cells")
-    cells = np.array([row + [""] * (width - len(row)) for row in rows], object)
+    cells = rectangle(rows, path)
     cells = cells[:, (cells != "").any(axis=0)]
     frame = pd.DataFrame(cells[1:], columns=distinct_names(cells[0].tolist()), dtype=str)
     frame.attrs = facts
@@ -107,7 +103,7 @@ def _find_header(rows: list[list[str]], expected: set[str]) -> int:
     if expected:
         named = [at for at in filled if expected & set(map(name_key, rows[at]))]
         if named:
-            return max(named, key=lambda at: _count(rows[at]))
+            return max(reversed(named), key=lambda at: _count(rows[at]))
     for at, below in pairwise(filled):
         row, following = rows[at], rows[below]
         numbers_follow = any(map(is_number, following))

@@ -32,7 +32,10 @@ def read_worksheet(path: Path, options: TextOptions) -> tuple[list[list[str]], s
                 f"{path} has no worksheet '{options.sheet}'.\n"
                 f"Give --sheet one of: {', '.join(book.sheet_names)}."
             )
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            for name in names
+        }
     sizes = {name: sum(len(row) - row.count("") for row in rows) for name, rows in sheets.items()}
     chosen = next(name for name in names if sizes[name] >= min(_COVER_CELLS, max(sizes.values())))
     others = ", ".join(name for name in names if name != chosen and sizes[name])

@@ -1,5 +1,7 @@
 """Pictures of data as it was read."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,6 +9,7 @@ from matplotlib.figure import Figure
 from inoculum.core.arrays import Stack
 from inoculum.core.records import Axis, Record, RecordSet
 from inoculum.core.table import Table
+from inoculum.report.drawing import axis_label, draw_record, shared_scale, short
 from inoculum.report.figures import REAL, panels, picture
 
 _MOST_PANELS = 12
@@ -37,7 +40,7 @@ def study_picture(records: RecordSet) -> tuple[Figure, str]:
     figure, plots = panels(len(commonest), columns, 3 if is_map else 2)
     for plot, name in zip(plots, commonest, strict=True):
         values = records.values[(names == name).to_numpy()]
-        _draw(plot, values, records.axes, f"{name[:40]} ({len(values)})")
+        _draw(plot, values, records.axes, f"{short(name)} ({len(values)})")
     return figure, f"{'The mean' if is_map else 'The traces'} of each label, after reduction."
 
 
@@ -49,10 +52,10 @@ def table_picture(table: Table) -> tuple[Figure, str]:
     figure, plots = panels(len(names), 3, 2.2)
     batches = [rows for _, rows in frame.groupby(roles.batch)] if roles.batch else [frame]
     for plot, name in zip(plots, names, strict=True):
-        plot.set_title(name[:40])
+        plot.set_title(short(name))
         if name not in roles.numbers:
             counts = frame[name].value_counts().iloc[:8]
-            plot.barh([str(value)[:20] for value in counts.index], counts)
+            plot.barh([short(value, 20) for value in counts.index], counts)
         elif roles.time:
             for rows in batches[:_MOST_LINES]:
                 course = rows[[roles.time, name]].dropna().sort_values(roles.time)
@@ -64,22 +67,17 @@ def table_picture(table: Table) -> tuple[Figure, str]:
 
 
 def _draw(plot: Axes, stack: Stack, axes: tuple[Axis, ...], title: str) -> None:
+    """Traces are overlaid and maps averaged."""
     plot.set_title(title)
     if len(axes) == 1:
         alpha = 1 if len(stack) == 1 else 0.4
         plot.plot(axes[0].values, stack[:_MOST_LINES].T, color=REAL, linewidth=0.7, alpha=alpha)
-        plot.set(xlabel=_label(axes[0]), ylabel="intensity")
+        plot.set(xlabel=axis_label(axes[0]), ylabel="intensity")
         return
-    rows, columns = (slice(None, None, len(axis.values) // _MOST_PIXELS + 1) for axis in axes)
-    mean = np.nan_to_num(stack[:, rows, columns].mean(axis=0))
-    # A few tall peaks would otherwise leave the rest in one colour.
-    low, high = np.percentile(mean, [1, 99.5])
-    mesh = plot.pcolormesh(
-        axes[1].values[columns], axes[0].values[rows], mean, vmin=low, vmax=high, shading="nearest"
-    )
-    plot.figure.colorbar(mesh, ax=plot, extend="max")
-    plot.set(xlabel=_label(axes[1]), ylabel=_label(axes[0]))
-
-
-def _label(axis: Axis) -> str:
-    return axis.name.replace("_", " ") + (f" ({axis.unit})" if axis.unit else "")
+    steps = [slice(None, None, len(axis.values) // _MOST_PIXELS + 1) for axis in axes]
+    mean = np.nan_to_num(stack[:, steps[0], steps[1]].mean(axis=0), posinf=0, neginf=0)
+    thinned = [
+        replace(axis, values=np.nan_to_num(axis.values[step]))
+        for axis, step in zip(axes, steps, strict=True)
+    ]
+    draw_record(plot, mean, thinned, shared_scale([mean], mean.std() / 4 or 1))

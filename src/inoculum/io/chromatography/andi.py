@@ -1,84 +1,95 @@
 """ANDI (AIA) netCDF, from mass spectrometers and from other detectors; classic or netCDF-4."""
 
-from collections.abc import Mapping
+import math
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.options import RecordOptions
-from inoculum.core.records import Axis, Record
+from inoculum.core.records import Record
 from inoculum.io.axes import time_unit
 from inoculum.io.block import NoRecordError
 from inoculum.io.chromatography.trace import minutes, pick_channel, trace
-from inoculum.io.content import damage_reported, read_bytes
+from inoculum.io.content import damage_reported, is_gzipped, opened, read_bytes
 from inoculum.io.limits import MAX_POINTS, check_size
 
-Variables: TypeAlias = Mapping[str, Any]
-
-_KEPT = ("sample_name", "detector_name", "detector_unit", "retention_unit", "experiment_title")
+_TEXTS = ("sample_name", "detector_name", "detector_unit", "retention_unit", "experiment_title")
+_DETECTOR = (
+    "ordinate_values",
+    "raw_data_retention",
+    "actual_sampling_interval",
+    "actual_delay_time",
+)
+_SCANS = ("scan_acquisition_time", "total_intensity", "scan_index")
 _NULL = -9999
 
 
 def read_andi(path: Path, options: RecordOptions) -> Record:
-    content = read_bytes(path)
     with damage_reported(path, "an ANDI netCDF file"):
-        if content.startswith(b"CDF"):
-            from scipy.io import netcdf_file
-
-            with netcdf_file(BytesIO(content)) as file:
-                return _record(file.variables, file, path, options)
-        import h5py
-
-        with h5py.File(BytesIO(content)) as file:
-            sizes = [getattr(variable, "size", 0) for variable in file.values()]
-            check_size(path, max(sizes), MAX_POINTS, "points")
-            return _record(file, file, path, options)
-
-
-def _record(variables: Variables, file: Any, path: Path, options: RecordOptions) -> Record:
-    header = {key: text for key in _KEPT if (text := _text(file, key))}
-    if "ordinate_values" in variables:
-        channel = header.get("detector_name", "signal")
-        values = _numbers(variables["ordinate_values"])
-        axis = _detector_axis(variables, len(values), header.get("retention_unit", ""))
-    elif "scan_acquisition_time" in variables:
-        channel, values = "TIC", _total_ions(variables)
-        times = variables["scan_acquisition_time"]
-        axis = minutes(_numbers(times), time_unit(_text(times, "units")) or "s")
-    else:
-        raise NoRecordError(
-            f"{path} is netCDF but holds no chromatogram.\nExport it as ANDI (AIA) with raw data."
-        )
-    if len(values) != len(axis.values):
-        raise ValueError("its times and intensities differ in number")
-    return trace(axis, values, pick_channel([channel], options.channel, path), [channel], header)
+        numbers, header = _load(path)
+        if "ordinate_values" in numbers:
+            channel, values = header.get("detector_name", "signal"), numbers["ordinate_values"]
+            times, unit = _detector_times(numbers), header.get("retention_unit", "")
+        elif "scan_acquisition_time" in numbers:
+            channel, values = "TIC", _total_ions(numbers)
+            times, unit = numbers["scan_acquisition_time"], header.get("scan_time_unit", "")
+        else:
+            raise NoRecordError(
+                f"{path} is netCDF but holds no chromatogram.\nExport it as ANDI, with raw data."
+            )
+        if len(values) != len(times):
+            raise ValueError("its times and intensities differ in number")
+    channel = pick_channel([channel], options.channel, path)
+    return trace(minutes(times, time_unit(unit) or "s"), values, channel, [channel], header)
 
 
-def _detector_axis(variables: Variables, count: int, unit: str) -> Axis:
-    unit = time_unit(unit) or "s"
-    if "raw_data_retention" in variables:
-        return minutes(_numbers(variables["raw_data_retention"]), unit)
-    (step,) = _numbers(variables["actual_sampling_interval"])
-    (delay,) = _numbers(variables["actual_delay_time"]) if "actual_delay_time" in variables else [0]
-    return minutes((0 if np.isnan(delay) else delay) + step * np.arange(count), unit)
+def _load(path: Path) -> tuple[dict[str, Vector], dict[str, str]]:
+    with opened(path) as stream:
+        is_classic = stream.read(3) == b"CDF"
+    # Given a name, SciPy maps the file, so the mass spectra are never read unless needed.
+    source = BytesIO(read_bytes(path)) if is_gzipped(path) else str(path)
+    if is_classic:
+        from scipy.io import netcdf_file
+
+        with netcdf_file(source) as file:
+            return _copied(file, file.variables, path)
+    import h5py
+
+    with h5py.File(source) as file:
+        return _copied(file, file, path)
 
 
-def _total_ions(variables: Variables) -> Vector:
+def _copied(file: Any, variables: Any, path: Path) -> tuple[dict[str, Vector], dict[str, str]]:
+    numbers = {x: _numbers(variables[x], path) for x in _DETECTOR + _SCANS if x in variables}
+    if "intensity_values" in variables and not np.any(numbers.get("total_intensity", 0) > 0):
+        numbers["intensity_values"] = _numbers(variables["intensity_values"], path)
+    texts = {key: _text(file, key) for key in _TEXTS}
+    texts["scan_time_unit"] = _text(variables.get("scan_acquisition_time"), "units")
+    return numbers, {key: text for key, text in texts.items() if text}
+
+
+def _detector_times(numbers: dict[str, Vector]) -> Vector:
+    if "raw_data_retention" in numbers:
+        return numbers["raw_data_retention"]
+    (step,) = numbers["actual_sampling_interval"]
+    (delay,) = np.nan_to_num(numbers.get("actual_delay_time", [0]))
+    return delay + step * np.arange(len(numbers["ordinate_values"]))
+
+
+def _total_ions(numbers: dict[str, Vector]) -> Vector:
     """The stored total, or else the sum of each scan."""
-    if "total_intensity" in variables:
-        totals = _numbers(variables["total_intensity"])
-        if (totals > 0).any() or "intensity_values" not in variables:
-            return totals
-    running = np.concatenate([[0], np.nancumsum(_numbers(variables["intensity_values"]))])
-    starts = _numbers(variables["scan_index"]).astype(int)
-    return np.diff(running[[*starts, -1]])
+    if "intensity_values" not in numbers:
+        return numbers["total_intensity"]
+    running = np.concatenate([[0], np.nancumsum(numbers["intensity_values"])])
+    return np.diff(running[[*numbers["scan_index"].astype(int), -1]])
 
 
-def _numbers(variable: Any) -> Vector:
+def _numbers(variable: Any, path: Path) -> Vector:
+    check_size(path, math.prod(variable.shape), MAX_POINTS, "points")
     values = np.array(variable[...], float).ravel()
     values[np.abs(values) > 9e36] = np.nan  # netCDF's mark for a value never written
     if (values == _NULL).all():

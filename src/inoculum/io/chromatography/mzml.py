@@ -24,7 +24,7 @@ from inoculum.io.limits import MAX_CELLS, check_size
 Terms: TypeAlias = dict[str, dict[str, str]]
 
 _NS = "{http://psi.hupo.org/ms/mzml}"
-_MAX_ELEMENT = 1 << 28  # bytes of one spectrum; the file is streamed and may be far larger
+_MAX_ELEMENT = 1 << 27  # bytes of one spectrum; the file is streamed and may be far larger
 _LEVEL, _START, _TOTAL = "MS:1000511", "MS:1000016", "MS:1000285"
 _TIMES, _INTENSITIES, _LIGHT = "MS:1000595", "MS:1000515", "MS:1000804"
 _POLARITIES = {"MS:1000130": "positive", "MS:1000129": "negative"}
