@@ -6,7 +6,7 @@ from itertools import chain
 import pandas as pd
 
 from inoculum.core.arrays import Stack, Vector
-from inoculum.evaluate.autoregressive import Autoregression, describe_autoregression
+from inoculum.evaluate.autoregressive import AutoregressiveDescription, describe_autoregression
 from inoculum.evaluate.comparison import Comparison, compare_recipes, learn_confidence
 from inoculum.evaluate.controls import Controls, describe_controls
 from inoculum.evaluate.familiarity import familiar_limit, held_out_novelty
@@ -37,7 +37,7 @@ class Assessment:
     regions: Regions
     overview: Overview
     controls: Controls | None
-    autoregression: Autoregression | None
+    autoregression: AutoregressiveDescription | None
     findings: list[Finding]
     unlabelled: pd.DataFrame
     adaptations: list[str]
@@ -45,8 +45,7 @@ class Assessment:
 
 def repeats_for(study: Study) -> int:
     """Repeats smooth out the luck of the folds, which matters less as a study grows."""
-    count = len(study.samples)
-    return 1 if count > 500 else 2 if count > 150 else 3
+    return 1 if len(study.samples) > 500 else 2
 
 
 def fit_model(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,11 @@ def describe_study(study: Study, signals: Stack, unit: float, recipes: Recipes) 
     axes, shares = principal_axes(centred, 0.999)
     lacking = max(0, 2 - len(axes))
     places = np.pad(centred @ axes[:2].T, ((0, 0), (0, lacking)))
-    examples = {} if study.records is None else _examples(study, recipes, by_label.indices)
+    typical = {
+        label: rows[np.linalg.norm(flat[rows] - flat[rows].mean(axis=0), axis=1).argmin()]
+        for label, rows in islice(by_label.indices.items(), SHOWN_CLASSES)
+    }
+    examples = {} if study.records is None else _examples(study, recipes, typical)
     return Overview(
         counts.reset_index(), means, places, np.pad(shares[:2], (0, lacking)), examples, unit
     )
@@ -75,16 +80,15 @@ def _labels(study: Study) -> pd.Categorical:
 
 
 def _examples(
-    study: Study, recipes: Recipes, rows_of: Mapping[str, Vector]
+    study: Study, recipes: Recipes, typical: Mapping[str, int]
 ) -> dict[str, dict[str, Stack]]:
     samplers = {
         n.partition("+")[2]: steps[0] for n, steps in recipes.items() if uses_synthesis(steps)
     }
-    shown = dict(list(rows_of.items())[: SHOWN_CLASSES if samplers else 0])
-    examples = {label: {"real": study.samples.X[rows[0]]} for label, rows in shown.items()}
+    examples = {label: {"real": study.samples.X[row]} for label, row in typical.items() if samplers}
     for method, sampler in samplers.items():
         X, y = clone(sampler).fit_resample(study.samples.X, study.samples.y, study.samples.groups)
         made = np.arange(len(study.samples), len(y))
-        for label, rows in shown.items():
-            examples[label][method] = X[made[np.abs(y[made] - y[rows[0]]).argmin()]].copy()
+        for label, row in typical.items():
+            examples[label][method] = X[made[np.abs(y[made] - y[row]).argmin()]].copy()
     return examples

@@ -98,10 +98,14 @@ def _strongest(strength: Matrix, spatial: bool) -> tuple[list[tuple[int, ...]], 
     boxes: list[Box] = []
     taken = np.zeros(strength.shape, bool)
     for peak in map(tuple, tops[np.argsort(-strength[*tops.T], kind="stable")]):
-        if not taken[peak]:
+        if taken[peak]:
+            continue
+        box = _around(strength, peak) if spatial else (slice(peak[0], peak[0] + 1),)
+        # A box that reaches a stronger point is that point's shoulder.
+        if strength[box].max() <= strength[peak] or not taken[box].any():
             peaks.append(peak)
-            boxes.append(_around(strength, peak) if spatial else (slice(peak[0], peak[0] + 1),))
-            taken[boxes[-1]] = True
+            boxes.append(box)
+        taken[box] = True
         if len(peaks) == LISTED:
             break
     return peaks, boxes

@@ -1,7 +1,6 @@
-"""An assessment as the plain data of results.json."""
+"""An assessment as the fields of results.json."""
 
 from dataclasses import asdict
-from math import isfinite
 from typing import Any
 
 from inoculum.evaluate.assessment import Assessment
@@ -9,21 +8,19 @@ from inoculum.metrics.scoring import Estimate
 
 
 def results_of(assessment: Assessment) -> dict[str, Any]:
-    study, comparison, curve = assessment.study, assessment.comparison, assessment.curve
+    study, comparison = assessment.study, assessment.comparison
     recipes, gains = (comparison.recipes, comparison.gains) if comparison else ({}, {})
     return {
         "metric": "balanced_accuracy" if study.classes else "r2",
-        "score": asdict(comparison.score)
-        if comparison
-        else dict.fromkeys(("value", "low", "high")),
+        "score": comparison.score if comparison else dict.fromkeys(("value", "low", "high")),
         "chance": comparison and comparison.scoring.chance,
         "chosen": assessment.model.recipe,
-        "recipes": {name: asdict(score) for name, score in recipes.items()},
+        "recipes": recipes,
         "synthesis": _gain(comparison.synthesis) if comparison and comparison.synthesis else None,
         "synthesis_by_recipe": {name: _gain(gain) for name, gain in gains.items()},
-        "out_of_fold": {k: v if isfinite(v) else None for k, v in assessment.summary.items()},
-        "forward": assessment.forward and asdict(assessment.forward),
-        "learning_curve": curve and asdict(curve),
+        "out_of_fold": assessment.summary,
+        "forward": assessment.forward,
+        "learning_curve": assessment.curve,
         "findings": [
             asdict(finding) | {"consequence": finding.consequence, "remedy": finding.remedy}
             for finding in assessment.findings

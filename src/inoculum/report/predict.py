@@ -30,7 +30,7 @@ def prediction_lead(calls: pd.DataFrame, target: str) -> list[str]:
     listed = "; ".join(f"{reason} ({count})" for reason, count in counts.items())
     return [
         f"Predicted {target} for {len(calls)} samples.",
-        f"{counts.sum()} need a second look: {listed}." if listed else "None of them is doubtful.",
+        f"{counts.sum()} need a second look: {listed}." if listed else "None of them is flagged.",
     ]
 
 

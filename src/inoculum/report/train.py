@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
+from inoculum import __version__
 from inoculum.evaluate.assessment import Assessment
 from inoculum.evaluate.comparison import Comparison
 from inoculum.evaluate.out_of_fold import COVERAGE, confusion, reliability
@@ -15,7 +17,7 @@ from inoculum.report.predict import calls_table
 from inoculum.report.verdicts import gain_text, opening, score_text
 
 
-def training_page(assessment: Assessment, title: str, versions: str) -> Page:
+def training_page(assessment: Assessment, source: str, seed: int) -> Page:
     parts = {
         "What to watch": _findings(assessment),
         "The data": _data(assessment),
@@ -29,13 +31,17 @@ def training_page(assessment: Assessment, title: str, versions: str) -> Page:
     }
     sections = [Section(name, shown) for name, blocks in parts.items() if (shown := list(blocks))]
     study = assessment.study
-    if study.records is not None and study.classes and assessment.autoregression:
-        labels = [study.classes[code] for code in study.samples.y]
+    if study.records is not None and assessment.autoregression:
+        labels = np.array(study.classes)[study.samples.y] if study.classes else None
         sections.append(
             autoregressive_section(assessment.autoregression, study.records.axes[0], labels)
         )
+    sections.append(
+        Section("Method", [*_method(assessment), f"inoculum {__version__}, seed {seed}."])
+    )
+    simulated = " (simulated data)" if any("are simulated" in note for note in study.notes) else ""
     return Page(
-        title, opening(assessment), [*sections, Section("Method", [*_method(assessment), versions])]
+        f"Predicting {study.target} from {source}{simulated}", opening(assessment), sections
     )
 
 
@@ -109,7 +115,7 @@ def _errors(assessment: Assessment) -> Iterator[Block]:
         )
     else:
         width = summary["mean_interval_width"]
-        yield f"{COVERAGE:.0%} prediction intervals {covered}, and were {width:.3g} wide on average."
+        yield f"{COVERAGE:.0%} intervals {covered}, with a mean width of {width:.3g}."
 
 
 def _regions(assessment: Assessment) -> Iterator[Block]:
@@ -139,8 +145,8 @@ def _curve(assessment: Assessment) -> Iterator[Block]:
     else:
         answer = f"It is not clear that more {unit} would raise the score"
     yield (
-        f"{answer}. Going from {curve.groups[-2]:.0f} to {curve.groups[-1]:.0f} {unit} changed it by "
-        f"{gain_text(curve.doubling, comparison.scoring)}."
+        f"{answer}. Going from {curve.groups[-2]:.0f} to {curve.groups[-1]:.0f} {unit} "
+        f"changed it by {gain_text(curve.doubling, comparison.scoring)}."
     )
     yield score_figures.learning_curves(curve, comparison.scoring, unit)
 

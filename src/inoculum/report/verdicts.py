@@ -29,8 +29,9 @@ def _quality(assessment: Assessment) -> str:
     else:
         detail = f"chance is {scoring.text(scoring.chance)}"
     text = (
-        f"On {unseen} that it has not seen, the model's {scoring.name} is {scoring.text(score.value)} "
-        f"(95% interval {scoring.text(score.low)} to {scoring.text(score.high)}; {detail})"
+        f"On {unseen} that it has not seen, the model's {scoring.name} is "
+        f"{scoring.text(score.value)} (95% interval {scoring.text(score.low)} to "
+        f"{scoring.text(score.high)}; {detail})"
     )
     if not scoring.counted.all():
         text += " for the classes that could be tested"
@@ -49,7 +50,8 @@ def _synthesis(assessment: Assessment) -> str:
         "hurts": f"Synthetic {noun} did harm",
         "unclear": f"It is unclear whether synthetic {noun} help",
     }[comparison.synthesis.verdict]
-    return f"{verdict}: they changed the score by {gain_text(comparison.synthesis, comparison.scoring)}."
+    gain = gain_text(comparison.synthesis, comparison.scoring)
+    return f"{verdict}: they changed the score by {gain}."
 
 
 def _watch(assessment: Assessment) -> str:

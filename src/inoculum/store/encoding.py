@@ -27,6 +27,12 @@ STEPS = {
     "pca-forest-regressor": "models.pca_forest:PCAForestRegressor",
     "pls-classifier": "models.pls:PLSClassifier",
     "pls-regressor": "models.pls:PLSRegressor",
+    "autoregression": "features.autoregressive:Autoregression",
+    "band-autoregression": "features.band_autoregression:BandAutoregression",
+    "bpnn-classifier": "models.bpnn:BPNNClassifier",
+    "rbf-pca-classifier": "models.rbf_pca:RBFPCAClassifier",
+    "rbf-plsr-classifier": "models.rbf_plsr:RBFPLSRClassifier",
+    "shift-matched-classifier": "models.shift_matched:ShiftMatchedClassifier",
 }
 NAMES = {f"inoculum.{place}": name for name, place in STEPS.items()}
 FITTED = re.compile(r"[a-z][a-z0-9_]*_")

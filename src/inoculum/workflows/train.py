@@ -1,23 +1,20 @@
 """`train`: compare recipes, save the best as a model, and report how good it really is."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from importlib.metadata import version
+from dataclasses import dataclass
 from pathlib import Path
-from platform import python_version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from inoculum import __version__
 from inoculum.core.options import DataOptions
 from inoculum.core.parallel import workers
 from inoculum.core.records import RecordSet
 from inoculum.evaluate.assessment import Assessment, assess
 from inoculum.evaluate.results import results_of
 from inoculum.io.destination import Destination
+from inoculum.io.results import plain, write_results
 from inoculum.io.text import write_frame
 from inoculum.metrics.scoring import Estimate
 from inoculum.recipes.catalogue import build_recipes
@@ -30,16 +27,19 @@ from inoculum.workflows.loading import load
 from inoculum.workflows.study import Task, study_of_records, study_of_table
 
 OUTPUTS = ("report.html", "results.json", "out_of_fold.csv", "regions.csv", "model.inoculum")
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas")
 
 
 @dataclass(frozen=True)
 class Training:
-    """`results` is what results.json holds, and `assessment` everything behind the report."""
+    """`results` has the figures of results.json, and `assessment` all that the report shows."""
 
     assessment: Assessment
-    results: Mapping[str, Any]
-    title: str
+    source: str
+    seed: int
+
+    @property
+    def results(self) -> dict[str, Any]:
+        return plain(results_of(self.assessment))
 
     @property
     def model(self) -> Model:
@@ -51,12 +51,7 @@ class Training:
         return comparison.score if comparison else None
 
     def page(self) -> Page:
-        versions = ", ".join(
-            f"{name} {number}" for name, number in self.results["versions"].items()
-        )
-        return training_page(
-            self.assessment, self.title, f"Seed {self.results['seed']}; {versions}."
-        )
+        return training_page(self.assessment, self.source, self.seed)
 
     def __str__(self) -> str:
         assessment = self.assessment
@@ -108,32 +103,20 @@ def train(
             study, build_recipes(study, names, settings.seed, neural), settings.seed
         )
 
-        provenance = {
-            "versions": _versions(),
-            "options": {"recipe": names, "task": task, **neural, **asdict(settings)},
-            "seed": settings.seed,
-            "checksums": dict(study.checksums),
-        }
-        name = origin.resolve().name if isinstance(data, str | Path) else origin.name
-        training = Training(
-            assessment, results_of(assessment) | provenance, f"{study.target} from {name}"
-        )
+        source = origin.resolve().name if isinstance(data, str | Path) else origin.name
+        training = Training(assessment, source, settings.seed)
         if destination:
             with destination.staged() as folder:
-                _write(training, folder)
+                _write(
+                    training, {"recipe": names, "task": task, **neural, **vars(settings)}, folder
+                )
     return training
 
 
-def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in LIBRARIES}
-    return {"inoculum": __version__, "python": python_version(), **libraries}
-
-
-def _write(training: Training, folder: Path) -> None:
+def _write(training: Training, options: Mapping[str, Any], folder: Path) -> None:
     assessment = training.assessment
     training.page().write(folder / "report.html")
-    text = json.dumps(training.results, indent=2, ensure_ascii=False, allow_nan=False, default=str)
-    (folder / "results.json").write_text(text, encoding="utf-8")
+    write_results(training.results, options, assessment.study.checksums, folder / "results.json")
     write_frame(assessment.calls, folder / "out_of_fold.csv")
     write_frame(assessment.regions.table, folder / "regions.csv")
     if len(assessment.unlabelled):

@@ -38,21 +38,18 @@ def groups_per_class(study: Study) -> Iterator[Finding]:
 
 def nested_groups(study: Study) -> Iterator[Finding]:
     """A text column that gathers the groups into many small families, unlike a treatment."""
-    groups = pd.Series(study.samples.groups)
+    groups, count = pd.Series(study.samples.groups), study.group_count
     for name, column in study.sheet.select_dtypes(exclude=["number", "bool"]).items():
-        known = column.notna() & (column != "")
         families = column.nunique()
-        if name == "date" or not known.all() or column.groupby(groups).nunique().max() > 1:
+        if name == "date" or not max(4, count / 5) <= families <= 0.75 * count:
             continue
+        nests = (column.fillna("") != "").all() and column.groupby(groups).nunique().max() == 1
         is_target = families == len(np.unique(study.samples.y))
-        is_amount = pd.to_numeric(column, errors="coerce").notna().all() and not NUISANCE.search(
-            name
-        )
-        if max(4, study.group_count / 5) <= families <= 0.75 * study.group_count:
-            if not is_target and not is_amount:
-                unit = "groups" if study.grouped else study.noun
-                message = f"The {study.group_count} {unit} fall into {families} values of '{name}'."
-                yield Finding("nested-groups", message)
+        is_amount = pd.to_numeric(column, errors="coerce").notna().all()
+        if nests and not is_target and (NUISANCE.search(name) or not is_amount):
+            unit = "groups" if study.grouped else study.noun
+            message = f"The {count} {unit} fall into {families} values of '{name}'."
+            yield Finding("nested-groups", message)
 
 
 def confounded_labels(study: Study) -> Iterator[Finding]:

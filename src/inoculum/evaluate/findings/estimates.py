@@ -19,8 +19,8 @@ def weak_scores(comparison: Comparison | None, forward: Forward | None) -> Itera
         message = f"The score's interval reaches down to {text(score.low)}, and chance is {chance}."
         yield Finding("no-better-than-chance", message)
     elif forward and forward.score.high < score.value and forward.score.value < score.value - 0.1:
-        message = f"The score falls from {text(score.value)} to {text(forward.score.value)} on later days."
-        yield Finding("worse-on-later-days", message)
+        fall = f"from {text(score.value)} to {text(forward.score.value)}"
+        yield Finding("worse-on-later-days", f"The score falls {fall} on later days.")
 
 
 def unstable_qc(controls: Controls | None) -> Iterator[Finding]:

@@ -32,7 +32,7 @@ def duplicates(study: Study) -> Iterator[Finding]:
 
 
 def ungrouped_replicates(study: Study, signals: Stack) -> Iterator[Finding]:
-    """Most samples have a few others, outside their group, far nearer than the rest of the class."""
+    """Most samples have a few from other groups far nearer than the rest of their class."""
     y, groups = study.samples.y, study.samples.groups
     if signals[0].size < 5 or len(y) < 2 * MOST_TWINS or (study.roles and study.roles.batch):
         return
