@@ -1,5 +1,8 @@
 """The synthesisers of records, by the names that `--method` takes."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from inoculum.core.errors import InputError
 from inoculum.features.autoencoders.double import DoubleAutoencoder
 from inoculum.synthesis.latent_gaussian import LatentGaussian
@@ -44,3 +47,22 @@ def record_sampler(
             "and --device do not apply.\nLeave them out, or pass --method latent-gaussian."
         )
     return METHODS[method](factor=factor, random_state=seed)
+
+
+def sampler_settings(sampler: RecordSampler) -> dict[str, str]:
+    """What a sample sheet says of the sampler that made its records."""
+    settings = {"method": next(name for name, kind in METHODS.items() if type(sampler) is kind)}
+    if isinstance(sampler, LatentGaussian) and (coder := sampler.autoencoder):
+        settings |= {"autoencoder": coder.stage, "latent_size": str(coder.latent_size)}
+        settings |= {"steps": str(coder.budget)} if coder.budget else {}
+    return settings
+
+
+def sampler_from(settings: Mapping[str, Any], device: str, seed: int) -> RecordSampler | None:
+    """The sampler that `sampler_settings` described, or None for another program's records."""
+    if settings.get("method") not in METHODS:
+        return None
+    texts = (str(settings.get(name)) for name in ("latent_size", "steps"))
+    size, steps = (int(text) if text.isdecimal() else None for text in texts)
+    stage = settings.get("autoencoder") or None
+    return record_sampler(settings["method"], stage, size, steps, device, seed)

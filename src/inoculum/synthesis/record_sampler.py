@@ -42,8 +42,7 @@ class RecordSampler(BaseEstimator):
     ) -> tuple[Stack, Vector]:
         """The real records, then the synthetic ones, in the units of `X`."""
         real = self.fit(X, y, groups).records_
-        order = np.lexsort((self.rng_.random(len(real)), self.targets_))
-        parents = evenly(order, round(self.factor * len(real)))
+        parents = spread_parents(self.targets_, round(self.factor * len(real)), self.rng_)
         records = np.empty((len(real) + len(parents), *real.shape[1:]), np.float32)
         records[: len(real)] = real
         targets = self.sample(parents, out=records[len(real) :])[1]
@@ -86,6 +85,11 @@ class RecordSampler(BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.target_tags.required = True
         return tags
+
+
+def spread_parents(y: Vector, count: int, rng: Generator) -> Vector:
+    """`count` positions in `y`, among which the classes have their own proportions."""
+    return evenly(np.lexsort((rng.random(len(y)), y)), count)
 
 
 def evenly(items: Vector, count: int) -> Vector:

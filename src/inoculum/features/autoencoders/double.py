@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from time import perf_counter
+from types import ModuleType
 from typing import Protocol, Self
 
 import numpy as np
@@ -63,6 +64,11 @@ class DoubleAutoencoder(TransformerMixin, BaseEstimator):
         self.device = device
         self.random_state = random_state
 
+    @property
+    def budget(self) -> int:
+        """The most steps that a stage may take; none for linear stages."""
+        return (self.steps or _module(self.stage).STEPS) if self.stage in NEURAL_STAGES else 0
+
     def check(self) -> None:
         """Refuse settings that cannot work, before any data is read."""
         if self.stage not in STAGES:
@@ -72,7 +78,7 @@ class DoubleAutoencoder(TransformerMixin, BaseEstimator):
                 raise InputError(f"{flag} is {value}. Give 1 or more, or leave it out.")
         if self.stage in NEURAL_STAGES:
             import_extra("torch", "neural", f"The {self.stage} autoencoder")
-            import_module(f"{__package__}.training").find_device(self.device)
+            _module("training").find_device(self.device)
         elif self.steps is not None or self.device != "cpu":
             raise InputError(
                 "--steps and --device are for neural autoencoders; the linear one needs neither.\n"
@@ -121,12 +127,11 @@ class DoubleAutoencoder(TransformerMixin, BaseEstimator):
         records, within = np.divmod(np.sort(chosen[:limit]), each)
         if not neural:
             return fit_linear(series[records, within], self.latent_size)
-        module = import_module(f"{__package__}.{self.stage}")
-        return module.fit_stage(
+        return _module(self.stage).fit_stage(
             series[records, within].astype(np.float32, copy=False),
             self.validation_[records],
             min(self.latent_size, length),
-            self.steps or module.STEPS,
+            self.budget,
             self.device,
             seed,
         )
@@ -149,3 +154,8 @@ def validation_records(count: int, groups: Vector | None, seed: int) -> Vector:
 
 def _columns(X: Stack) -> Stack:
     return X.reshape(*X.shape[:2], -1).mT
+
+
+def _module(name: str) -> ModuleType:
+    """Loaded on demand, since it imports PyTorch."""
+    return import_module(f"inoculum.features.autoencoders.{name}")

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import inoculum
+from inoculum.cli.display import FLAGS, show
+from inoculum.core.options import DataOptions
+
+
+def command(
+    real: Path,
+    synthetic: Path,
+    /,
+    *,
+    out: Path,
+    task: Literal["classes", "numbers"] | None = None,
+    device: str = "cpu",
+    options: Annotated[DataOptions, FLAGS] = DataOptions(),
+) -> None:
+    """Judge synthetic data against real data.
+
+    Args:
+        real: A folder of records, prepared records or a table.
+        synthetic: What `synthesize` or another program made like them.
+        out: Folder for report.html and results.json.
+        task: What the labels of records hold; inferred by default.
+        device: Where a neural autoencoder is refitted, such as cuda.
+    """
+    result = inoculum.compare(real, synthetic, out, task=task, device=device, **vars(options))
+    show(result, f"Open {out / 'report.html'}")

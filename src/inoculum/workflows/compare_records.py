@@ -1,0 +1,156 @@
+"""`compare` for traces and spectra."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import DataOptions
+from inoculum.core.records import Axis, RecordSet
+from inoculum.evaluate.record_comparison import RecordComparison, compare_records
+from inoculum.io.destination import Destination
+from inoculum.io.results import plain, write_results
+from inoculum.io.selection import listed
+from inoculum.io.text import parse_numbers
+from inoculum.metrics.scoring import is_numeric
+from inoculum.recipes.pipeline import Samples
+from inoculum.report.page import Page
+from inoculum.report.record_comparison import comparison_page, fidelity_table, verdict
+from inoculum.synthesis.methods import sampler_from, sampler_settings
+from inoculum.synthesis.record_sampler import spread_parents
+from inoculum.workflows.study import Task
+from inoculum.workflows.synthesize_records import real_samples
+from inoculum.workflows.synthetic_files import read_synthetic
+
+OUTPUTS = ("report.html", "results.json")
+# More records would sharpen no figure much, and the cost grows with their square.
+MOST_RECORDS = 600
+
+
+@dataclass(frozen=True)
+class ComparedRecords:
+    """`settings` name the synthesiser, if the synthetic records did."""
+
+    comparison: RecordComparison
+    axes: tuple[Axis, ...]
+    counts: Mapping[str, int]
+    settings: Mapping[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """What results.json holds, apart from what repeats the run."""
+        comparison = self.comparison
+        findings = [{"code": code, "message": text} for code, text in comparison.findings.items()]
+        return plain(
+            {
+                "kind": "records",
+                "counts": self.counts,
+                "synthesiser": self.settings or None,
+                "fidelity": comparison.fidelity,
+                "usefulness": comparison.usefulness,
+                "reconstruction": comparison.reconstruction,
+                "findings": findings,
+                "notes": self.notes,
+            }
+        )
+
+    def page(self) -> Page:
+        return comparison_page(self.comparison, self.axes, self._opening(), self.notes)
+
+    def __str__(self) -> str:
+        rows = fidelity_table(self.comparison.fidelity).itertuples()
+        figures = [f"  {row.measure}: {row.value} (ideal {row.ideal})" for row in rows]
+        notes = [f"Note: {note}" for note in self.notes]
+        return "\n".join([*notes, self._opening(), *figures, *verdict(self.comparison)])
+
+    def _repr_html_(self) -> str:
+        return self.page().embedded()
+
+    def _opening(self) -> str:
+        method = f", made by {self.settings['method']}," if self.settings else ""
+        return f"{self.counts['synthetic']} synthetic records{method} against {self.counts['real']} real ones."
+
+
+def compare_record_sets(
+    records: RecordSet,
+    origin: Path,
+    synthetic: str | Path | RecordSet,
+    out: Path | None,
+    task: Task | None,
+    device: str,
+    options: DataOptions,
+) -> ComparedRecords:
+    destination = out and Destination(out, OUTPUTS, overwrite=options.overwrite)
+    real, classes, notes = real_samples(records, origin, task, options)
+    given = read_synthetic(synthetic, records, options)
+    name = Path("the synthetic data" if isinstance(synthetic, RecordSet) else synthetic)
+    made, remarks = _made_samples(given, name, real, classes, options)
+    # Records of several runs in one folder have no one synthesiser.
+    agreed = {key: cells.iloc[0] for key, cells in given.samples.items() if cells.nunique() == 1}
+    sampler = sampler_from(agreed, device, options.seed)
+
+    counts = {"real": len(real), "synthetic": len(made)}
+    if max(counts.values()) > MOST_RECORDS:
+        remarks.append(f"At most {MOST_RECORDS} records of each kind, chosen at random, were used.")
+    real, made = (_thinned(samples, options.seed) for samples in (real, made))
+    result = ComparedRecords(
+        compare_records(real, made, classes, sampler, options.seed),
+        records.axes,
+        counts,
+        sampler_settings(sampler) if sampler else {},
+        (*notes, *remarks),
+    )
+    if destination:
+        with destination.staged() as folder:
+            result.page().write(folder / "report.html")
+            settings = {"task": task, "device": device, **asdict(options)}
+            checksums = {"real": records.checksums, "synthetic": given.checksums}
+            digests = {
+                f"{kind}/{file}": digest
+                for kind, part in checksums.items()
+                for file, digest in part.items()
+            }
+            write_results(result.results, settings, digests, folder / "results.json")
+    return result
+
+
+def _made_samples(
+    given: RecordSet, name: Path, real: Samples, classes: list[str], options: DataOptions
+) -> tuple[Samples, list[str]]:
+    """The records whose label the real ones can have, coded as theirs are; and notes."""
+    labels = given.samples["label"]
+    if is_numeric(real.y):
+        y = parse_numbers(labels.to_frame(), name, options).iloc[:, 0].to_numpy(float)
+        used = np.isfinite(y)
+    else:
+        y = (
+            pd.Index(classes).get_indexer(labels)
+            if len(classes) > 1
+            else np.zeros(len(labels), int)
+        )
+        used = y >= 0
+    used &= (given.samples["role"] == "sample").to_numpy()
+    if not used.any():
+        raise InputError(
+            f"No record in {name} has a label like the real ones: {listed(classes or ['numbers'])}."
+            "\nLabel them in a samples.csv, or give the --target with which they were made."
+        )
+    notes = []
+    if not used.all():
+        left = listed(given.samples["file"][~used], 3)
+        notes.append(f"Left out of {name.name}, with no label like the real ones: {left}.")
+    if not given.samples["synthetic"][used].all():
+        notes.append(f"Not every record in {name.name} is marked as synthetic.")
+    X = given.values if used.all() else given.values[used]
+    return Samples(X, y[used], np.arange(len(X))), notes
+
+
+def _thinned(samples: Samples, seed: int) -> Samples:
+    if len(samples) <= MOST_RECORDS:
+        return samples
+    return samples.take(spread_parents(samples.y, MOST_RECORDS, np.random.default_rng(seed)))

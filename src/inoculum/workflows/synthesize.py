@@ -1,0 +1,97 @@
+"""`synthesize`: make synthetic records or rows."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import DataOptions
+from inoculum.core.parallel import workers
+from inoculum.core.records import RecordSet
+from inoculum.synthesis.methods import record_sampler
+from inoculum.synthesis.request import Request
+from inoculum.workflows.loading import input_paths, load
+from inoculum.workflows.study import Task
+from inoculum.workflows.synthesize_records import SyntheticRecords, synthesize_records
+from inoculum.workflows.synthetic_files import Format, RecordFiles
+
+if TYPE_CHECKING:
+    from inoculum.workflows.synthesize_table import SyntheticTable
+
+
+def synthesize(
+    data: str | Path | RecordSet | pd.DataFrame,
+    out: str | Path | None = None,
+    *,
+    method: str | None = None,
+    factor: float = 1.0,
+    count: int | None = None,
+    label: str | None = None,
+    balance: bool = False,
+    format: Format | None = None,
+    task: Task | None = None,
+    autoencoder: str | None = None,
+    latent_size: int | None = None,
+    given: Sequence[str] = (),
+    every: str | None = None,
+    steps: int | None = None,
+    device: str = "cpu",
+    **options: Any,
+) -> "SyntheticRecords | SyntheticTable":
+    """Make synthetic records or rows like those of `data`, and write only them to `out`.
+
+    Args:
+        out: For records, a folder, FILE.nc or FILE.csv. For a table, a file.
+        method: For records, `registered-draws` (the default), `latent-gaussian` or `warp`.
+        factor: Synthetic records or rows for each real one.
+        count: How many to make, in place of `factor`.
+        label: Make only this class.
+        balance: Make what brings each class up to the largest.
+        format: Of the records in a folder: `mea` (the default for ion mobility) or `csv`.
+        task: Whether the labels of records are `classes` or `numbers`; inferred by default.
+        autoencoder: The stage behind `latent-gaussian`: `linear`, `refined` or `transformer`.
+        latent_size: Its d; 32 by default.
+        given: COLUMN=VALUE that every synthetic row of a table is to have.
+        every: Time step of synthetic batches.
+        steps: Budget of training steps for a neural method.
+        device: Where a neural method trains.
+        options: The fields of `DataOptions`.
+    """
+    settings = DataOptions(**options)
+    out = None if out is None else Path(out)
+    amount: dict[str, Any] = {"factor": factor, "count": count, "label": label, "balance": balance}
+    with workers(settings):
+        loaded = load(data, settings)
+        if not isinstance(loaded, RecordSet):
+            from inoculum.workflows.synthesize_table import synthesize_table
+
+            own = {"format": format, "task": task, "autoencoder": autoencoder}
+            _refuse({**own, "latent-size": latent_size}, "a table")
+            return synthesize_table(
+                loaded,
+                out,
+                method=method,
+                **amount,
+                given=given,
+                every=every,
+                steps=steps,
+                device=device,
+                options=settings,
+            )
+
+        _refuse({"given": given, "every": every}, "records")
+        sampler = record_sampler(method, autoencoder, latent_size, steps, device, settings.seed)
+        origin = Path(data) if isinstance(data, str | Path) else Path("the data")
+        inputs = input_paths(origin, settings) if origin.exists() else []
+        files_for = out and partial(RecordFiles, out, format, loaded, settings.overwrite, inputs)
+        request = Request(**amount)
+        return synthesize_records(loaded, origin, sampler, request, files_for, task, settings)
+
+
+def _refuse(flags: Mapping[str, object], data: str) -> None:
+    for flag, value in flags.items():
+        if value:
+            raise InputError(f"--{flag} does not apply to {data}. Leave it out.")

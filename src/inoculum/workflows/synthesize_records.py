@@ -1,0 +1,119 @@
+"""`synthesize` for traces and spectra."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.arrays import Vector
+from inoculum.core.errors import InputError
+from inoculum.core.folds import independent_groups
+from inoculum.core.options import DataOptions
+from inoculum.core.records import RecordSet
+from inoculum.io.selection import listed
+from inoculum.recipes.pipeline import Samples, fingerprints
+from inoculum.synthesis.latent_gaussian import LatentGaussian
+from inoculum.synthesis.methods import sampler_settings
+from inoculum.synthesis.record_sampler import RecordSampler
+from inoculum.synthesis.request import Request
+from inoculum.workflows.study import Task, study_of_records
+from inoculum.workflows.synthetic_files import RecordFiles
+
+
+@dataclass(frozen=True)
+class SyntheticRecords:
+    """`records` holds only the made records, and `sampler` the fitted synthesiser."""
+
+    records: RecordSet
+    sampler: RecordSampler
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        settings = sampler_settings(self.sampler)
+        real, counts = len(self.sampler.records_), self.records.samples["label"].value_counts()
+        lines = [
+            f"{len(self.records)} synthetic records from {real} real, by {settings['method']}."
+        ]
+        if isinstance(self.sampler, LatentGaussian):
+            coder = self.sampler.autoencoder_
+            taken = " and ".join(str(stage.steps) for stage in coder.stages_)
+            budget = f"; {taken} steps of a budget of {coder.budget} a stage" * bool(coder.budget)
+            lines.append(f"Autoencoder: {coder.stage}, d = {coder.latent_size}{budget}.")
+        if not self.sampler.numeric_:
+            lines += [f"  {label}: {count}" for label, count in sorted(counts.items()) if label]
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
+
+
+def synthesize_records(
+    records: RecordSet,
+    origin: Path,
+    sampler: RecordSampler,
+    request: Request,
+    files_for: Callable[[int], RecordFiles] | None,
+    task: Task | None,
+    options: DataOptions,
+) -> SyntheticRecords:
+    """`files_for` gives the place for a number of records."""
+    real, classes, notes = real_samples(records, origin, task, options)
+    rng = np.random.default_rng(abs(options.seed))
+    parents = request.parents(real.y, classes, real.X[0].size, rng)
+    files = files_for and files_for(len(parents))
+    values, y = sampler.fit(real.X, real.y, real.groups).sample(parents)
+
+    if classes:
+        labels = np.array(classes)[y]
+    else:
+        labels = np.char.mod("%.6g", y) if sampler.numeric_ else np.full(len(y), "")
+    names = files.names if files else [f"synthetic_{n + 1}" for n in range(len(y))]
+    # They descend from every real group, so they form one group and cannot be split fairly.
+    sheet = {"file": names, "label": labels, "group": "synthetic", "role": "sample"}
+    extra = {**sampler_settings(sampler), "seed": str(options.seed)}
+    target = {options.target: labels} if options.target else {}
+    samples = pd.DataFrame(sheet | {"synthetic": True} | target | extra)
+    made = replace(records, values=values, samples=samples, notes=("These records are synthetic.",))
+    if files:
+        files.write(made)
+    return SyntheticRecords(made, sampler, (*notes, *_lone_classes(real.y, parents, classes)))
+
+
+def real_samples(
+    records: RecordSet, origin: Path, task: Task | None, options: DataOptions
+) -> tuple[Samples, list[str], list[str]]:
+    """What may be learned from, its classes, and notes. With no labels all is one class."""
+    rows = records.samples
+    real = (rows["role"] == "sample") & ~rows["synthetic"]
+    labelled = real & (rows["label"] != "")
+    used = (labelled if labelled.any() else real).to_numpy()
+    if used.sum() < 2:
+        raise InputError(
+            f"{origin} holds {'only one real record' if used.any() else 'no real records'} to "
+            "learn from.\nGive a folder of two or more measured samples."
+        )
+    notes = list(records.notes)
+    if not used.all():
+        notes.append(
+            f"Left out as unlabelled, synthetic or controls: {listed(rows['file'][~used], 3)}."
+        )
+    labels = rows["label"][used].unique().tolist()
+    if len(labels) > 1:
+        study = study_of_records(records, origin, task, options)
+        return study.samples, study.classes, notes
+    X = records.values[used]
+    groups = independent_groups(rows["group"][used].to_numpy(), fingerprints(X))
+    return Samples(X, np.zeros(len(X), int), groups), list(filter(None, labels)), notes
+
+
+def _lone_classes(y: Vector, parents: Vector, classes: list[str]) -> list[str]:
+    codes = np.unique(y[parents]) if classes else []
+    lone = [classes[code] for code in codes if np.sum(y == code) == 1]
+    note = (
+        f"There is one real record of {listed(lone)}, so nothing shows how such records vary. "
+        "The synthetic ones are that record with variation borrowed from the other classes."
+    )
+    return [note] if lone else []
