@@ -109,6 +109,11 @@ def test_every_layout_of_a_matrix_gives_the_same_record(tmp_path, form):
     np.testing.assert_array_equal(record.axes[1].values, COLUMNS)
 
 
+def test_a_gap_that_ends_the_first_row_does_not_lose_the_row(tmp_path):
+    text = MATRIX.mask(np.eye(6, 9, 8, bool)).to_csv()
+    assert read(saved(tmp_path / "map.csv", text)).values.shape == (6, 9)
+
+
 def test_a_matrix_with_drift_time_down_its_side_is_ion_mobility(tmp_path):
     text = MATRIX.to_csv(index_label="Drift time [ms] / Retention time [min]")
     record = read(saved(tmp_path / "map.csv", text))

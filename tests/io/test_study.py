@@ -184,11 +184,13 @@ def test_a_wide_sheet_holds_a_run_in_each_column(tmp_path):
     np.testing.assert_array_equal(listing.sources[0].read().values, 2 * SIGNAL[:200])
 
 
-def test_columns_named_alike_in_every_file_are_detectors(tmp_path):
-    for name in ("a/1.csv", "b/1.csv"):
-        saved(tmp_path / name, "time_min,UV,RI\n" + lines(TIMES, SIGNAL, -SIGNAL))
-    assert [x.read().channel for x in study(tmp_path, []).sources] == ["UV", "UV"]
-    assert [x.read().channel for x in study(tmp_path, [], channel="ri").sources] == ["RI", "RI"]
+@pytest.mark.parametrize(("count", "names"), [(2, ["front", "back"]), (1, ["UV 254", "RI"])])
+def test_columns_alike_in_every_file_or_named_so_are_detectors(tmp_path, count, names):
+    for at in range(count):
+        saved(tmp_path / f"{at}.csv", f"min,{','.join(names)}\n" + lines(TIMES, SIGNAL, -SIGNAL))
+    for channel, expected in ((None, names[0]), ("2", names[1])):
+        sources = study(tmp_path, [], channel=channel).sources
+        assert [source.read().channel for source in sources] == [expected] * count
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def block_of_lines(lines: list[str], path: Path, options: TextOptions) -> Block:
     probes = [line[:200].split(cut, _PROBED_CELLS) for line in lines[:_SEARCHED_ROWS]]
     start = next((at for at, cells in enumerate(probes) if cells and is_number(cells[0])), None)
     if start is not None:
-        start += _lacks_corner(*([*lines[start : start + 2], ""][at].split(cut) for at in (0, 1)))
+        around = [line.split(cut) for line in ["", *lines[: start + 2], ""][start : start + 3]]
+        start += _lacks_corner(*around)
         values = _plain_numbers(lines[start:], separator, path, options)
         if values is not None:
             head = split_rows([line.rstrip(separator) for line in lines[:start]], separator, path)
@@ -66,8 +67,7 @@ def block_of_rows(
     # Rows whose numbers start further right than the last one's are headers.
     margin = _margin(rows[data[-1]])
     start = next(at for at in data if _margin(rows[at]) == margin)
-    if start + 1 < len(rows):
-        start += _lacks_corner(rows[start][margin:], rows[start + 1][margin:])
+    start += _lacks_corner(*(row[margin:] for row in [[], *rows, []][start : start + 3]))
     body = [row[margin:] for row in rows[start:] if any(map(is_number, row[margin:]))]
     while len(body) > 1 and not is_number(body[-1][0]):
         body.pop()  # a total or a footnote
@@ -88,10 +88,10 @@ def _is_data(row: list[str]) -> bool:
     return bool(row) and is_number(row[_margin(row)])
 
 
-def _lacks_corner(row: list[str], below: list[str]) -> bool:
-    """Whether `row` is a matrix's second axis: a cell shorter than the rows below it."""
-    filled, filled_below = (sum(map(bool, map(str.strip, cells))) for cells in (row, below))
-    return filled == filled_below - 1 > 2 and all(row[:filled]) and len(row) <= len(below)
+def _lacks_corner(above: list[str], row: list[str], below: list[str]) -> bool:
+    """Whether `row` is a matrix's second axis: under no header, and a cell short."""
+    header, filled, full = (sum(bool(cell.strip()) for cell in x) for x in (above, row, below))
+    return header < filled == full - 1 > 2 and all(row[:filled])
 
 
 def _plain_numbers(

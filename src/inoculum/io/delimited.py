@@ -33,7 +33,7 @@ def find_separator(lines: list[str]) -> str:
 
 
 def _fitness(lines: list[str], separator: str) -> float:
-    rows = []
+    rows: list[list[str]] = []
     for line in lines:
         with suppress(csv.Error):
             rows += csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True)

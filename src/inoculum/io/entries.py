@@ -1,7 +1,7 @@
 """Which records a file or a folder holds."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from inoculum.core.errors import InputError
@@ -11,7 +11,7 @@ from inoculum.io.content import suffix_of
 from inoculum.io.folders import find_files, is_record_folder, is_sheet
 from inoculum.io.formats import READERS, read_sheet
 from inoculum.io.gcims_tools import HDF5, list_members
-from inoculum.io.recognition import are_runs, pick_records
+from inoculum.io.recognition import are_detectors, are_runs, pick_records
 from inoculum.io.selection import listed
 from inoculum.io.sheet import NameIndex
 from inoculum.io.source import Source
@@ -92,13 +92,13 @@ def _members(path: Path, parts: tuple[str, ...], options: RecordOptions) -> list
 
 
 def _runs(path: Path, options: RecordOptions) -> dict[str, Record]:
-    """The columns of a wide sheet. With --channel they are detectors, and so no runs."""
+    """The columns of a wide sheet, unless their names or --channel make them detectors."""
     if suffix_of(path) in READERS or options.channel:
         return {}
     held = read_sheet(path, options)
-    if isinstance(held, Record) or len(held) < 2:
+    if isinstance(held, Record) or len(held) < 2 or are_detectors(list(held)):
         return {}
-    return {name: replace(trace, channel=None, channels=()) for name, trace in held.items()}
+    return held
 
 
 def _hold_runs(paths: list[Path], options: RecordOptions) -> bool:

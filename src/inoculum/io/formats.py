@@ -1,6 +1,7 @@
 """One `read_record` for every format."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from inoculum.core.errors import InputError
@@ -41,7 +42,10 @@ def read_record(path: Path, options: RecordOptions) -> Record:
     held = read_sheet(path, options)
     if isinstance(held, Record):
         return _whole(held, path)
-    return held[pick_channel(held, options.channel if len(held) > 1 else None, path)]
+    if len(held) == 1:
+        return next(iter(held.values()))
+    channel = pick_channel(held, options.channel, path)
+    return replace(held[channel], channel=channel, channels=tuple(held))
 
 
 def read_sheet(path: Path, options: RecordOptions) -> Record | dict[str, Record]:

@@ -23,7 +23,8 @@ _TRACE_AXES = {"retention", "retentiontime", "ret", "rt", "tr", "scan", "scans",
 _SIGNALS = {"intensity", "signal", "tic", "abundance", "response", "counts", "mau", "pa", "fid"}
 _SLOW_CLOCKS = {"h", "hr", "hrs", "hour", "hours", "day", "days", "week", "weeks", "year"}
 _SAMPLE_WORDS = {"sample", "id", "label", "class", "batch", "taxon", "otu"}
-_DETECTORS = {"ch", "channel", "det", "detector", "uv", "dad", "fid", "signal", "column"}
+_MOST_DETECTORS = 6
+_DETECTORS = re.compile(r"ch|channel|det|detector|uv|dad|pda|nm|rid?|fid|tcd|ecd|fld|elsd|tic|cond")
 
 
 def holds_records(data: Path, options: RecordOptions) -> bool:
@@ -86,9 +87,22 @@ def _is_record(path: Path, options: RecordOptions) -> bool:
 
 
 def are_runs(names: list[str]) -> bool:
-    """Whether columns are numbered like runs (`run_01`, `run_02`) and not named like detectors."""
-    stems = {re.sub(r"[\W\d_]+", "", name.casefold()) for name in names}
-    return len(names) > 1 and len(stems) == 1 and not stems & _DETECTORS
+    """Whether columns are numbered like runs: `run_01`, `run_02`."""
+    return len(names) > 1 and len(set(map(_letters, names))) == 1
+
+
+def are_detectors(names: list[str]) -> bool:
+    """Whether columns are named like `UV 254 nm` and `RI`."""
+    known = [
+        name
+        for name in names
+        if any(_DETECTORS.fullmatch(_letters(word)) for word in words_of(name))
+    ]
+    return len(names) <= _MOST_DETECTORS and 2 * len(known) >= len(names)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W\d_]+", "", name.casefold())
 
 
 def _folder_holds_records(folder: Path, options: RecordOptions) -> bool:

@@ -78,6 +78,6 @@ def _counts(names: pd.Series) -> dict[str, int]:
     return names[names != ""].value_counts().sort_index().to_dict()
 
 
-def _plain(number: np.number) -> float | None:
+def _plain(number: Any) -> float | None:
     """JSON has no NaN."""
     return number.item() if np.isfinite(number) else None

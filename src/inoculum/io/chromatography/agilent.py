@@ -20,8 +20,10 @@ def read_agilent(path: Path, options: RecordOptions) -> Record:
         if None in files:
             raise ValueError("its version is unknown")
         files.sort(key=lambda file: (file.detector != "MS", file.name))
-        detectors = {file.name: file for file in files}
-        file = detectors[pick_channel(detectors, options.channel, path)]
+        # A lone file is named for its sample, which says nothing about the channel.
+        detectors = {x.name if path.is_dir() else x.detector or "signal": x for x in files}
+        channel = pick_channel(detectors, options.channel, path)
+        file = detectors[channel]
         header = {key: str(value) for key, value in file.metadata.items()}
         totals = file.data.sum(axis=1, dtype=float)
-    return trace(minutes(file.xlabels, "min"), totals, file.name, detectors, header)
+    return trace(minutes(file.xlabels, "min"), totals, channel, detectors, header)

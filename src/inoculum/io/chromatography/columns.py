@@ -10,7 +10,7 @@ from inoculum.core.errors import InputError
 from inoculum.core.records import Axis, Record
 from inoculum.io.axes import is_ordered, named_axis, names_time, time_unit, words_of
 from inoculum.io.block import Block, NoRecordError
-from inoculum.io.chromatography.trace import minutes, trace
+from inoculum.io.chromatography.trace import minutes
 from inoculum.io.numbers import is_number
 from inoculum.io.text import distinct_names
 
@@ -30,7 +30,6 @@ def column_traces(block: Block, path: Path) -> dict[str, Record]:
             f"{path} holds no trace or matrix: it needs times in order in its first column, and "
             "intensities beside them.\nExport it again, or leave it out."
         )
-    channels = tuple(names[at] for at in signals)
     text = ", ".join(name for at, name in enumerate(names) if not _has_numbers(columns[at]))
     traces = {}
     for at in signals:
@@ -41,7 +40,7 @@ def column_traces(block: Block, path: Path) -> dict[str, Record]:
             times, values = times[first : last + 1], values[first : last + 1]
         axis = _axis(titles[own_axis], times.copy())
         header = {"Axis": titles[own_axis]} | ({"Text columns": text} if text else {})
-        traces[names[at]] = trace(axis, values, names[at], channels, header)
+        traces[names[at]] = Record(values.copy(), (axis,), "chromatogram", header)
     return traces
 
 
