@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.features.autoregressive import Autoregression, coefficients, rebuilt
+from inoculum.features.autoregressive import coefficients, rebuilt
 from inoculum.features.components import principal_axes
 
 ORDERS = np.array([2, 5, 10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 100, 120])
@@ -36,14 +36,15 @@ def describe_autoregression(traces: Stack, order: int = 40) -> AutoregressiveDes
     traces = traces.mean(axis=2) if traces.ndim == 3 else traces
     highest = max(1, traces.shape[1] // 2)
     order = min(order, highest)
-    features = Autoregression(order).fit_transform(traces)
+    features = coefficients(traces, order).view(float)
     centred = features - features.mean(axis=0)
     axes, shares = (part[:COMPONENTS] for part in principal_axes(centred, 1.0))
 
     some = traces[:: -(-len(traces) // MOST_TRACES)].astype(float)
     orders = np.union1d(ORDERS[highest >= ORDERS], order)
     models = [rebuilt(some, coefficients(some, each)) for each in orders]
-    errors = np.linalg.norm(np.array(models) - some, axis=2) / np.linalg.norm(some, axis=1)
+    errors = np.linalg.norm(np.array(models) - some, axis=2)
+    errors /= np.maximum(np.linalg.norm(some, axis=1), 1e-30)
     at = int(np.searchsorted(orders, order))
     typical = np.argsort(errors[at])[len(some) // 2]
     suggested = turning_point(orders, np.median(errors, axis=1))

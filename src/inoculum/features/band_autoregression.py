@@ -44,8 +44,9 @@ class BandAutoregression(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         traces = valid_traces(self, X, (self.bands + 1) * self.order, reset=False)
         heights = np.maximum(traces - floor(traces, BASELINE_BLOCKS), 0)
-        waves = _waves(traces.shape[1], self.bands, self.order).astype(heights.dtype, copy=False)
-        sums = (heights @ waves).astype(float) / np.maximum(heights.mean(axis=1), 1e-30)[:, None]
+        waves = _waves(traces.shape[1], self.bands, self.order)
+        sums = np.hstack([heights[:, span] @ wave for span, wave in waves], dtype=float)
+        sums /= np.maximum(heights.mean(axis=1, keepdims=True), 1e-30)
         autocorrelation = sums.view(complex).reshape(len(traces), self.bands, -1)
         autocorrelation[..., 0] += FLOOR
         return levinson(autocorrelation).reshape(len(traces), -1).view(float)
@@ -80,10 +81,12 @@ def matched_distances(first: Matrix, second: Matrix, bands: int, max_shift: floa
 
 
 @lru_cache(maxsize=2)
-def _waves(points: int, bands: int, order: int) -> Matrix:
-    """Cosines and sines over each band, whose products with a trace are its autocorrelations."""
-    places = (np.arange(points)[:, None] + 0.5) / points * (bands + 1) / 2 - np.arange(bands) / 2
-    within = (places >= 0) & (places < 1)
-    waves = np.exp(2j * np.pi * places[..., None] * np.arange(order + 1))
-    waves *= (within / within.sum(axis=0))[..., None]
-    return waves.reshape(points, -1).view(float).astype(np.float32)
+def _waves(points: int, bands: int, order: int) -> list[tuple[slice, Matrix]]:
+    """Each band's points, and the cosines and sines that give its autocorrelations."""
+    waves = []
+    for band in range(bands):
+        places = (np.arange(points) + 0.5) / points * (bands + 1) / 2 - band / 2
+        span = slice(*np.searchsorted(places, [0, 1]))
+        phasors = np.exp(2j * np.pi * np.outer(places[span], np.arange(order + 1)))
+        waves.append((span, (phasors / len(phasors)).view(float).astype(np.float32)))
+    return waves

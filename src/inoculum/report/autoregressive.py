@@ -19,8 +19,8 @@ def autoregressive_section(
     """`labels` has one for each described trace; None for a numeric target."""
     text = (
         f"An autoregressive model of order {description.order} sums up a trace in "
-        f"{2 * description.order} numbers. On these traces its error levels off near order "
-        f"{description.suggested_order}. Accuracy usually changes little around that order."
+        f"{2 * description.order} numbers. On these traces the curve of its error turns near order "
+        f"{description.suggested_order}; higher orders add detail more slowly."
     )
     pictures = [_rebuilt(description, axis), _errors(description), _map(description, labels)]
     return Section("Autoregressive features", [text, *pictures])
