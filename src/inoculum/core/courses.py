@@ -15,7 +15,7 @@ _BATCH_WORDS = (
 )
 _FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
 _REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
-# A few repeated times are slips to point out; more mean that the rows are no time courses.
+# One or a few repeated times are slips to point out; more mean that there are no courses.
 _MOST_REPEATS = 0.15
 
 
@@ -38,7 +38,8 @@ def guess_batch(frame: pd.DataFrame) -> str | None:
 
 def follows_time(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> bool:
     """Whether the batches that these columns tell apart each run through distinct times."""
-    return _repeats(frame, batch, time) <= _MOST_REPEATS and _count(frame, batch) <= len(frame) / 2
+    slips = max(_MOST_REPEATS, 1.01 / max(time.count(), 4))
+    return _repeats(frame, batch, time) <= slips and _count(frame, batch) <= len(frame) / 2
 
 
 def guess_courses(frame: pd.DataFrame, time: pd.Series) -> tuple[str, ...] | None:

@@ -10,17 +10,19 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.times import words_of
 
 TOTALS = (100.0, 1.0)
+CONDITIONS = {"ph", "temp", "temperature"}  # are no amounts, whatever their values
 _ROUNDING = 0.015  # of the total: published shares are rounded, and so miss it a little
 _MOST_ROWS = 2000
 _NOT_READS = {
-    *("cfu", "ml", "mg", "g", "l", "ppm", "ppb", "area", "temp", "temperature", "rpm"),
+    *("cfu", "ml", "mg", "g", "l", "ppm", "ppb", "area", "rpm", *CONDITIONS),
     *("total", "sum", "depth", "reads", "replicate", "rep"),
 }
 
 
 def find_shares(amounts: pd.DataFrame) -> tuple[tuple[str, ...], float] | None:
     """The columns that sum to 100 or to 1 in every row, though cells are missing, and that sum."""
-    sample = amounts.iloc[:: 1 + len(amounts) // _MOST_ROWS]
+    names = [not CONDITIONS & set(words_of(name)) for name in amounts]
+    sample = amounts.iloc[:: 1 + len(amounts) // _MOST_ROWS].loc[:, names]
     for total in TOTALS:
         eligible = sample.loc[:, sample.max() <= total * (1 + _ROUNDING)]
         shares = eligible.to_numpy(float) / total

@@ -20,9 +20,9 @@ _DURATION = re.compile(
 )
 
 
-def words_of(name: str) -> list[str]:
+def words_of(name: object) -> list[str]:
     """The lower-case words of a column's name, which may be in snake_case or camelCase."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).lower())
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", str(name)).lower())
 
 
 def unit_in(name: str) -> str | None:

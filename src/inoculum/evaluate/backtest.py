@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from inoculum.core.arrays import Matrix
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import Split, grouped_splits
 from inoculum.core.parallel import parallel_map
 from inoculum.forecasting.blend import LAST_VALUE, MEAN_CURVE, SAME_DESIGN, Prediction, predict
@@ -113,18 +113,19 @@ def _cells(
         values = along(setting.nodes[setting.known - 1 :], np.r_[[first], curve], times)
         return values.clip(setting.lowest, setting.highest)[seen]
 
-    curves = {FORECAST: prediction.centre, **prediction.by_learner}
+    curves = {name: prediction.by_learner[name] for name in (MEAN_CURVE, SAME_DESIGN)}
+    curves[FORECAST] = prediction.centre
     spread = prediction.spread[at] * prediction.errors.multiple(coverage)
+    last = np.array(pd.DataFrame(np.r_[[start], course.until(setting.cutoff).values]).ffill())[-1]
+    columns = np.nonzero(seen)[1]
     return pd.DataFrame(
         {
-            "column": np.nonzero(seen)[1],
+            "column": columns,
             "truth": truth[seen],
-            "absent": ((truth == 0) & (start == 0))[seen],
+            "absent": (truth[seen] == 0) & (last[columns] == 0),
             "half_width": at_samples(spread[0], spread),
-            **{
-                name: at_samples(start, curves[name][at])
-                for name in (FORECAST, MEAN_CURVE, LAST_VALUE, SAME_DESIGN)
-            },
+            LAST_VALUE: last[columns],
+            **{name: at_samples(start, curve[at]) for name, curve in curves.items()},
         }
     )
 
@@ -135,9 +136,9 @@ def _crossing(
     """None for a batch that had met the condition already, or was not followed long enough."""
     condition, setting, watched = study.condition, study.setting, study.watched
     head = course.until(setting.cutoff)
-    if condition is None or observed_crossing(head, condition, watched):
+    if condition is None or observed_crossing(head, setting, condition, watched):
         return None
-    truth = observed_crossing(course, condition, watched)
+    truth = observed_crossing(course, setting, condition, watched)
     measured = course.times[~np.isnan(course.values[:, watched]).any(axis=1)]
     if not truth and not (measured >= setting.nodes[-1] - slack(setting.nodes)[0][-1]).any():
         return None
@@ -155,7 +156,7 @@ def _timing(crossings: pd.DataFrame) -> Timing:
         [np.median(np.delete(observed, at)) if len(observed) > 1 else np.inf for at in met]
     )
 
-    def error(times: np.ndarray) -> float | None:
+    def error(times: Vector) -> float | None:
         median = np.median(np.abs(times - observed[met])) if len(met) else np.inf
         return float(median) if np.isfinite(median) else None
 

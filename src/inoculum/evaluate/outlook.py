@@ -6,19 +6,20 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
-from inoculum.evaluate.backtest import Backtest, backtest
 from inoculum.forecasting.blend import Prediction, predict
 from inoculum.forecasting.crossing import Crossing, crossing_times, observed_crossing, summarise
 from inoculum.forecasting.departures import find_departures
+from inoculum.forecasting.grid import was_measured
 from inoculum.forecasting.study import Study
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """`curves` has the columns time, column, forecast, low and high.
+    """`curves` has the columns column, time, forecast, low and high.
 
-    `departures` lists values outside the past range, and `false_alarms` counts the past batches
-    that the same rule flags. `path_times` holds the condition's time on each possible path.
+    `departures` lists values outside the past range, `flagged` if far outside, and `false_alarms`
+    counts the past batches that the same rule flags.
+    `path_times` holds the condition's time on each possible path.
     """
 
     study: Study
@@ -29,11 +30,10 @@ class Outlook:
     departures: pd.DataFrame
     false_alarms: int
     weights: dict[str, float]
-    backtest: Backtest | None
 
     @property
     def outside_range(self) -> bool:
-        return bool(len(self.departures) or self.study.new_designs)
+        return bool(self.departures["flagged"].any() or self.study.new_designs)
 
 
 def look_ahead(study: Study, coverage: float) -> Outlook:
@@ -41,15 +41,12 @@ def look_ahead(study: Study, coverage: float) -> Outlook:
     prediction = predict(study.past, [running], setting)
     crossing, path_times = None, np.empty(0)
     if study.condition:
-        crossing = observed_crossing(running, study.condition, watched)
+        crossing = observed_crossing(running, setting, study.condition, watched)
         if crossing is None:
             path_times = crossing_times(running, prediction, 0, setting, study.condition, watched)
             crossing = summarise(path_times, coverage)
-    found, false_alarms = find_departures(study.past, running, setting.nodes, watched)
-    departures = pd.DataFrame(
-        [vars(one) | {"column": study.columns[one.column]} for one in found],
-        columns=["column", "time", "value", "low", "high"],
-    )
+    departures, false_alarms = find_departures(study.past, running, setting.nodes, watched)
+    departures["column"] = [study.columns[at] for at in departures["column"]]
     return Outlook(
         study,
         coverage,
@@ -59,7 +56,6 @@ def look_ahead(study: Study, coverage: float) -> Outlook:
         departures,
         false_alarms,
         prediction.weights,
-        backtest(study, coverage),
     )
 
 
@@ -68,7 +64,8 @@ def _curves(study: Study, prediction: Prediction, coverage: float) -> pd.DataFra
     half_width = prediction.spread[0] * prediction.errors.multiple(coverage)
     values = {"forecast": centre, "low": centre - half_width, "high": centre + half_width}
     keys = [study.columns, setting.nodes[setting.known :]]
-    return pd.DataFrame(
+    curves = pd.DataFrame(
         {name: one.clip(setting.lowest, setting.highest).T.ravel() for name, one in values.items()},
         pd.MultiIndex.from_product(keys, names=["column", "time"]),
-    ).reset_index()
+    )
+    return curves[was_measured(study.past, setting.nodes)[setting.known :].T.ravel()].reset_index()

@@ -52,7 +52,8 @@ def predict(past: Sequence[Course], running: Sequence[Course], setting: Setting)
     stacked = np.stack(learned, axis=-1)
     weights = _weights(stacked[: task.past] / task.scale[:, None], task)
     centre = _with_total(stacked @ weights, setting)
-    spread, errors = expected_errors(centre / task.scale, task)
+    discord = np.abs(stacked - centre[..., None]) @ weights
+    spread, errors = expected_errors(centre / task.scale, discord / task.scale, task)
     return Prediction(
         task.heads[task.past :, -1] * task.scale,
         centre[task.past :],

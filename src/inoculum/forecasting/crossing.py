@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
+from scipy.special import expit, logit
 
-from inoculum.core.arrays import Stack, Vector
+from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.forecasting.blend import Prediction
 from inoculum.forecasting.condition import Condition
 from inoculum.forecasting.grid import Course
 from inoculum.forecasting.task import Setting
 
 _PATHS = 1000
-_STEPS = 24  # between two nodes
+_TRACE = 0.005  # added to shares, so that 0 and 1 have odds
+_STEPS = 300  # at which paths are looked at
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,9 @@ class Crossing:
     already: bool = False
 
 
-def observed_crossing(course: Course, condition: Condition, columns: list[int]) -> Crossing | None:
+def observed_crossing(
+    course: Course, setting: Setting, condition: Condition, columns: list[int]
+) -> Crossing | None:
     """Where the samples first meet the condition, or None if none does."""
     values = course.values[:, columns]
     complete = ~np.isnan(values).any(axis=1)
@@ -40,8 +44,12 @@ def observed_crossing(course: Course, condition: Condition, columns: list[int]) 
     low, high = times[max(met[0] - 1, 0)], times[met[0]]
     if low == high:
         return Crossing(high, low, high, 0.0, already=True)
-    fine = np.linspace(low, high, 4 * _STEPS + 1)
-    time = _first(fine, condition.holds(PchipInterpolator(times, values)(fine))[None])[0]
+    fine = np.linspace(low, high, _STEPS)
+    curves = [
+        _through(times, values[None, :, at], fine, setting.highest[column])
+        for at, column in enumerate(columns)
+    ]
+    time = _first(fine, condition.holds(np.stack(curves, axis=-1)))[0]
     return Crossing(min(time, high), low, high, 0.0, already=True)
 
 
@@ -59,7 +67,7 @@ def crossing_times(
     paths = paths.clip(setting.lowest[columns], setting.highest[columns])
     nodes, now = setting.nodes[setting.known :], course.times[-1]
     edges = np.r_[now, nodes]
-    fine = np.interp(np.arange(_STEPS * len(nodes) + 1) / _STEPS, np.arange(len(edges)), edges)
+    fine = np.interp(np.linspace(0, len(nodes), _STEPS), np.arange(len(edges)), edges)
     curves = []
     for place, column in enumerate(columns):
         seen = ~np.isnan(course.values[:, column])
@@ -67,7 +75,7 @@ def crossing_times(
         if not seen.any():
             times, values = np.array([now]), prediction.start[at, [column]]
         knots = np.c_[np.tile(values, (_PATHS, 1)), paths[:, :, place]]
-        curves.append(PchipInterpolator(np.r_[times, nodes], knots, axis=1)(fine))
+        curves.append(_through(np.r_[times, nodes], knots, fine, setting.highest[column]))
     return _first(fine, condition.holds(np.stack(curves, axis=-1)))
 
 
@@ -75,6 +83,15 @@ def summarise(times: Vector, coverage: float) -> Crossing:
     shares = [0.5, (1 - coverage) / 2, (1 + coverage) / 2]
     time, low, high = np.quantile(times, shares, method="inverted_cdf").tolist()
     return Crossing(time, low, high, float(np.isinf(times).mean()))
+
+
+def _through(times: Vector, values: Matrix, wanted: Vector, whole: float) -> Matrix:
+    """Smooth curves through each row. A part takes over its `whole` along an S, not a line."""
+    if np.isinf(whole):
+        return PchipInterpolator(times, values, axis=1)(wanted)
+    odds = logit((values.clip(0, whole) / whole + _TRACE) / (1 + 2 * _TRACE))
+    shares = expit(PchipInterpolator(times, odds, axis=1)(wanted)) * (1 + 2 * _TRACE) - _TRACE
+    return (whole * shares).round(9)
 
 
 def _first(times: Vector, met: Stack) -> Vector:

@@ -1,66 +1,45 @@
 """Whether a running batch has left the range of past ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.forecasting.grid import Course, along, on_nodes, slack
-from inoculum.forecasting.task import deviations
+from inoculum.forecasting.task import roots
 
 _FALSE_ALARMS = 0.05
+_FEW = 5  # with this many past batches, the margins double
 _MARGINS = (0.1, 1.0)  # least and most, in widths of the range
-_NARROWEST = 0.05  # of a range, in column deviations
-
-
-@dataclass(frozen=True)
-class Departure:
-    column: int
-    time: float
-    value: float
-    low: float
-    high: float
+_NARROWEST = 0.05  # of a range at one time, as a share of the column's whole range
 
 
 def find_departures(
     past: Sequence[Course], running: Course, nodes: Vector, watched: list[int]
-) -> tuple[list[Departure], int]:
-    """The values well outside the past range, and how many past batches would have been flagged.
-
-    Among many values a few lie just outside by chance, so a value must lie further out than the
-    worst one of nearly every past batch. The `watched` columns are also judged by themselves.
-    """
-    lower, upper = _at_times(on_nodes(past, nodes), nodes, running.times)
-    floor = _NARROWEST * deviations(past)
+) -> tuple[pd.DataFrame, int]:
+    """The values outside the past range, and how many past batches would have been flagged."""
+    cube = on_nodes(past, nodes)
+    lower, upper = _at_times(cube, nodes, running.times)
+    floor = _NARROWEST * np.ptp(np.ma.masked_invalid(roots(cube)), axis=(0, 1)).filled(0) + 1e-9
     lows, highs = np.sort(lower, axis=0), -np.sort(-upper, axis=0)  # gaps go last
     excess = _excess(running.values, running.values, lows[0], highs[0], floor)
     # For the batch that sets a limit, the limit is that of the next one.
-    own_low, own_high = (
-        np.where(lower == lows[0], lows[1], lows[0]),
-        np.where(upper == highs[0], highs[1], highs[0]),
-    )
+    own_low = np.where(lower == lows[0], lows[1], lows[0])
+    own_high = np.where(upper == highs[0], highs[1], highs[0])
     past_excess = _excess(lower, upper, own_low, own_high, floor) * ~np.isnan(running.values)
 
-    margins = np.full(len(floor), _margin(past_excess))
-    if watched:
-        margins[watched] = min(margins[0], _margin(past_excess[:, :, watched]))
-    found = [
-        Departure(
-            column,
-            *map(
-                float,
-                (
-                    running.times[row],
-                    running.values[row, column],
-                    lows[0, row, column],
-                    highs[0, row, column],
-                ),
-            ),
-        )
-        for row, column in np.argwhere(excess > margins).tolist()
-    ]
-    return found, int((past_excess > margins).any(axis=(1, 2)).sum())
+    flagged = _flagged(np.r_[past_excess, [excess]], watched)
+    rows, columns = cells = np.nonzero(excess > _MARGINS[0] / 2)
+    found = {
+        "column": columns,
+        "time": running.times[rows],
+        "value": running.values[cells],
+        "low": lows[0][cells],
+        "high": highs[0][cells],
+        "flagged": flagged[-1][cells],
+    }
+    return pd.DataFrame(found), int(flagged[:-1].any(axis=(1, 2)).sum())
 
 
 def _at_times(cube: Stack, nodes: Vector, times: Vector) -> tuple[Stack, Stack]:
@@ -72,16 +51,31 @@ def _at_times(cube: Stack, nodes: Vector, times: Vector) -> tuple[Stack, Stack]:
     lines = np.array([along(nodes, batch, times) for batch in cube])
     lines = np.where(np.isnan(lines), cube[:, near.argmax(axis=1)], lines)
     ends[:, :, times < nodes[0]] = np.nan
+    lines = np.maximum(lines, np.fmin.reduce(cube, axis=(0, 1)))
     at_node = near.any(axis=1)[:, None]
     return np.where(at_node, lines, ends.min(axis=0)), np.where(at_node, lines, ends.max(axis=0))
 
 
 def _excess(least: Stack, most: Stack, low: Matrix, high: Matrix, floor: Vector) -> Stack:
-    return np.nan_to_num(np.maximum(low - least, most - high) / np.maximum(high - low, floor)).clip(
-        min=0
-    )
+    """The distance beyond the range, in widths of it, on a scale that suits skewed amounts."""
+    beyond = np.maximum(roots(low) - roots(least), roots(most) - roots(high))
+    return np.nan_to_num(beyond / np.maximum(roots(high) - roots(low), floor)).clip(min=0)
 
 
-def _margin(past_excess: Stack) -> float:
-    worst = past_excess.max(axis=(1, 2))
-    return float(np.clip(np.quantile(worst, 1 - _FALSE_ALARMS, method="higher"), *_MARGINS))
+def _flagged(excess: Stack, watched: list[int]) -> Stack:
+    """Of many values a few lie just outside by chance, so past batches set what is far enough.
+
+    A batch stands out by one value, by one of the `watched` columns, or by all its values together.
+    """
+    allowance = 1 + _FEW / (len(excess) - 1)
+
+    def limit(scores: Vector) -> float:
+        return float(np.quantile(scores[:-1], 1 - _FALSE_ALARMS, method="higher"))
+
+    flagged = excess > allowance * np.clip(limit(excess.max(axis=(1, 2))), *_MARGINS)
+    if watched:
+        own = excess[:, :, watched]
+        flagged[:, :, watched] |= own > allowance * np.clip(limit(own.max(axis=(1, 2))), *_MARGINS)
+    together = excess.clip(max=_MARGINS[0]).sum(axis=(1, 2))
+    broadly = together > allowance * max(limit(together), 2 * _MARGINS[0])
+    return flagged | (broadly[:, None, None] & (excess > _MARGINS[0] / 2))

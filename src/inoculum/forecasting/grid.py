@@ -75,6 +75,11 @@ def on_nodes(courses: Sequence[Course], nodes: Vector) -> Stack:
     return cube
 
 
+def was_measured(courses: Sequence[Course], nodes: Vector) -> Matrix:
+    """The nodes and columns at which enough batches have a value for a forecast to rest on."""
+    return (~np.isnan(on_nodes(courses, nodes))).sum(axis=0) >= 2
+
+
 def along(times: Vector, values: Matrix, wanted: Vector) -> Matrix:
     """Rows of `values` at the `wanted` times, on straight lines that continue past both ends."""
     if len(times) == 1:

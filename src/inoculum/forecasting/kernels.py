@@ -6,16 +6,17 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from inoculum.core.arrays import Matrix, Stack
-from inoculum.forecasting.task import Task
+from inoculum.forecasting.task import Task, roots
 
 _NOISE = 0.1  # of the variance between batches
 _LEVEL = 5.0  # prior variance of the mean, which is all but free
+_DESIGN = 2.0
 
 
 def alike_overall(task: Task) -> Stack:
     """Likeness of all columns and of the design."""
     tails = task.tails.reshape(task.past, -1)
-    return _regress(_likeness(task), tails).reshape(-1, *task.tails.shape[1:])
+    return _regress(_likeness(task), tails, task).reshape(-1, *task.tails.shape[1:])
 
 
 def alike_in_column(task: Task) -> Stack:
@@ -33,30 +34,32 @@ def alike_in_growth(task: Task) -> Stack:
 
 
 def _by_column(kernels: Iterator[Matrix], task: Task) -> Stack:
-    columns = [_regress(kernel, task.tails[:, :, at]) for at, kernel in enumerate(kernels)]
+    columns = [_regress(kernel, task.tails[:, :, at], task) for at, kernel in enumerate(kernels)]
     return np.stack(columns, axis=-1)
 
 
-def _regress(kernel: Matrix, targets: Matrix) -> Matrix:
+def _regress(kernel: Matrix, targets: Matrix, task: Task) -> Matrix:
     """Leave-one-out predictions for the past batches, which have a closed form, then the others."""
     past, mean = len(targets), targets.mean(axis=0)
-    inverse = np.linalg.inv(kernel[:past] + _LEVEL + _NOISE * np.eye(past))
+    # A batch that began like no other falls back on those of its design, not on the mean of all.
+    kernel = kernel + _LEVEL + _DESIGN * np.exp(-task.unlikeness)
+    inverse = np.linalg.inv(kernel[:past] + _NOISE * np.eye(past))
     weights = inverse @ (targets - mean)
     left_out = targets - weights / np.diag(inverse)[:, None]
-    return np.concatenate([left_out, mean + (kernel[past:] + _LEVEL) @ weights])
+    return np.concatenate([left_out, mean + kernel[past:] @ weights])
 
 
 def _likeness(task: Task) -> Matrix:
-    return _gaussian(_roots(task.heads), task.past) * np.exp(-task.unlikeness)
+    return _gaussian(roots(task.heads), task.past) * np.exp(-task.unlikeness)
 
 
 def _column_kernels(task: Task) -> Iterator[tuple[Matrix, Matrix, Matrix]]:
-    """For each column: likeness of its early values, and products of their last one and its root."""
+    """For each column: likeness of its early values, and products of the last and of its root."""
     past = task.past
     for heads in np.moveaxis(task.heads, -1, 0):
-        last, root = _standard(heads[:, -1:], past), _roots(heads[:, -1:])
+        last, root = _standard(heads[:, -1:], past), roots(heads[:, -1:])
         root = root / np.sqrt(np.mean(root[:past] ** 2) + 1e-12)
-        yield _gaussian(_roots(heads), past), last * last[:past].T, root * root[:past].T
+        yield _gaussian(roots(heads), past), last * last[:past].T, root * root[:past].T
 
 
 def _gaussian(heads: Stack, past: int) -> Matrix:
@@ -72,8 +75,3 @@ def _gaussian(heads: Stack, past: int) -> Matrix:
 def _standard(values: Matrix, past: int) -> Matrix:
     spread = values[:past].std(axis=0)
     return (values - values[:past].mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf)
-
-
-def _roots(values: Stack) -> Stack:
-    """Growth multiplies, so a difference between small amounts matters more than its size."""
-    return np.sign(values) * np.sqrt(np.abs(values))

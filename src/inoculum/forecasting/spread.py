@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.special import erf
 
 from inoculum.core.arrays import Stack, Vector
-from inoculum.forecasting.task import Task
+from inoculum.forecasting.task import Task, roots
 
 _FEWEST_NEIGHBOURS = 12
 _LEAST_SPREAD = 1e-6  # in column deviations
@@ -31,15 +31,18 @@ class Errors:
         Mixing past curves keeps the way that errors go together over times and columns.
         """
         curves = self.curves[:, :, columns]
-        curves = np.sign(curves) * np.sqrt(np.abs(curves))  # so that no one batch sets the shape
+        curves = roots(curves)  # so that no one batch sets the shape
         curves /= np.linalg.norm(curves, axis=0).clip(min=1e-12)
         normal = np.tensordot(rng.standard_normal((count, len(curves))), curves, 1)
         ranks = (erf(np.abs(normal) / np.sqrt(2)) * (len(self.sizes) + 1)).astype(int)
         return np.sign(normal) * self.sizes[ranks.clip(max=len(self.sizes) - 1)]
 
 
-def expected_errors(centre: Stack, task: Task) -> tuple[Stack, Errors]:
-    """The mean absolute error, at each node and column, of past batches with a like forecast."""
+def expected_errors(centre: Stack, discord: Stack, task: Task) -> tuple[Stack, Errors]:
+    """The mean absolute error, at each node and column, of past batches with a like forecast.
+
+    The `discord` among the learners adds to it, which widens the bands of an unusual batch.
+    """
     misses = np.where(task.seen, task.tails - centre[: task.past], 0)
     sizes = np.abs(misses)
     overall = sizes.sum() / max(task.seen.sum(), 1)
@@ -48,10 +51,11 @@ def expected_errors(centre: Stack, task: Task) -> tuple[Stack, Errors]:
     for node, column in np.ndindex(centre.shape[1:]):
         cell = np.s_[:, node, column]
         spread[cell] = _among_neighbours(centre[cell], sizes[cell], task.seen[cell], usual[column])
-    spread = spread.clip(min=_LEAST_SPREAD)
+    spread = (spread + discord).clip(min=_LEAST_SPREAD)
     curves = misses / spread[: task.past]
     # What was absent and stayed so is easy, and would narrow the bands of everything else.
-    telling = task.seen & ((task.tails != 0) | (task.heads[: task.past, -1:] != 0))
+    present = (task.tails != 0) | ((task.heads[: task.past, -1:] != 0) & task.tails.any(axis=0))
+    telling = task.seen & present
     return spread, Errors(
         curves, np.sort(np.abs(curves[telling])) if telling.any() else np.zeros(1)
     )

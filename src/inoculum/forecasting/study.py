@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.table import Roles, Table
 from inoculum.features.shares import to_shares
 from inoculum.forecasting.condition import Condition, parse_condition
-from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times
+from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
 from inoculum.forecasting.task import Setting, pose
 from inoculum.io.selection import listed
 
@@ -61,6 +62,10 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
 
     nodes = usual_times(courses)
     known = _known_nodes(nodes, course, roles)
+    for watched in condition.columns if condition else ():
+        nodes = _while_measured(
+            watched, was_measured(courses, nodes)[:, columns.index(watched)], nodes, known
+        )
     setting = Setting(
         nodes,
         known,
@@ -75,8 +80,9 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
     )
     if course.times[-1] > setting.cutoff:
         notes.append(
-            f"Past batches were not sampled near {roles.time} {course.times[-1]:g}, so the forecast "
-            f"rests on the samples up to {nodes[known - 1]:.3g}; the later one only starts its curves."
+            f"Past batches were not sampled near {roles.time} {course.times[-1]:g}, so the "
+            f"forecast rests on the samples up to {nodes[known - 1]:.3g}, and the later one only "
+            "starts its curves."
         )
     percent = [name for name in columns if name in roles.parts] if roles.has_reads else []
     new = _new_designs(history, current, design, roles)
@@ -134,20 +140,20 @@ def _courses(
     }
     if running not in courses:
         raise InputError(
-            f"The running batch has no measurement of {listed(columns) or 'a number that changes'}.\n"
+            f"The running batch has no measurement of {listed(columns) or 'anything'}.\n"
             "Add its first samples, under the column names of the past batches."
         )
     course = courses.pop(running)
     past = [one for one in courses.values() if len(one.times) > 1]
     if len(past) < FEWEST_BATCHES:
         raise InputError(
-            f"A forecast needs {FEWEST_BATCHES} past batches with two samples or more, to learn how "
-            f"batches differ, and the table has {len(past)}.\nAdd batches, or check --group."
+            f"A forecast needs {FEWEST_BATCHES} past batches with two samples or more, to learn "
+            f"how batches differ, and the table has {len(past)}.\nAdd batches, or check --group."
         )
     return [*past, course]
 
 
-def _known_nodes(nodes: np.ndarray, course: Course, roles: Roles) -> int:
+def _known_nodes(nodes: Vector, course: Course, roles: Roles) -> int:
     known = int(np.sum(nodes - slack(nodes)[0] <= course.times[-1])) if len(nodes) > 1 else 0
     if not 0 < known < len(nodes):
         span = f"from {nodes[0]:g} to {nodes[-1]:g}" if len(nodes) > 1 else "over no common span"
@@ -157,6 +163,16 @@ def _known_nodes(nodes: np.ndarray, course: Course, roles: Roles) -> int:
             "before its end. Check that both tables count time alike."
         )
     return known
+
+
+def _while_measured(name: str, measured: Vector, nodes: Vector, known: int) -> Vector:
+    """A condition can be followed only as far as past batches measured its columns."""
+    if not measured[known]:
+        raise InputError(
+            f"Past batches have no values of '{name}' around {nodes[known]:.3g}, the next time to "
+            "forecast.\nGive --until a column that was measured throughout, or leave it out."
+        )
+    return nodes[: np.flatnonzero(measured)[-1] + 1]
 
 
 def _nearest(

@@ -82,6 +82,11 @@ def deviations(courses: Sequence[Course]) -> Vector:
     return np.where(spread > 1e-12 * np.abs(values).max(axis=0).filled(0), spread, 1)
 
 
+def roots(values: Stack) -> Stack:
+    """Growth multiplies, so a difference between small amounts matters more than its size."""
+    return np.sign(values) * np.sqrt(np.abs(values))
+
+
 def _mean_curve(cube: Stack) -> Matrix:
     mean = np.ma.masked_invalid(cube).mean(axis=0).filled(np.nan)
     return _carried(mean[None])[0]

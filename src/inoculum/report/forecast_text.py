@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.table import Table
+from inoculum.evaluate.backtest import Backtest
 from inoculum.evaluate.outlook import Outlook
 from inoculum.io.selection import listed
 from inoculum.io.tables.writing import spell_times
@@ -17,6 +18,7 @@ _FEW_BATCHES = 8
 @dataclass(frozen=True)
 class Wording:
     outlook: Outlook
+    backtest: Backtest | None
     running: Table
 
     def lead(self) -> list[str]:
@@ -34,61 +36,64 @@ class Wording:
         return text
 
     def heading(self) -> str:
-        outlook, study = self.outlook, self.outlook.study
-        crossing, end = outlook.crossing, self.time(study.setting.nodes[-1])
+        study, crossing = self.outlook.study, self.outlook.crossing
+        end = self.time(study.setting.nodes[-1])
         if crossing is None:
             return (
-                f"{len(study.columns)} columns are forecast from {self.time(study.running.times[-1])} "
-                f"to {end}, from {len(study.past)} past batches. --until gives the time of a condition."
+                f"The forecast runs from {self.time(study.running.times[-1])} to {end}, and rests "
+                f"on {len(study.past)} past batches. --until gives the time of a condition."
             )
-        subject = str(study.condition)
         if crossing.already:
-            before = f", and not yet at {self.time(crossing.low)}" * (crossing.low < crossing.high)
-            return (
-                f"{subject} was met already: in the sample of {self.time(crossing.high)}{before}."
-            )
+            met = f"{study.condition} was met already, in the sample of {self.time(crossing.high)}."
+            before = f" At {self.time(crossing.low)} it was not."
+            return met + before if crossing.low < crossing.high else met
         chance = (
             f"The chance that it is not met by {end}, where past batches end, is "
             f"{_chance(crossing.chance_not_met)}."
         )
+        if np.isinf(crossing.low):
+            return f"{study.condition} is not expected. {chance}"
         if np.isinf(crossing.time):
-            early = f" If it is, {self.time(crossing.low)} is about the earliest."
-            return (
-                f"{subject} is not expected. {chance}{early if np.isfinite(crossing.low) else ''}"
-            )
+            early = f"though it could be met from {self.time(crossing.low)} on"
+            return f"{study.condition} is not expected, {early}. {chance}"
         high = self.time(crossing.high) if np.isfinite(crossing.high) else f"after {end}"
-        return (
-            f"{subject} is expected at {self.time(crossing.time)} ({outlook.coverage:.0%} interval: "
-            f"{self.time(crossing.low)} to {high}). {chance}"
-        )
+        interval = f"{self.outlook.coverage:.0%} interval: {self.time(crossing.low)} to {high}"
+        return f"{study.condition} is expected at {self.time(crossing.time)} ({interval}). {chance}"
 
     def flags(self) -> list[str]:
-        if not self.outlook.outside_range:
-            return []
-        latest = self.outlook.departures.drop_duplicates("column", keep="last")
-        watched = self.outlook.study.condition.columns if self.outlook.study.condition else []
+        """Short of a flag, only the columns of the condition deserve a mention."""
+        study, outside = self.outlook.study, self.outlook.departures
+        watched = outside["column"].isin(study.condition.columns if study.condition else [])
+        shown = pd.concat([outside[watched], outside[outside["flagged"] & ~watched]])
         found = [
-            f"{row.column} is {row.value:.3g} at {self.time(row.time)} (past: {row.low:.3g} to {row.high:.3g})"
-            for row in sorted(latest.itertuples(), key=lambda row: row.column not in watched)
+            f"{row.column} is {row.value:.3g} at {self.time(row.time)} "
+            f"(past: {row.low:.3g} to {row.high:.3g})"
+            for row in shown.drop_duplicates("column", keep="last").itertuples()
         ]
-        found += [f"no past batch had {design}" for design in self.outlook.study.new_designs]
+        if not self.outlook.outside_range:
+            return [f"A little outside the past range: {listed(found, 3)}."] if found else []
+        found += [f"no past batch had {design}" for design in study.new_designs]
         return [
             f"This batch is outside the range of past batches: {listed(found, 3)}. "
             "They may be a poor guide to it, so trust the forecast and its bands less."
         ]
 
     def track_record(self) -> str:
-        test, count = self.outlook.backtest, len(self.outlook.study.past)
+        test = self.backtest
         if test is None:
-            return "No past batch has samples before and after this point, so the forecast is untested."
-        gain = f"{test.ratio:.2f} times that of the mean past curve or the last value, whichever did better"
+            return "No past batch was sampled before and after this point, so this is untested."
         text = (
-            f"Tested on {test.batches} past batches from the same point, its error was {gain}, and its "
-            f"{self.outlook.coverage:.0%} bands held {test.coverage:.0%} of later values."
+            f"Tested on {test.batches} past batches from the same point, the forecast had "
+            f"{test.ratio:.2f} times the error of the mean past curve or the last value, whichever "
+            f"did better"
         )
-        if test.timing:
-            text += f" The interval for the time was right for {test.timing.in_interval} of {test.timing.batches}."
-        return text + f" {count} batches are few, so all of this is rough." * (count < _FEW_BATCHES)
+        if np.isfinite(test.coverage):
+            text += f"; its {self.outlook.coverage:.0%} bands held {test.coverage:.0%} of values"
+        if timing := test.timing:
+            right = f"{timing.in_interval} of {timing.batches}"
+            text += f"; its interval for the time was right for {right}"
+        rough = " With so few batches, all of this is rough."
+        return f"{text}.{rough if test.batches < _FEW_BATCHES else ''}"
 
 
 def _chance(share: float) -> str:

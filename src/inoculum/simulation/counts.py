@@ -37,8 +37,7 @@ def write_counts(folder: Path, seed: int, full_size: bool) -> None:
     truth = true_courses(201 if full_size else 25, rng)
     samples = measure(truth, rng)
     is_running = samples["batch"] == samples["batch"].iloc[-1]
-    running = samples[is_running & (samples["day"] <= 2)].assign(batch="running")
-    truth["batch"] = truth["batch"].replace(samples["batch"].iloc[-1], "running")
+    running = samples[is_running & (samples["day"] <= 2)]
     tables = {
         "batches.csv": _with_gaps(samples[~is_running], rng),
         "running.csv": running,

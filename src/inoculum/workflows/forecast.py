@@ -10,6 +10,7 @@ from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
 from inoculum.core.parallel import workers
 from inoculum.core.table import Table
+from inoculum.evaluate.backtest import Backtest, backtest
 from inoculum.evaluate.outlook import Outlook, look_ahead
 from inoculum.forecasting.crossing import Crossing
 from inoculum.forecasting.study import prepare_study
@@ -20,6 +21,7 @@ from inoculum.io.tables.layout import course_faults
 from inoculum.io.text import write_frame
 from inoculum.report.forecast import forecast_page
 from inoculum.report.forecast_text import Wording
+from inoculum.report.page import Page
 from inoculum.workflows.table_loading import load_new_rows, load_table
 
 _OUTPUTS = ("report.html", "results.json", "forecast.csv")
@@ -28,6 +30,7 @@ _OUTPUTS = ("report.html", "results.json", "forecast.csv")
 @dataclass(frozen=True)
 class Forecast:
     outlook: Outlook
+    backtest: Backtest | None
     running: Table
     notes: tuple[str, ...]
 
@@ -42,10 +45,16 @@ class Forecast:
         return self.outlook.crossing
 
     def __str__(self) -> str:
-        return "\n".join([*self.notes, *Wording(self.outlook, self.running).lead()])
+        return "\n".join([*self.notes, *self._wording().lead()])
 
     def _repr_html_(self) -> str:
-        return forecast_page(self.outlook, self.running, self.notes).embedded()
+        return self.page().embedded()
+
+    def page(self) -> Page:
+        return forecast_page(self._wording(), self.notes)
+
+    def _wording(self) -> Wording:
+        return Wording(self.outlook, self.backtest, self.running)
 
 
 def forecast(
@@ -77,12 +86,13 @@ def forecast(
     past = _load_past(table, settings)
     current = _load_running(running, settings, past)
     with workers(settings):
-        outlook = look_ahead(prepare_study(past, current, until, settings.seed), coverage)
+        study = prepare_study(past, current, until, settings.seed)
+        outlook, test = look_ahead(study, coverage), backtest(study, coverage)
     notes = (*past.notes, *(f"Running batch: {note}" for note in current.notes))
-    result = Forecast(outlook, current, (*notes, *outlook.study.notes))
+    result = Forecast(outlook, test, current, (*notes, *study.notes))
     if destination:
         with destination.staged() as folder:
-            forecast_page(outlook, current, result.notes).write(folder / "report.html")
+            result.page().write(folder / "report.html")
             write_frame(outlook.curves, folder / "forecast.csv")
             given = vars(settings) | {"until": until, "coverage": coverage}
             checksums = {**past.checksums, **current.checksums}
@@ -137,6 +147,6 @@ def _results(result: Forecast) -> dict[str, Any]:
         "in_percent": study.percent,
         "curves": outlook.curves,
         "weights": outlook.weights,
-        "backtest": outlook.backtest,
+        "backtest": result.backtest,
         "notes": result.notes,
     }

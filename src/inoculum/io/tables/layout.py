@@ -57,7 +57,7 @@ def find_layout(
         if found is not None or given:
             return Layout(times, found if found is not None else batch or _named_batch(free))
         refused += [name] if likeness_to_time(name) > 2 else []
-    note = f"Not taken as the time, since no batch runs through it: {listed(refused)}. See --time."
+    note = f"Not taken as the time, since its values repeat within batches: {listed(refused)}."
     return Layout(None, batch or _named_batch(free), [note] if refused else [])
 
 

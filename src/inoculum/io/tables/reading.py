@@ -8,6 +8,7 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
 from inoculum.io.content import suffix_of
+from inoculum.io.folders import find_files, is_sheet
 from inoculum.io.selection import listed
 from inoculum.io.tables.biom import read_biom
 from inoculum.io.tables.bracken import read_bracken
@@ -83,25 +84,14 @@ def _sort_files(
 ) -> tuple[list[Path], Path | None, Path | None, list[str]]:
     """A folder's tables, its taxonomy, its metadata, and a note on the files left over."""
     named = [Path(path).resolve() for path in (options.metadata, options.taxonomy) if path]
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and not any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
-        and not path.name.lower().endswith((".filled.csv", "thumbs.db", "desktop.ini"))
-        and path.resolve() not in named
-    ]
+    found = [path for path in find_files(folder) if path.is_file() and path.resolve() not in named]
     tables = [path for path in found if suffix_of(path) in _SUFFIXES + _PIPELINE_SUFFIXES]
     taxonomy = next((path for path in tables if path.name.lower().startswith("taxonomy")), None)
-    sheets = (p for p in tables if "metadata" in p.name.lower() or p.stem.lower() == "samples")
+    sheets = (p for p in tables if "metadata" in p.name.lower() or is_sheet(p))
     metadata = next(sheets, None)
     files = [path for path in tables if path not in (taxonomy, metadata)]
     if not files:
         raise InputError(f"{folder} holds no table.\nGive the file, or the folder that holds it.")
     others = [path.name for path in found if path not in tables]
-    return (
-        files,
-        taxonomy,
-        metadata,
-        [f"Not read, as they are no tables: {listed(others)}."] * bool(others),
-    )
+    notes = [f"Not read, as they are no tables: {listed(others)}."] if others else []
+    return files, taxonomy, metadata, notes

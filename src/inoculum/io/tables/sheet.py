@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from inoculum.io.selection import listed  # noqa: F401
-
 
 @dataclass(frozen=True)
 class Sheet:

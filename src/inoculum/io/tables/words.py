@@ -8,6 +8,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.options import TextOptions
+from inoculum.core.parts import CONDITIONS
 from inoculum.core.times import words_of
 from inoculum.io.selection import listed
 from inoculum.io.text import parse_numbers
@@ -28,7 +29,6 @@ _BOUND = re.compile(r"([<>\u2264\u2265])=? ?([-\d., ]*\d(?:[eE][-+]?\d+)?)(?: ?[
 _WITH_UNIT = re.compile(
     r"([-\d., ]*\d) ?(%|\u00b0[CF]?|[mu\u00b5]M|pp[mb]|[a-zA-Z\u00b5]+/[a-zA-Z]+)"
 )
-_ALWAYS_PRESENT = {"ph", "temp", "temperature"}
 
 
 def read_words(
@@ -91,7 +91,7 @@ def _limit_values(
     below = {word: x / 2 if x > 0 else x for word, x in stated.items() if word[0] in "<\u2264"}
     above = {word: x for word, x in stated.items() if word[0] in ">\u2265"}
     # Where nothing can be absent, n.d. means "not determined".
-    can_be_absent = not (measured < 0).any() and not _ALWAYS_PRESENT & set(words_of(name))
+    can_be_absent = not (measured < 0).any() and not CONDITIONS & set(words_of(name))
     low = min(below.values(), default=0.0) if can_be_absent else np.nan
     high = max([*above.values(), *measured], default=np.nan)
     unnamed = {word: low for word in words if _BELOW.fullmatch(word)}

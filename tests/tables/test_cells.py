@@ -1,0 +1,176 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import TableOptions
+from inoculum.workflows.table_loading import load_new_rows
+
+nan = np.nan
+
+
+def column(name, cells):
+    return f"{name};other\n" + "".join(f"{cell};{at}.5\n" for at, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "values"),
+    [
+        ("acid", ["1.5", "<0.1", "2", "< 0.4"], [1.5, 0.05, 2, 0.2]),
+        ("acid", ["1,5", "<0,1", "<LOD"], [1.5, 0.05, 0.05]),
+        ("acid", ["1.5", "n.d.", "ND", "<LOQ", "bdl"], [1.5, 0, 0, 0, 0]),
+        ("acid", ["<LOD", "<LOD", "<LOD"], [0, 0, 0]),
+        ("pH", ["4.5", "n.d.", "4.1"], [4.5, nan, 4.1]),
+        ("cfu", ["120", ">300", "TNTC"], [120, 300, 300]),
+        ("acid", ["1.5", "NA", "-", "#DIV/0!", "n.m."], [1.5, nan, nan, nan, nan]),
+        ("ethanol", ["1.5 %", "2%", "3"], [1.5, 2, 3]),
+        ("acid", ["1.5", "2.5", "spilled", "3.5"], [1.5, 2.5, nan, 3.5]),
+    ],
+)
+def test_words_among_numbers_follow_the_stated_rule(load, name, cells, values):
+    np.testing.assert_array_equal(load(column(name, cells)).frame[name], values)
+
+
+def test_what_was_assumed_is_reported(load):
+    notes = " ".join(load(column("acid", ["1.5", "<0.1", "2.5", "3..5", "4"])).notes)
+    assert "'<0.1' as 0.05 (1)" in notes
+    assert "'3..5' in row 4" in notes
+
+
+@pytest.mark.parametrize(
+    "cells", [["1", "2", "control", "1", "2", "control"], ["<30", ">30", "<30"], ["+", "-", "+"]]
+)
+def test_categories_that_resemble_numbers_stay_text(load, cells):
+    assert load(column("kind", cells)).frame["kind"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "labels", [["001", "1e3", "NA"], ["001", "002"], ["1e3", "1000", "5"], ["NA", "EU"], ["0", "1"]]
+)
+def test_labels_of_the_target_survive_as_typed(load, labels):
+    table = load(column("kind", labels * 3), target="kind")
+    assert table.frame["kind"].tolist() == labels * 3
+    assert "kind" in table.roles.categories
+
+
+def test_a_numeric_target_stays_numeric(load):
+    table = load(column("yield", ["1", "2", "NA", "1e3", "7"]), target="yield")
+    np.testing.assert_array_equal(table.frame["yield"], [1, 2, nan, 1000, 7])
+
+
+def test_na_is_a_gap_in_text_only_where_the_numbers_use_it_so(load):
+    assert load("region,x\nNA,1\nEU,\nNA,3\n").frame["region"].count() == 3
+    assert load("region,x\nNA,NA\nEU,2\nEU,3\n").frame["region"].count() == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "values", "unit"),
+    [
+        ("Time (min)", ["0", "30", "90"], [0, 30, 90], "min"),
+        ("when", ["Day 0", "day 3", "DAY 10"], [0, 3, 10], "d"),
+        ("time", ["12 h", "24h", "2 d"], [12, 24, 48], "h"),
+        ("timepoint", ["T0", "T1", "T2"], [0, 1, 2], None),
+        ("day", ["start", "1st day", "3"], [0, 1, 3], "d"),
+        ("time", ["0:00", "12:30", "36:15"], [0, 12.5, 36.25], "h"),
+        (
+            "sampled",
+            ["2024-03-01 08:00", "2024-03-01 20:30", "2024-03-03 08:00"],
+            [0, 12.5, 48],
+            "h",
+        ),
+        ("date", ["28.02.2024", "01.03.2024", "04.03.2024"], [0, 2, 5], "d"),
+    ],
+)
+def test_times_are_read_as_people_write_them(load, name, cells, values, unit):
+    table = load(column(name, cells))
+    assert (table.roles.time, table.time_unit) == (name, unit)
+    assert table.frame[name].tolist() == values
+
+
+def test_timestamps_count_from_the_start_of_each_batch(load):
+    table = load("""
+        batch,date,time,pH
+        A,2024-03-01,20:00,6.1
+        A,2024-03-02,08:00,5.1
+        B,2024-05-01,09:00,6.2
+        B,2024-05-02,09:00,4.9
+    """)
+    assert table.frame[table.roles.time].tolist() == [0, 12, 0, 24]
+
+
+def test_units_summaries_and_merged_cells_are_understood(load):
+    table = load("""
+        batch,time,pH
+        ,h,-
+        A,0,6.1
+        ,6,5.1
+        B,0,6.2
+        ,6,4.9
+        Mean,,5.6
+    """)
+    assert table.frame["batch"].tolist() == ["A", "A", "B", "B"]
+    assert table.time_unit == "h"
+
+
+def test_an_empty_column_is_named_and_not_used(load):
+    table = load("a,ammonium,b\n1,,2\n3,,4\n")
+    assert "'ammonium'" in table.notes[0]
+    assert table.roles.numbers == ("a", "b")
+
+
+def test_a_repeated_batch_and_time_is_named(load):
+    text = "batch,hour,OD\nA,0,1\nA,6,2\nA,6,3\nB,0,1\nB,6,2\n"
+    with pytest.raises(InputError, match="hour 6 of batch 'A' is repeated, in rows 2, 3"):
+        load(text)
+    assert "repeated" in load(text, courses=False).notes[0]
+
+
+def test_a_missing_time_is_named(load):
+    with pytest.raises(InputError, match="'hour' is empty in row 2"):
+        load("batch,hour,OD\nA,0,1\nA,,2\nA,9,3\nA,12,4\n")
+
+
+def test_a_single_row_is_named(load):
+    with pytest.raises(InputError, match=r"table\.csv has a single row"):
+        load("batch,hour,OD\nA,0,1\n")
+
+
+def test_rows_keep_their_place_in_the_file(load):
+    table = load("kind,x,y\na,1,5\nb,2,6\nb,3,7\n", where=["kind=b"], ignore=["y"])
+    assert table.frame.to_dict() == {"kind": {1: "b", 2: "b"}, "x": {1: 2, 2: 3}}
+
+
+def test_marks_of_made_rows_and_filled_cells_are_honoured(load, write):
+    write("row,column,value,low,high\n2,x,2.5,2,3\n3,x,9,8,10\n", "table.filled.csv")
+    table = load("x,synthetic\n1.5,False\n2.5,False\n3.5,True\n")
+    assert list(table.frame) == ["x"]
+    assert table.synthetic.tolist() == [False, False, True]
+    assert table.filled["x"].tolist() == [False, True, False]  # row 3 was measured since
+
+
+def test_new_rows_take_the_columns_types_and_time_unit_of_the_table(load, write):
+    table = load("batch,day,dose,pH,OD\nA,0,01,6,1\nA,1,01,5,2\nB,0,02,6,1\nB,1,02,4,3\n")
+    path = write("Hours,PH,dose,extra\n0,6.5,10,x\n36,<4,10,y\n", "new.csv")
+    new = load_new_rows(path, TableOptions(), table.roles, table.time_unit)
+    assert set(new.frame) == set(table.frame)
+    assert new.frame["day"].tolist() == [0, 1.5]
+    assert new.frame["dose"].tolist() == ["10", "10"]
+    assert new.frame["OD"].isna().all()
+    assert "OD" in " ".join(new.notes)
+
+
+def test_a_dataframe_is_read_and_left_unchanged(load):
+    frame = pd.DataFrame(
+        {
+            "batch": [1, 1, 2, 2],
+            "time": pd.to_timedelta([0, 90, 0, 90], "min"),
+            "cells": pd.array([1, None, 3, 4], "Int64"),
+            "stirred": [True, True, False, False],
+        }
+    )
+    before = frame.copy()
+    table = load(frame)
+    assert table.frame["batch"].tolist() == ["1", "1", "2", "2"]
+    assert table.frame["time"].tolist() == [0, 1.5, 0, 1.5]
+    assert table.roles.constants == ("stirred",)
+    pd.testing.assert_frame_equal(frame, before)
