@@ -7,6 +7,7 @@ from inoculum.core.arrays import Matrix, Vector
 
 # With this mean and deviation, (1 - w) a + w b has the variance of a and b.
 WEIGHT = (0.1, 0.3)
+RECURRENCES = 3
 
 
 def draw_weights(count: int, rng: Generator) -> Vector:
@@ -17,14 +18,15 @@ class Blender:
     """Zeros stay zeros, the real range is never left, and values that recur stay recurring ones.
 
     Those are set points, detection limits and the steps of a scale, which show as the same value
-    in three or more `groups`.
+    in several `groups`.
     """
 
-    def __init__(self, column: Vector, groups: Vector) -> None:
+    def __init__(self, column: Vector, groups: Vector, recurrences: int = RECURRENCES) -> None:
         self.low, self.high = column.min(), column.max()
         values, numbered = np.unique_inverse(column)
+        self.values = values
         pairs = np.unique(groups * len(values) + numbered)
-        self.steps = values[np.bincount(pairs % len(values)) >= 3]
+        self.steps = values[np.bincount(pairs % len(values)) >= recurrences]
 
     def blend(self, first: Vector, second: Vector, weights: Vector) -> Vector:
         values = self._moved(first, second, weights)
@@ -34,6 +36,11 @@ class Blender:
         stepped = self.is_step(first)
         values[stepped] = self.steps[nearest_step(self.steps, values[stepped])]
         return np.where((values == 0) | (first == 0), first, values)
+
+    def settle(self, values: Vector) -> Vector:
+        """Free `values`, in range, and on a step wherever the nearest real value is one."""
+        nearest = self.values[nearest_step(self.values, values)]
+        return np.where(self.is_step(nearest), nearest, values.clip(self.low, self.high))
 
     def is_step(self, values: Vector) -> Vector:
         if not len(self.steps):

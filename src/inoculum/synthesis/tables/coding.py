@@ -10,6 +10,7 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.table import Roles
 from inoculum.features.shares import to_shares
 from inoculum.imputation.gaussian import GaussianImputer
+from inoculum.synthesis.record_sampler import evenly
 from inoculum.synthesis.tables.courses import Courses
 
 
@@ -102,9 +103,11 @@ def _fill(
         else:
             values[:, at] = courses.bridged(values[:, at], stepwise=at in categories)
     measured = ~np.isnan(values)
-    values[:, categories] = np.nan_to_num(values[:, categories])
+    for at in categories:
+        known = measured[:, at]
+        values[~known, at] = evenly(np.sort(values[known, at]), (~known).sum())
     if np.isnan(values).any():
         values[:] = GaussianImputer().fit_transform(values)
-        firsts = np.searchsorted(batches, batches)
-        values[:, constant] = values[:, constant][firsts]
+    firsts = values[:, constant][np.searchsorted(batches, batches)]
+    values[:, constant] = firsts
     return measured

@@ -10,8 +10,8 @@ from inoculum.features.shares import from_shares
 MOST_DECIMALS = 9
 
 
-def conform(made: pd.DataFrame, batches: Vector, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
-    """Decoded rows with the columns of `real`, its precision and its limits, under new names.
+def conform(made: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """Decoded rows with the columns of `real` and their precision, still without names.
 
     Counts are whole, amounts are not negative and parts keep their total.
     """
@@ -29,12 +29,18 @@ def conform(made: pd.DataFrame, batches: Vector, real: pd.DataFrame, roles: Role
     loose = numbers if roles.has_reads else numbers.difference(parts, sort=False)
     scales = 10.0 ** np.where(loose.isin(roles.counts), 0, _decimals(real[loose]))
     made = _with(made, (made[loose] * scales).round() / scales + 0.0)  # no negative zero
+    return made.reindex(columns=real.columns)
 
-    rows = np.arange(len(made))
-    names = {name: _new_names(real[name], rows) for name in roles.identifiers if name not in empty}
-    if roles.batch:
-        names[roles.batch] = _new_names(real[roles.batch], batches)
-    return _with(made, pd.DataFrame(names, made.index)).reindex(columns=real.columns)
+
+def rename(made: pd.DataFrame, batches: Vector, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """`made` with identifiers and batch names that no real row has."""
+    numbers = dict.fromkeys(roles.identifiers, np.arange(len(made))) | {roles.batch: batches}
+    names = {
+        name: _new_names(real[name], numbered)
+        for name, numbered in numbers.items()
+        if name is not None and real[name].notna().any()
+    }
+    return _with(made, pd.DataFrame(names, made.index))[real.columns]
 
 
 def _with(frame: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:

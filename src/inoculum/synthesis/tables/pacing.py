@@ -11,6 +11,10 @@ from inoculum.synthesis.tables.courses import Courses
 FEWEST_BATCHES = 3
 PACES = (0.85, 0.92, 1.08, 1.15)
 LEVEL_DEVIATION = 0.05  # of a column's range
+PACED_NOTE = (
+    f"Fewer than {FEWEST_BATCHES} batches cannot show how batches differ. The synthetic ones run "
+    "up to 15% slower or faster and about 5% higher or lower, which is assumed and not learned."
+)
 
 
 def lacks_batches(coded: Coded) -> bool:

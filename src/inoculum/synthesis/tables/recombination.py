@@ -10,7 +10,7 @@ from inoculum.synthesis.tables.blending import Blender, closed, draw_weights
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.courses import members
 from inoculum.synthesis.tables.donors import TREES, Likeness, deal
-from inoculum.synthesis.tables.pacing import lacks_batches, with_paced_copies
+from inoculum.synthesis.tables.pacing import PACED_NOTE, lacks_batches, with_paced_copies
 from inoculum.synthesis.tables.spacing import Spacing
 
 CANDIDATES = 16
@@ -27,7 +27,7 @@ class Recombiner:
     """
 
     def __init__(self, coded: Coded, rng: Generator) -> None:
-        self.real = coded
+        self.real, self.notes = coded, [PACED_NOTE] * lacks_batches(coded)
         self.coded = coded = with_paced_copies(coded, rng) if lacks_batches(coded) else coded
         ranks = rankdata(coded.values, axis=0)
         centre, scale = centre_and_scale(ranks)

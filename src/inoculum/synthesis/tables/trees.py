@@ -13,7 +13,7 @@ from inoculum.core.arrays import Vector
 from inoculum.core.roles import assign_roles, infer_roles
 from inoculum.core.table import Roles
 from inoculum.synthesis.tables.coding import encode
-from inoculum.synthesis.tables.guarantees import conform
+from inoculum.synthesis.tables.guarantees import conform, rename
 from inoculum.synthesis.tables.recombination import Recombiner
 
 _TARGET, _GROUP = "\0target", "\0group"  # names that no column has
@@ -55,7 +55,8 @@ class TreeSampler(BaseEstimator):
         rows = self.fit(X, y, groups).frame_
         if count := round(self.factor * len(rows)):
             made, batches = self.recombiner_.sample(count, np.ones(len(rows), bool), self.rng_)
-            made = conform(self.coded_.frame(made), batches, rows, self.roles_)
+            made = conform(self.coded_.frame(made), rows, self.roles_)
+            made = rename(made, batches, rows, self.roles_)
             rows = pd.concat([rows, _typed_like(made, rows)], ignore_index=True)
         targets = rows[_TARGET].to_numpy(np.asarray(y).dtype)
         rows = rows.iloc[:, : self.n_features_in_]

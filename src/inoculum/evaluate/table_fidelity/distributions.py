@@ -1,0 +1,65 @@
+"""Scores of columns and of their joint distribution: the paper's, spread and correlations."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from inoculum.core.arrays import Matrix
+from inoculum.evaluate.table_fidelity.sides import Scale, Side
+from inoculum.metrics import ranked
+from inoculum.metrics.discrepancy import Discrepancy
+
+CURVE_POINTS = 50
+MOST_CORRELATED = 100  # columns
+
+
+def column_scores(real: Side, made: Side, scale: Scale) -> pd.DataFrame:
+    """A row for each column that both sides measured. Errors are in real deviations."""
+    usable = ~np.isnan(real.values).all(axis=0) & ~np.isnan(made.values).all(axis=0)
+    sides = real.values[:, usable], made.values[:, usable]
+    first, second = (ranked.by_rank(values, max(2, min(len(real), len(made)))) for values in sides)
+    numeric = usable[: len(scale.numbers)]
+    count, zero = numeric.sum(), (scale.centre / scale.deviation)[numeric]
+    a, b = first[:, :count], second[:, :count]
+    curves = (ranked.by_rank(values, min(CURVE_POINTS, len(a))) for values in (a, b))
+    # A column that is flat in this part of the real data has nothing to correlate with.
+    correlations = np.where(np.ptp(a, axis=0) > 0, ranked.pearson(a, b), np.nan)
+    with np.errstate(all="ignore"):
+        percent = np.where(
+            np.ptp(a, axis=0) > 0, ranked.percent_root_difference(a + zero, b + zero), np.nan
+        )
+        spread = b.std(axis=0) / a.std(axis=0)
+    numbers = {
+        "pearson": correlations,
+        "mae": ranked.mean_absolute_error(a, b),
+        "rmse": ranked.root_mean_square_error(a, b),
+        "prd": percent,
+        "frechet": ranked.frechet_distance(*curves),
+        "mirror_association": correlations,
+        "spread": np.where(np.ptp(a, axis=0) > 0, spread, np.nan),
+    }
+    names = np.array(scale.names, object)[usable]
+    categories = list(map(ranked.theils_u, first.T[count:], second.T[count:]))
+    table = pd.DataFrame(numbers, names[:count]).reindex(names)
+    table.loc[names[count:], "mirror_association"] = np.array(categories, float)
+    return table
+
+
+def distribution_scores(real: Side, made: Side, scale: Scale) -> dict[str, float]:
+    columns = column_scores(real, made, scale)
+    first, second = scale.features(real), scale.features(made)
+    differences = correlations(first) - correlations(second)
+    differences = differences[np.triu_indices_from(differences, 1)]
+    return columns.mean().to_dict() | {
+        "spread": columns["spread"].dropna().median() if columns["spread"].count() else np.nan,
+        "mmd": Discrepancy(first)(second),
+        "correlations": np.sqrt(np.mean(differences**2)) if len(differences) else np.nan,
+    }
+
+
+def correlations(features: Matrix) -> Matrix:
+    """Spearman's, between the first columns; zero for one that never varies."""
+    ranks = rankdata(features[:, :MOST_CORRELATED], axis=0)
+    ranks -= ranks.mean(axis=0)
+    ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
+    return ranks.T @ ranks

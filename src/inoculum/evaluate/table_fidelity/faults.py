@@ -1,0 +1,81 @@
+"""Rows that cannot be, near copies, and curves that jump."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.arrays import Vector
+from inoculum.core.table import Roles
+from inoculum.evaluate.table_fidelity.sides import Scale, Side
+from inoculum.metrics.nearness import nearest_distances
+
+NEAR_SHARE = 0.05
+
+
+def impossibilities(rows: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """For each of `rows`, which rules of the real table it breaks."""
+    measures = pd.Index([name for name in (roles.time, *roles.numbers, *roles.categories) if name])
+    complete = measures[real[measures].notna().all()]
+    faults = {
+        "a gap where real rows have none": rows[complete].isna().any(axis=1),
+        "a negative amount": (rows[list(roles.amounts)] < 0).any(axis=1),
+        "a count that is not whole": (rows[list(roles.counts)] % 1 > 0).any(axis=1),
+    }
+    known = {name: rows[name].isin(real[name]) | rows[name].isna() for name in roles.categories}
+    faults["an unknown category"] = ~pd.DataFrame(known, rows.index).all(axis=1)
+    if roles.total:
+        off, usual = (
+            (frame[list(roles.parts)].sum(axis=1, skipna=False) / roles.total - 1).abs()
+            for frame in (rows, real)
+        )
+        # Published shares are rounded, and so miss their total a little.
+        faults["parts that miss their total"] = off > 0.001 + usual.fillna(0).quantile(0.95)
+    if roles.batch:
+        kinds = rows.groupby(roles.batch)[list(roles.constants)].nunique()
+        changing = kinds.index[(kinds > 1).any(axis=1)]
+        faults["a constant that changes in its batch"] = rows[roles.batch].isin(changing)
+    if roles.batch and roles.time:
+        keys = rows[[roles.batch, roles.time]]
+        faults["a time repeated in its batch"] = keys.duplicated() & keys.notna().all(axis=1)
+    return pd.DataFrame(faults)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Distances to the nearest real row: of `made` rows, and of `real` rows of another batch."""
+
+    made: Vector
+    real: Vector
+
+    @property
+    def threshold(self) -> float:
+        apart = self.real[self.real > 0]
+        return float(np.quantile(apart, NEAR_SHARE)) if len(apart) else 1e-9
+
+    def near_share(self, gaps: Vector) -> float:
+        return float(np.mean(gaps < self.threshold))
+
+
+def measure_gaps(whole: Side, real: Side, made: Side, scale: Scale) -> Gaps:
+    """Some of the `real` and `made` rows against the `whole` real table."""
+    reference = scale.places(whole)
+    return Gaps(
+        nearest_distances(scale.places(made), reference),
+        nearest_distances(scale.places(real), reference, (real.groups, whole.groups)),
+    )
+
+
+def mean_step(frame: pd.DataFrame, side: Side, scale: Scale) -> float:
+    """The mean change between a batch's neighbouring times, in deviations; NaN with no curves."""
+    time, batch = scale.roles.time, scale.roles.batch
+    if time is None:
+        return np.nan
+    batches = pd.factorize(frame[batch])[0] if batch else np.zeros(len(frame), int)
+    # Without names, a batch ends where time starts again.
+    batches = np.cumsum(frame[time].diff() < 0).to_numpy() if batches.max() < 1 else batches
+    order = np.lexsort((frame[time], batches))
+    columns = [at for at, name in enumerate(scale.numbers) if name != time]
+    steps = np.abs(np.diff(side.values[order][:, columns], axis=0))[np.diff(batches[order]) == 0]
+    steps = steps[~np.isnan(steps)]
+    return float(steps.mean()) if len(steps) else np.nan

@@ -1,0 +1,122 @@
+"""Everything that `compare` says of a synthetic table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from inoculum.core.table import Roles
+from inoculum.evaluate.table_fidelity import faults, learners
+from inoculum.evaluate.table_fidelity.distributions import column_scores, distribution_scores
+from inoculum.evaluate.table_fidelity.sides import Scale, Side, with_gaps_of
+from inoculum.evaluate.table_fidelity.verdicts import (
+    BAD,
+    DOUBTFUL,
+    GOOD,
+    UNKNOWN,
+    Score,
+    against_halves,
+    as_ratio,
+    graded,
+)
+
+HALVINGS = 12
+DETECTION_HALVINGS = 2
+# The paper's scores, and the value of each for identical tables.
+PAPER = {
+    "pearson": 1,
+    "mae": 0,
+    "rmse": 0,
+    "prd": 0,
+    "frechet": 0,
+    "mirror_association": 1,
+    "mmd": 0,
+}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`checks` can catch bad data, and decide the verdict; the `paper`'s scores mostly cannot.
+
+    `real` and `made` are the rows that were scored, and `impossible` counts rows by their fault.
+    """
+
+    checks: dict[str, Score]
+    paper: dict[str, Score]
+    columns: pd.DataFrame
+    utility: learners.Utility | None
+    impossible: pd.DataFrame
+    gaps: faults.Gaps
+    scale: Scale
+    real: Side
+    made: Side
+
+    @property
+    def verdict(self) -> str:
+        verdicts = {score.verdict for score in self.checks.values()}
+        return next(word for word in (BAD, DOUBTFUL, GOOD) if word in verdicts)
+
+
+def judge_table(
+    real: pd.DataFrame,
+    made: pd.DataFrame,
+    roles: Roles,
+    target: str | None = None,
+    unseen: pd.DataFrame | None = None,
+    seed: int = 0,
+) -> Judgement:
+    """`real` is what the synthesiser learned from. Detection and utility prefer `unseen` rows."""
+    rng, scale = np.random.default_rng(abs(seed)), Scale(real, roles)
+    whole, all_made = scale.side(real), scale.side(made)
+    first, complete = whole.thinned(rng), all_made.thinned(rng)
+    second = with_gaps_of(first, complete)
+    held = None if unseen is None else scale.side(unseen).thinned(rng)
+    seed = int(rng.integers(2**31))
+
+    found = distribution_scores(first, second, scale)
+    halves = pd.DataFrame(
+        distribution_scores(one, other.thinned(rng, len(second)), scale)
+        for one, other in (first.halves(rng) for _ in range(HALVINGS))
+    )
+    versus = {
+        name: against_halves(found[name], halves[name].to_numpy(), ideal)
+        for name, ideal in (PAPER | {"correlations": 0}).items()
+    }
+    useful = learners.utility(first, second, held, scale, target, seed) if target else None
+    gaps = faults.measure_gaps(whole, first, second, scale)
+    broken = [faults.impossibilities(rows, real, roles) for rows in (made, real)]
+    checks = {
+        "detection": _detection(first, second, held, scale, rng),
+        "utility": _utility(useful),
+        "near_copies": _share(gaps.near_share(gaps.made), gaps.near_share(gaps.real), 0.1, 0.3),
+        "impossible_rows": _share(*(rows.any(axis=1).mean() for rows in broken), 0, 0.05),
+        "correlations": versus.pop("correlations"),
+        "spread": as_ratio(found["spread"], 1),
+    }
+    if roles.time:
+        steps = faults.mean_step(made, all_made, scale), faults.mean_step(real, whole, scale)
+        checks["steps"] = as_ratio(*steps)
+    counts = pd.DataFrame({"synthetic": broken[0].sum(), "real": broken[1].sum()})
+    columns = column_scores(first, second, scale)
+    return Judgement(checks, versus, columns, useful, counts, gaps, scale, first, second)
+
+
+def _detection(real: Side, made: Side, unseen: Side | None, scale: Scale, rng: Generator) -> Score:
+    seed = int(rng.integers(2**31))
+    value = learners.detection(real if unseen is None else unseen, made, scale, seed)
+    pairs = [real.halves(rng) for _ in range(DETECTION_HALVINGS)] if unseen is None else []
+    usual = np.mean([learners.detection(*pair, scale, seed) for pair in pairs or [(unseen, real)]])
+    return graded(value, float(usual), value - np.fmax(usual, 0.5), 0.2, 0.3)
+
+
+def _utility(utility: learners.Utility | None) -> Score:
+    if utility is None:
+        return Score(np.nan, np.nan, UNKNOWN)
+    skill = utility.real - utility.chance
+    loss = utility.real - utility.made if skill > 0.1 else np.nan
+    return graded(utility.made, utility.real, loss, min(0.1, skill / 2), skill / 2)
+
+
+def _share(value: float, real: float, good: float, doubtful: float) -> Score:
+    return graded(float(value), float(real), value - real, good, doubtful)

@@ -1,0 +1,103 @@
+"""The real and the synthetic table as arrays on one scale."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.folds import assign_folds
+from inoculum.core.table import Roles
+from inoculum.features.shares import to_shares
+from inoculum.imputation.layout import common_levels, indicators
+
+MOST_ROWS = 1000  # of a side, for the scores that cost more than one pass
+FEWEST_BATCHES = 4  # to split by batch; with fewer, rows are split
+
+
+@dataclass(frozen=True)
+class Side:
+    """`values` holds the numbers in real deviations, then the codes of categories; NaN for gaps.
+
+    `groups` numbers the batches, or the rows where there are too few batches to split.
+    """
+
+    values: Matrix
+    groups: Vector
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Vector) -> Self:
+        return replace(self, values=self.values[rows], groups=self.groups[rows])
+
+    def thinned(self, rng: Generator, most: int = MOST_ROWS) -> Self:
+        return self.take(np.sort(rng.permutation(len(self))[:most]))
+
+    def halves(self, rng: Generator) -> tuple[Self, Self]:
+        first = assign_folds(self.groups, None, 2, int(rng.integers(2**31))) == 0
+        return self.take(first), self.take(~first)
+
+
+class Scale:
+    """The columns that vary in the real table. Read counts are percentages and a depth."""
+
+    def __init__(self, real: pd.DataFrame, roles: Roles) -> None:
+        self.roles = roles
+        real, shared = to_shares(real, roles)
+        numbers = real[[name for name in (roles.time, *shared.numbers) if name]]
+        numbers = numbers.loc[:, numbers.max() > numbers.min()]
+        self.numbers = list(numbers)
+        self.centre, self.deviation = numbers.mean().to_numpy(), numbers.std(ddof=0).to_numpy()
+        levels = {name: real[name].value_counts().index for name in roles.categories}
+        self.levels = {name: found for name, found in levels.items() if len(found) > 1}
+        self.names = [*self.numbers, *self.levels]
+
+    def side(self, frame: pd.DataFrame) -> Side:
+        frame = to_shares(frame, self.roles)[0]
+        scores = (frame[self.numbers].to_numpy(float) - self.centre) / self.deviation
+        codes = [
+            np.where(frame[name].isna(), np.nan, levels.get_indexer(frame[name]))
+            for name, levels in self.levels.items()
+        ]
+        groups = np.arange(len(frame))
+        if self.roles.batch and frame[self.roles.batch].nunique() >= FEWEST_BATCHES:
+            groups = pd.factorize(frame[self.roles.batch], use_na_sentinel=False)[0]
+        return Side(np.column_stack([scores, *codes]), groups)
+
+    def features(self, side: Side, without: int | None = None) -> Matrix:
+        """Numbers with gaps at the mean, and indicators of the common levels."""
+        count = len(self.numbers)
+        numbers = np.nan_to_num(side.values[:, [at for at in range(count) if at != without]])
+        flags = [
+            indicators(side.values[:, at], np.sort(common_levels(np.arange(len(levels)))))
+            for at, levels in enumerate(self.levels.values(), count)
+            if at != without
+        ]
+        return np.hstack([numbers, *flags])
+
+    def places(self, side: Side) -> Matrix:
+        """Where rows lie, for nearness: their numbers, so that a changed label hides no copy."""
+        if not self.numbers:
+            return self.features(side)
+        return np.nan_to_num(side.values[:, : len(self.numbers)])
+
+
+def nearest_rows(rows: Matrix, reference: Matrix) -> Vector:
+    return ((reference**2).sum(axis=1) / 2 - rows @ reference.T).argmin(axis=1)
+
+
+def with_gaps_of(real: Side, made: Side) -> Side:
+    """Each made row gets the gaps of the real row most like it, in columns where it has none.
+
+    Otherwise a complete synthetic table would be told from a real one by its gaps alone.
+    """
+    gaps = np.isnan(real.values)
+    if not gaps.any():
+        return made
+    basis = gaps.mean(axis=0) <= np.median(gaps.mean(axis=0))
+    twins = nearest_rows(*(np.nan_to_num(side.values[:, basis]) for side in (made, real)))
+    lost = gaps[twins] & ~np.isnan(made.values).any(axis=0)
+    return replace(made, values=np.where(lost, np.nan, made.values))

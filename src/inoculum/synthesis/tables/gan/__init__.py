@@ -1,0 +1,1 @@
+"""The tabular GANs. All but `mixtures` import PyTorch."""

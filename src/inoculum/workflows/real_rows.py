@@ -1,0 +1,45 @@
+"""What `synthesize` and `compare` take as the real rows of a table."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import DataOptions
+from inoculum.core.table import Table
+from inoculum.io.text import find_column
+
+FEWEST_ROWS = 3
+
+
+def real_rows(table: Table) -> Table:
+    """The table without its synthetic rows, if enough is left to learn from."""
+    real, roles = ~table.synthetic, table.roles
+    if real.sum() < FEWEST_ROWS:
+        raise InputError(
+            f"{origin_of(table)} has {real.sum()} real rows, and {FEWEST_ROWS} are needed.\n"
+            "Give the table of measured samples."
+        )
+    frame = table.frame[real]
+    if not (frame[[*roles.numbers, *roles.categories]].nunique() > 1).any():
+        raise InputError(
+            f"No number or category in {origin_of(table)} differs between rows.\n"
+            "See how it was read with `inoculum inspect`, and correct that with --role."
+        )
+    notes = [] if real.all() else [f"{table.synthetic.sum():,} synthetic rows are left out."]
+    return replace(
+        table,
+        frame=frame,
+        synthetic=table.synthetic[real],
+        filled=table.filled[real],
+        notes=(*table.notes, *notes),
+    )
+
+
+def origin_of(table: Table) -> Path:
+    return Path(next(iter(table.checksums), "The table"))
+
+
+def target_of(frame: pd.DataFrame, options: DataOptions) -> str | None:
+    return find_column(frame, options.target or "label")

@@ -1,0 +1,128 @@
+"""`synthesize` for tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import DataOptions
+from inoculum.core.table import Table
+from inoculum.imputation import methods as imputers
+from inoculum.imputation.tables import impute_table
+from inoculum.io.destination import Destination
+from inoculum.io.selection import listed
+from inoculum.io.tables.writing import write_table
+from inoculum.synthesis.request import Request
+from inoculum.synthesis.tables.coding import encode
+from inoculum.synthesis.tables.methods import DEFAULT, GANS, table_method
+from inoculum.synthesis.tables.orders import fill_orders, plan_orders
+from inoculum.workflows.compare_tables import TableComparison, compare_frames
+from inoculum.workflows.real_rows import origin_of, real_rows, target_of
+
+SUFFIXES = (".csv", ".tsv", ".xlsx")
+
+
+@dataclass(frozen=True)
+class SyntheticTable:
+    """`frame` holds only the made rows. The paper's methods come with their `comparison`."""
+
+    frame: pd.DataFrame
+    method: str
+    summary: str
+    notes: tuple[str, ...]
+    comparison: TableComparison | None
+
+    def __str__(self) -> str:
+        scores = [str(replace(self.comparison, notes=()))] if self.comparison else []
+        return "\n".join([self.summary, *(f"Note: {note}" for note in self.notes), *scores])
+
+    def _repr_html_(self) -> str:
+        rows = self.frame.to_html(max_rows=20, max_cols=30, index=False)
+        return f"<pre>{escape(str(self))}</pre>{rows}"
+
+
+def synthesize_table(
+    table: Table,
+    out: Path | None,
+    *,
+    method: str | None = None,
+    factor: float = 1.0,
+    count: int | None = None,
+    label: str | None = None,
+    given: Sequence[str] = (),
+    balance: bool = False,
+    every: str | None = None,
+    imputer: str | None = None,
+    steps: int | None = None,
+    device: str = "cpu",
+    options: DataOptions,
+    source: Path | None = None,
+) -> SyntheticTable:
+    """With `every` or a GAN, the rows are also scored, and NAME.report.html goes beside `out`."""
+    method, request = method or DEFAULT, Request(factor, count, label, balance)
+    fit = table_method(method, steps, device)
+    scored = every is not None or method in GANS
+    inputs = [source, *map(Path, table.checksums)]
+    destination = out and _destination(out, scored, inputs, options.overwrite)
+    table = _learnable(real_rows(table), every, imputer, options.seed)
+    real, roles = table.frame, table.roles
+    given = [given] if isinstance(given, str) else list(given)
+    orders = plan_orders(request, given, target_of(real, options), real, roles, origin_of(table))
+
+    rng = np.random.default_rng(abs(options.seed))
+    coded = encode(real, roles, keep=list(orders[0].conditions))
+    synthesiser = fit(coded, rng)
+    made = fill_orders(orders, synthesiser, coded, real, roles, rng)
+
+    notes = (*table.notes, *_gap_notes(real), *synthesiser.notes)
+    comparison = compare_frames(table, made, None, options, notes) if scored else None
+    marked = pd.concat([made, pd.Series(True, made.index, name="synthetic")], axis=1)
+    if out and destination:
+        with destination.staged() as scratch:
+            write_table(marked, scratch / out.name, like=table)
+            if comparison:
+                comparison.page().write(scratch / _report_name(out))
+    batches = f" in {made[roles.batch].nunique():,} new batches" if roles.batch else ""
+    summary = f"{len(made):,} synthetic rows{batches}, from {len(real):,} rows, by {method}."
+    return SyntheticTable(marked, method, summary, notes, comparison)
+
+
+def _destination(
+    out: Path, scored: bool, inputs: list[Path | None], overwrite: bool
+) -> Destination:
+    if out.suffix.lower() not in SUFFIXES:
+        raise InputError(f"--out {out} is no table. End its name in {', '.join(SUFFIXES)}.")
+    names = [out.name, _report_name(out)] if scored else [out.name]
+    return Destination(out.parent, names, overwrite=overwrite, inputs=inputs)
+
+
+def _report_name(out: Path) -> str:
+    return out.with_suffix(".report.html").name
+
+
+def _learnable(table: Table, every: str | None, imputer: str | None, seed: int) -> Table:
+    """The table as it is, or filled in, on a finer grid if `every` gives one."""
+    if every is None and imputer is None:
+        return table
+    imputer = imputer or imputers.DEFAULT
+    filled = impute_table(table, imputer, every, seed).table
+    added = len(filled.frame) - len(table.frame)
+    note = (
+        f"Gaps{f' and {added:,} added rows' * (added > 0)} were first filled (imputer: {imputer}). "
+        "Rows made from filled values know no more than the measured ones."
+    )
+    return replace(filled, notes=(*filled.notes, note))
+
+
+def _gap_notes(real: pd.DataFrame) -> list[str]:
+    shares = real.isna().mean()
+    scant = shares.index[(shares >= 0.4) & (shares < 1)]
+    note = (
+        f"Often not measured: {listed(scant)}. The synthetic rows have no gaps, so at times or "
+        "under conditions that no real row covers, these values are guesses."
+    )
+    return [note] if len(scant) else []
