@@ -43,9 +43,14 @@ def parallel_map(
     description: str,
     prefer: Literal["processes", "threads"] = "processes",
 ) -> Iterator[Result]:
-    """Yield `function(item)` in order. Threads suit work that is mostly spent outside Python."""
-    run = Parallel(prefer=prefer, return_as="generator")
-    task = _on_one_thread if prefer == "processes" else _call
+    """Yield `function(item)` in order.
+
+    Threads suit work that is mostly spent outside Python, such as reading files. They stay on
+    this machine, so a cluster's workers need not see the files.
+    """
+    local = prefer == "threads"
+    run = Parallel(prefer=prefer, require="sharedmem" if local else None, return_as="generator")
+    task = _call if local else _on_one_thread
     yield from track(run(delayed(task)(function, item) for item in items), description, len(items))
 
 

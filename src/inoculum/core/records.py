@@ -1,5 +1,6 @@
 """Measurements on a grid whose first axis may drift: traces and 2D spectra."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias
@@ -9,6 +10,9 @@ import pandas as pd
 from inoculum.core.arrays import Matrix, Stack, Vector
 
 Kind: TypeAlias = Literal["ion-mobility", "spectrum", "chromatogram"]
+
+_STEADY = re.compile(r"(?<![a-z])(nm|ppm|m/z|1/cm|cm-1|em|ex)(?![a-z])|wave|emiss|excit", re.I)
+_DRIFTING = re.compile(r"(?<![a-z])(s|min|rt|tr)(?![a-z])|time|ret|scan", re.I)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,14 @@ class RecordSet:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def drifts(self) -> bool | None:
+        """Whether the first axis can drift: times do and wavelengths do not. None if unknown."""
+        axis = f"{self.axes[0].name} {self.axes[0].unit}"
+        if _STEADY.search(axis):
+            return False
+        return True if _DRIFTING.search(axis) or self.kind != "spectrum" else None
 
     def take(self, rows: Vector) -> Self:
         """The records at these positions, or where this mask is true."""

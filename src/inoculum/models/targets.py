@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 
-FLOATS = [np.float32, np.float64]
+FLOATS = [np.float64, np.float32]
 
 
 class TargetModel(BaseEstimator):

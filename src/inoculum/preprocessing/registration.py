@@ -35,7 +35,7 @@ class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.stiffness = stiffness
 
     def fit(self, X: Stack, y: Vector | None = None) -> Self:
-        X = validate_data(self, X, allow_nd=True, dtype=[np.float32, np.float64])
+        X = validate_data(self, X, allow_nd=True, dtype=[np.float64, np.float32])
         X = X[:: -(-len(X) // REFERENCE_RECORDS)]
         self.scale_ = typical_size(X)
         guides = self._guides(X)
@@ -50,7 +50,7 @@ class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Stack) -> Stack:
         check_is_fitted(self)
-        X = validate_data(self, X, allow_nd=True, dtype=[np.float32, np.float64], reset=False)
+        X = validate_data(self, X, allow_nd=True, dtype=[np.float64, np.float32], reset=False)
         return warp(X, self.displacements(X))
 
     def displacements(self, X: Stack) -> Matrix:

@@ -1,6 +1,7 @@
 """Recipes by name: MODEL, or MODEL+SYNTHESISER."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from inoculum.core.errors import InputError
@@ -104,7 +105,5 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
 def _samplers(study: Study, seed: int, neural: Mapping[str, Any]) -> dict[str, Any]:
     if study.roles:
         return {"trees": TreeSampler(study.roles, random_state=seed)}
-    return {
-        method: record_sampler(method, seed=seed, **(neural if method == "latent-gaussian" else {}))
-        for method in METHODS
-    }
+    build = partial(record_sampler, seed=seed, drifts=study.drifts is not False)
+    return {name: build(name, **(neural if name == "latent-gaussian" else {})) for name in METHODS}

@@ -1,6 +1,5 @@
 """What `train` learns from, in one form for records and tables."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +10,6 @@ from inoculum.core.arrays import Vector
 from inoculum.core.records import RecordSet
 from inoculum.core.table import Roles
 from inoculum.recipes.pipeline import Inputs, Samples
-
-_STEADY = re.compile(r"(?<![a-z])(nm|ppm|m/z|1/cm|cm-1|em|ex)(?![a-z])|wave|emiss|excit", re.I)
-_DRIFTING = re.compile(r"(?<![a-z])(s|min|rt|tr)(?![a-z])|time|ret|scan", re.I)
 
 
 @dataclass(frozen=True)
@@ -57,13 +53,7 @@ class Study:
 
     @property
     def drifts(self) -> bool | None:
-        """Whether the first axis can drift: times do and wavelengths do not. None if unknown."""
-        if self.records is None:
-            return False
-        axis = f"{self.records.axes[0].name} {self.records.axes[0].unit}"
-        if _STEADY.search(axis):
-            return False
-        return True if _DRIFTING.search(axis) or self.records.kind != "spectrum" else None
+        return False if self.records is None else self.records.drifts
 
     def name(self, position: int) -> str:
         name = self.names.iloc[position, 0]

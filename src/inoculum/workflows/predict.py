@@ -19,7 +19,7 @@ from inoculum.recipes.replicates import call_replicates
 from inoculum.report.page import Page
 from inoculum.report.predict import prediction_lead, prediction_page
 from inoculum.store.model_file import load_model
-from inoculum.workflows.loading import load_records
+from inoculum.workflows.loading import input_paths, load_records
 from inoculum.workflows.table_loading import load_new_rows
 
 
@@ -61,8 +61,8 @@ def predict(
         raise InputError(f"--coverage is {coverage:g}. Give a share between 0 and 1, such as 0.9.")
     if out:
         table_name, report_name = Path(out).name, f"{Path(out).stem}.report.html"
-        inputs = [Path(path) for path in (model, data) if isinstance(path, str | Path)]
-        inputs += [inputs[-1] / "samples.csv"] if inputs else []
+        inputs = input_paths(data, settings) if isinstance(data, str | Path) else []
+        inputs += [] if isinstance(model, Model) else [Path(model)]
         destination = Destination(
             Path(out).parent,
             [table_name, report_name],

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from inoculum.features.components import principal_axes
+from inoculum.models import ensemble, kernel_ridge
+from inoculum.models.ensemble import EnsembleClassifier, EnsembleRegressor
+from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor
+from inoculum.models.pls import PLSClassifier, PLSRegressor
+from inoculum.models.trees import mean_leaf_value, node_arrays
+from inoculum.preprocessing.registration import Registration
+
+
+@parametrize_with_checks(
+    [
+        EnsembleClassifier(),
+        EnsembleRegressor(),
+        PCAForestClassifier(random_state=0),
+        PCAForestRegressor(random_state=0),
+        PLSClassifier(),
+        PLSRegressor(),
+        Registration(),
+    ]
+)
+def test_estimators_pass_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("columns", [8, 200])
+def test_pls_equals_scikit_learns(columns):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 6)) @ rng.normal(size=(6, columns)) + rng.normal(size=(40, columns))
+    y = X[:, :3].argmax(axis=1)
+    ours = PLSClassifier().fit(X, y)
+    theirs = PLSRegression(ours.components_, scale=False, tol=1e-20, max_iter=5000)
+    assert ours.components_ > 1
+    assert ours.outputs(X) == pytest.approx(theirs.fit(X, np.eye(3)[y]).predict(X), abs=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(30, 200), (200, 30)])
+def test_principal_axes_equal_scikit_learns(shape):
+    X = np.random.default_rng(0).normal(size=shape) * np.geomspace(1, 100, shape[1])
+    axes, shares = principal_axes(X - X.mean(axis=0), 0.9)
+    theirs = PCA(0.9, svd_solver="full").fit(X)
+    assert np.abs(axes) == pytest.approx(np.abs(theirs.components_), abs=1e-8)
+    assert shares == pytest.approx(theirs.explained_variance_ratio_)
+
+
+def test_node_arrays_answer_as_the_forest_does():
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2, 80, 5))
+    forest = RandomForestClassifier(20, random_state=0).fit(X, rng.integers(3, size=80))
+    assert mean_leaf_value(node_arrays(forest), new) == pytest.approx(forest.predict_proba(new))
+    forest = RandomForestRegressor(20, random_state=0).fit(X, X[:, 0])
+    assert mean_leaf_value(node_arrays(forest), new)[:, 0] == pytest.approx(forest.predict(new))
+
+
+def test_closed_form_held_out_outputs_equal_refits():
+    rng = np.random.default_rng(0)
+    X, targets = rng.normal(size=(30, 50)), rng.normal(size=(30, 2))
+    gram, weights, groups = X @ X.T / 50, rng.uniform(0.5, 2, 30), rng.integers(7, size=30)
+    ours = kernel_ridge.held_out_outputs(gram, targets, weights, groups)[6]
+    for group in np.unique(groups):
+        out = groups == group
+        ridge = KernelRidge(alpha=kernel_ridge.PENALTIES[6], kernel="precomputed")
+        ridge.fit(gram[~out][:, ~out], targets[~out], weights[~out])
+        assert ours[out] == pytest.approx(ridge.predict(gram[out][:, ~out]))
+
+
+def test_an_ensemble_with_fewer_centres_than_samples_still_learns_a_curve(monkeypatch):
+    monkeypatch.setattr(ensemble, "MAX_CENTRES", 40)
+    monkeypatch.setattr(ensemble, "MAX_TUNING", 60)
+    X, new = np.random.default_rng(0).uniform(-2, 2, (2, 500, 2))
+    model = EnsembleRegressor(views=["plain"]).fit(X, np.sin(X).sum(axis=1))
+    assert len(model.centres_) == 40
+    assert model.score(new, np.sin(new).sum(axis=1)) > 0.99

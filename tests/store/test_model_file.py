@@ -1,0 +1,112 @@
+import io
+import json
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import numpy as np
+import pandas as pd
+import pytest
+from studies import study_of, table, traces, with_columns
+
+import inoculum
+from inoculum.evaluate.assessment import fit_model
+from inoculum.recipes.catalogue import build_recipes
+from inoculum.store.encoding import STEPS
+from inoculum.store.model_file import FORMAT_VERSION, load_model, save_model
+
+KEPT = Path(__file__).parents[1] / "kept"
+MODELS = sorted(KEPT.glob("*/*.inoculum"))
+
+
+def saved(path, data, recipe, **options):
+    study = study_of(data, **options)
+    model = fit_model(study, build_recipes(study, [recipe], 0), None, np.ones(3))
+    save_model(model, study.samples.take([0]).X, path)
+    return model, study.samples.X
+
+
+@pytest.mark.parametrize(
+    ("data", "recipe", "options"),
+    [
+        *((traces(), name, {}) for name in ("ensemble+warp", "pca-forest", "pls-da", "ar-matched")),
+        (with_columns(traces(), dose=np.arange(32).astype(str)), "ensemble", {"target": "dose"}),
+        (table(), "forest+trees", {}),
+        (table(), "pls", {"target": "acid"}),
+    ],
+)
+def test_a_loaded_model_predicts_exactly_as_the_saved_one(data, recipe, options, tmp_path):
+    model, X = saved(tmp_path / "m", data, recipe, **options)
+    loaded = load_model(tmp_path / "m")
+    assert np.array_equal(loaded.outputs(X), model.outputs(X))
+    assert loaded.reading == model.reading
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_kept_files_of_every_format_version_give_their_predictions(path):
+    data = path.parent / path.stem.partition("-")[0]
+    calls = inoculum.predict(path, next(data.parent.glob(f"{data.name}.*"))).table
+    expected = pd.read_csv(path.with_suffix(".expected"))
+    pd.testing.assert_frame_equal(calls[list(expected)], expected, check_dtype=False, atol=2e-3)
+
+
+def test_the_kept_files_hold_every_step_of_the_current_format():
+    paths = (KEPT / f"models-{FORMAT_VERSION}").glob("*.inoculum")
+    text = "".join(ZipFile(path).read("model.json").decode() for path in paths)
+    assert [name for name in STEPS if f'"step": "{name}"' not in text] == []
+
+
+def rewritten(path, change, **how):
+    with ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with ZipFile(path, "w", **how) as archive:
+        for name, content in members.items():
+            archive.writestr(name, change(name, content))
+
+
+def as_npy(array):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
+class Touch:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+def in_arrays(change):
+    return lambda name, data: change(np.load(io.BytesIO(data))) if name.endswith("npy") else data
+
+
+CHANGES = {
+    "pickle": in_arrays(lambda _: as_npy(np.array([Touch()]))),
+    "other numbers": in_arrays(lambda a: as_npy(a[::-1] if a.dtype.kind == "f" else a)),
+    "looping trees": in_arrays(lambda a: as_npy(a * 0 if a.dtype.kind == "i" else a)),
+    "unknown step": lambda _, data: data.replace(b'"log-min-max"', b'"os:system"'),
+    "special attribute": lambda _, data: data.replace(b'"span_"', b'"__class__"'),
+    "cut short": lambda _, data: data[: len(data) // 2],
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changed_file_is_refused_and_runs_nothing(change, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(tmp_path / "m", traces(), "pca-forest")
+    rewritten(tmp_path / "m", CHANGES[change])
+    with pytest.raises(inoculum.InputError, match="damaged"):
+        load_model(tmp_path / "m")
+    assert [path.name for path in tmp_path.iterdir()] == ["m"]
+
+
+def test_compressed_members_are_refused_unread(tmp_path):
+    saved(tmp_path / "m", traces(), "pls-da")
+    rewritten(tmp_path / "m", lambda _, data: data, compression=ZIP_DEFLATED)
+    with pytest.raises(inoculum.InputError, match="packed again"):
+        load_model(tmp_path / "m")
+
+
+def test_a_later_format_asks_for_an_upgrade(tmp_path):
+    with ZipFile(tmp_path / "m", "w") as archive:
+        archive.writestr("model.json", json.dumps({"format_version": FORMAT_VERSION + 1}))
+    with pytest.raises(inoculum.InputError, match="Upgrade"):
+        load_model(tmp_path / "m")

@@ -1,0 +1,72 @@
+"""Small studies for tests of training."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.options import DataOptions
+from inoculum.core.records import Axis, RecordSet
+from inoculum.workflows.study import study_of_records, study_of_table
+from inoculum.workflows.table_loading import load_table
+
+
+def traces(groups=8, each=2, classes=2, signal=1.0, seed=0, **columns):
+    """Simulated traces with shared peaks and one marker a class; every group has every class."""
+    rng = np.random.default_rng(seed)
+    time = np.linspace(0, 10, 200)
+    group, label = np.indices((groups, classes, each))[:2].reshape(2, -1)
+    centres = np.r_[1.0, 2.5, 7.0, 8.5, np.linspace(3.5, 6, classes)]
+    heights = np.c_[np.full((len(label), 4), 100), 30 * signal * np.eye(classes)[label]]
+    peaks = np.exp(-(((time - centres[:, None]) / 0.12) ** 2))
+    values = heights * rng.lognormal(0, 0.1, heights.shape) @ peaks
+    values += rng.normal(5, 1, values.shape)
+    samples = pd.DataFrame(
+        {
+            "file": [f"run{n}.csv" for n in range(len(label))],
+            "label": [f"class {code}" for code in label],
+            "group": [f"batch {number}" for number in group],
+            "role": "sample",
+            "synthetic": False,
+        }
+    )
+    axes = (Axis("retention_time", "min", time),)
+    return RecordSet(values.astype(np.float32), axes, "chromatogram", samples.assign(**columns))
+
+
+def with_columns(records, **columns):
+    return replace(records, samples=records.samples.assign(**columns))
+
+
+def table(batches=12, seed=0):
+    """Simulated batches of five days, in which acid rises faster under the label `fast`."""
+    rng = np.random.default_rng(seed)
+    batch, day = np.indices((batches, 5)).reshape(2, -1)
+    fast = batch % 2
+    return pd.DataFrame(
+        {
+            "batch": [f"B{number}" for number in batch],
+            "day": day,
+            "label": np.where(fast, "fast", "slow"),
+            "acid": 5 + day + 2 * fast + rng.normal(0, 0.6, len(day)),
+            "sugar": 20 - 2 * day + rng.normal(0, 1, len(day)),
+            "salt": rng.normal(5, 0.5, len(day)),
+        }
+    )
+
+
+def study_of(data, **options):
+    settings = DataOptions(**options)
+    if isinstance(data, RecordSet):
+        return study_of_records(data, Path("data"), None, settings)
+    return study_of_table(load_table(data, settings, courses=False), Path("data"), None, settings)
+
+
+def write_traces(records, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, values in zip(records.samples["file"], records.values, strict=True):
+        trace = pd.DataFrame({"time_min": records.axes[0].values, "intensity": values})
+        trace.to_csv(folder / name, index=False)
+    records.samples.to_csv(folder / "samples.csv", index=False)
+    return folder
