@@ -27,6 +27,7 @@ def height_near(values, axes, retention, drift):
 def test_folders_give_ten_classes_of_three_batches(study):
     samples = study[0].samples
     assert samples.groupby("label")["group"].nunique().to_list() == [3] * 10
+    assert "These records are simulated." in study[0].notes
     assert "E. coli and S. cerevisiae" in set(samples["label"])
 
 

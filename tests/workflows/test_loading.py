@@ -114,6 +114,19 @@ def test_a_new_run_may_be_a_little_short_but_not_much(traces, tmp_path):
         load_records(tmp_path / "short.csv", OPTIONS, reduction)
 
 
+def test_every_file_gives_the_same_detector_whatever_its_column(tmp_path):
+    times = np.linspace(0, 10, 300)
+    columns = {"FID": np.exp(-((times - 3) ** 2) * 20), "UV": np.exp(-((times - 7) ** 2) * 20)}
+    for name, order in (
+        ("1.csv", ["FID", "UV"]),
+        ("2.csv", ["UV", "FID"]),
+        ("3.csv", ["UV", "FID"]),
+    ):
+        pd.DataFrame(columns, index=pd.Index(times, name="time_min"))[order].to_csv(tmp_path / name)
+    (tmp_path / "samples.csv").write_text("file,label\n1.csv,a\n2.csv,b\n3.csv,b\n")
+    assert load_records(tmp_path, OPTIONS).values.argmax(axis=1).tolist() == [90] * 3
+
+
 def test_mixed_kinds_are_refused_by_name(spectra):
     write_trace(spectra / "b/4.csv")
     with pytest.raises(InputError, match=r"4\.csv is a chromatogram"):

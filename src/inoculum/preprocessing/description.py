@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from inoculum.preprocessing.plan import AxisPlan, Plan
 
 
@@ -34,5 +36,6 @@ def _describe_axis(plan: AxisPlan) -> str:
     if plan.level:
         text += f", after db3 wavelet compression at level {plan.level}"
     if masks := plan.masks + plan.late_masks:
-        text += "; masked: " + ", ".join(f"{low:.4g} to {high:.4g}" for low, high in masks)
+        spans = np.clip(masks, axis.values[0], axis.values[-1])
+        text += "; masked: " + ", ".join(f"{low:.4g} to {high:.4g}" for low, high in spans)
     return f"The axis {text}."

@@ -41,7 +41,7 @@ def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Re
     downward = rip is not None and rip.height < 0
 
     if len(axes) == 1:
-        rows = _operator(axes[0], plan.axes[0])
+        rows = _cached_operator(axes[0].tobytes(), plan.axes[0])
         raw = record.values[rows.indices.min() : rows.indices.max() + 1]
         values = (rows @ record.values).astype(np.float32)
     else:
@@ -108,7 +108,12 @@ def _operator(source: Vector, axis: AxisPlan) -> sparse.csr_array:
     return approximation(axis.fine.count, axis.level) @ onto_grid
 
 
+# The files of a study mostly share their retention axis.
+@lru_cache(maxsize=4)
+def _cached_operator(source: bytes, axis: AxisPlan) -> sparse.csr_array:
+    return _operator(np.frombuffer(source), axis)
+
+
 @lru_cache(maxsize=4)
 def _cached_band(source: bytes, axis: AxisPlan) -> Band:
-    """The files of a study mostly share their retention axis."""
     return Band.of(_operator(np.frombuffer(source), axis))

@@ -1,6 +1,7 @@
 """Reduction of a study's files, one at a time, onto one grid."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -92,7 +93,12 @@ def _compress_all(sources: Sequence[Source], plan: Plan) -> tuple[Stack, list[Re
 
 
 def _compress_file(plan: Plan, source: Source) -> tuple[Vector | Matrix, Reading]:
-    return compress(source.read(), source.name, plan)
+    record = source.read()
+    # Files need not list their detectors in one order.
+    unasked = plan.channel and not source.options.channel and len(record.channels) > 1
+    if unasked and record.channel != plan.channel:
+        record = replace(source, options=replace(source.options, channel=plan.channel)).read()
+    return compress(record, source.name, plan)
 
 
 def _checksums(listing: Listing) -> dict[str, str]:

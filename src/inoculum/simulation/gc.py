@@ -1,6 +1,5 @@
 """Simulated headspace chromatograms of four closely related species."""
 
-import json
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.records import Axis, Record, RecordSet
 from inoculum.io.matrix import write_matrix
 from inoculum.io.text import write_frame
+from inoculum.io.truth import SIMULATED_NOTE, write_truth
 from inoculum.simulation.elution import drift_knots, drifted, tailing_peaks
 
 SPECIES = ("B. cereus", "B. licheniformis", "B. mycoides", "B. subtilis")
@@ -36,8 +36,7 @@ def write_gc(folder: Path, seed: int, full_size: bool, drift: float = DRIFT) -> 
         {"retention_time": time, "heights": dict(zip(SPECIES, by_species, strict=True))}
         for time, by_species in zip(times.tolist(), heights.T.tolist(), strict=True)
     ]
-    truth = {"simulated": True, "seed": seed, "drift": drift, "peaks": peaks}
-    (folder / "truth.json").write_text(json.dumps(truth, indent=1), encoding="utf-8")
+    write_truth({"seed": seed, "drift": drift, "peaks": peaks}, folder)
 
 
 def simulate_traces(
@@ -61,7 +60,7 @@ def simulate_traces(
         (Axis("retention_time", "min", times),),
         "chromatogram",
         samples.assign(role="sample", synthetic=False, saturated=0.0),
-        notes=("These records are simulated.",),
+        notes=(SIMULATED_NOTE,),
     )
 
 

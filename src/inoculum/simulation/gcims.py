@@ -1,6 +1,5 @@
 """A simulated GC-IMS study of fermentations: four organisms and their six pairs, hour by hour."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -14,6 +13,7 @@ import pandas as pd
 from inoculum.core.parallel import parallel_map
 from inoculum.core.records import RecordSet
 from inoculum.io.mea import write_mea
+from inoculum.io.truth import SIMULATED_NOTE, write_truth
 from inoculum.preprocessing.plan import RELATIVE, AxisPlan, Grid, Plan
 from inoculum.preprocessing.rip import PEAK_REGION, Rip
 from inoculum.simulation import spectrometer
@@ -57,13 +57,12 @@ def write_gcims(folder: Path, seed: int, full_size: bool, drift: float = DRIFT) 
     list(parallel_map(write, runs, "Simulating", prefer="threads"))
     peaks = planted_peaks()
     truth = {
-        "simulated": True,
         "seed": seed,
         "drift": drift,
         "peaks": peaks[~peaks["organism"].isin(UNSEEN.values())].to_dict("records"),
         "shifts": {run.file: run.shifts for run in runs},
     }
-    (folder / "truth.json").write_text(json.dumps(truth, indent=1), encoding="utf-8")
+    write_truth(truth, folder)
 
 
 def simulate_records(
@@ -99,7 +98,7 @@ def simulate_records(
         [(run.file, run.label, run.batch, str(run.hour), run.stamp.isoformat()) for run in runs],
         columns=["file", "label", "group", "hour", "date"],
     ).assign(role="sample", synthetic=False, saturated=0.0)
-    notes = ("These records are simulated.",)
+    notes = (SIMULATED_NOTE,)
     return RecordSet(values, plan.reduced_axes, plan.kind, samples, plan.settings(), {}, notes)
 
 

@@ -14,6 +14,7 @@ from inoculum.io.checksums import checksum
 from inoculum.io.netcdf import is_prepared, read_records
 from inoculum.io.sheet import find_sheet
 from inoculum.io.study import holds_records, list_samples, relabel
+from inoculum.io.truth import SIMULATED_NOTE, is_simulated
 from inoculum.preprocessing.plan import Plan
 from inoculum.preprocessing.planning import given_rip_time
 from inoculum.preprocessing.prepared import conformed, with_options
@@ -47,6 +48,8 @@ def load_records(
         records = _from_reduced(read_records(path), path, options, plan)
         return _with_checksums(records, [path, _sheet(path, options)])
     records = _from_raw(path, options, plan)
+    if is_simulated(path):
+        records = replace(records, notes=(SIMULATED_NOTE, *records.notes))
     return _with_checksums(records, [_sheet(path, options)])
 
 
