@@ -1,4 +1,4 @@
-"""Prediction sets, unfamiliar records, regions and numeric targets, on groups held out of `train`."""
+"""Prediction sets, unfamiliar records, regions and numeric targets, on held-out groups."""
 
 from pathlib import Path
 
@@ -20,11 +20,13 @@ from inoculum.workflows.loading import load_records
 from inoculum.workflows.study import study_of_records
 
 SHAPE = (306, 142)
+SHUFFLES = (7, 8, 9)
 
 
-def folds(records, count):
+def folds(records, count, seeds=(7,)):
     groups, labels = (records.samples[name].to_numpy(str) for name in ("group", "label"))
-    return [map(records.take, split) for split in grouped_splits(groups, labels, count, seed=7)]
+    splits = [split for seed in seeds for split in grouped_splits(groups, labels, count, seed)]
+    return [map(records.take, split) for split in splits]
 
 
 def prediction_sets(name, records):
@@ -52,12 +54,12 @@ def flagged(train, test):
 
 
 def unfamiliar(potato):
-    known = pd.concat(flagged(train, test) for train, test in folds(potato, 4))
+    known = pd.concat(flagged(train, test) for train, test in folds(potato, 4, SHUFFLES))
     yield {"class": "all of potato", "flagged when known": known["flagged"].mean()}
     for label, rows in known.groupby("label"):
         left_out = pd.concat(
             flagged(train.take((train.samples["label"] != label).to_numpy()), test)
-            for train, test in folds(potato, 4)
+            for train, test in folds(potato, 4, SHUFFLES)
         )
         yield {
             "class": label,

@@ -19,7 +19,8 @@ def real_data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def one_blas_thread():
+def one_core_each():
     """Tests already run a process on each core."""
-    with threadpool_limits(1):
+    with threadpool_limits(1), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
         yield

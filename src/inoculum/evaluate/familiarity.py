@@ -9,7 +9,7 @@ from inoculum.evaluate.comparison import FOLDS
 from inoculum.metrics.scoring import is_numeric
 from inoculum.recipes.pipeline import Samples, Steps, fit_steps, outputs
 
-FLAGGED_SHARE = 0.08
+FLAGGED_SHARE = 0.1
 
 
 def held_out_novelty(steps: Steps, samples: Samples, seed: int) -> Vector:

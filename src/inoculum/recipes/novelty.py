@@ -35,7 +35,8 @@ class Novelty(BaseEstimator):
         centred = self._features(X) - self.mean_
         along = centred @ self.axes_.T
         off = np.square(centred - along @ self.axes_).sum(axis=1)
-        return np.sqrt(off + cdist(along, self.known_, "sqeuclidean").min(axis=1))[:, None]
+        # Familiar samples lie far apart along the axes too, so that distance counts half.
+        return np.sqrt(off + cdist(along, self.known_, "sqeuclidean").min(axis=1) / 4)[:, None]
 
     def _features(self, X: Stack) -> Matrix:
         return VIEWS[self.view].apply(coarse(X, MAX_POINTS) / self.scale_).reshape(len(X), -1)
