@@ -4,6 +4,7 @@ A trace is taken for a spectrum. Its inverse Fourier transform is then a complex
 poles of an all-pole model of that series sit at the trace's peaks.
 """
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -85,4 +86,4 @@ def rebuilt(traces: Matrix, filters: Matrix) -> Matrix:
     return shapes * (np.vecdot(shapes, traces) / np.vecdot(shapes, shapes))[:, None]
 
 
-OUTPUTS = {"coefficients": np.asarray, "roots": roots}
+OUTPUTS: dict[str, Callable[[Matrix], Matrix]] = {"coefficients": np.asarray, "roots": roots}

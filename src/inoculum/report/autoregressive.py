@@ -62,7 +62,10 @@ def _map(description: AutoregressiveDescription, labels: Vector | None) -> tuple
     for first, panel in zip(range(0, count, 2), both, strict=True):
         drawn = [
             panel.scatter(
-                *scores[classes == name, first : first + 2].T, s=16, **class_style(number)
+                scores[classes == name, first],
+                scores[classes == name, first + 1],
+                s=16,
+                **class_style(number),
             )
             for number, name in enumerate(np.unique(classes))
         ]

@@ -127,7 +127,9 @@ def _runs(
                 )
                 file = f"{folder}/{name}/t{hour}_{stamp:%y%m%d_%H%M%S}.mea"
                 shifts = tuple((knots * RUN_SECONDS).round(2).tolist())
-                yield Run(file, label, name, hour, stamp, shifts, injection, rng.integers(2**62))
+                yield Run(
+                    file, label, name, hour, stamp, shifts, injection, int(rng.integers(2**62))
+                )
 
 
 def _write_run(folder: Path, instrument: Instrument, run: Run) -> None:

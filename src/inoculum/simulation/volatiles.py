@@ -101,7 +101,8 @@ def grow(organisms: list[str], signal: float, rng: np.random.Generator) -> Cultu
     shares = dict(zip(organisms, [first, 1 - first] if len(organisms) > 1 else [1.0], strict=True))
     made = signal * peaks["organism"].map(shares).fillna(0) + (peaks["role"] == "growth")
     heights = peaks["height"].to_numpy() * rng.lognormal(0, BATCH_SPREAD, len(peaks))
-    strays = np.exp(rng.uniform(*np.log(STRAY_HEIGHTS), STRAY_PEAKS))
+    lowest, highest = np.log(STRAY_HEIGHTS)
+    strays = np.exp(rng.uniform(lowest, highest, STRAY_PEAKS))
     return Culture(
         retention=np.r_[peaks["retention_time"], rng.uniform(*RETENTION_RANGE, STRAY_PEAKS)],
         drift=np.r_[peaks["drift_time"], rng.uniform(*DRIFT_RANGE, STRAY_PEAKS)],
