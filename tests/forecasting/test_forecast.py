@@ -40,6 +40,12 @@ def test_the_time_of_a_condition_matches_the_known_one():
     assert result.backtest.ratio < 0.3
 
 
+def test_three_past_batches_and_one_step_to_go_are_enough():
+    result = forecast(0.27, "pH < 5.3", samples=5, past=PAST.head(18))
+    assert result.curves["forecast"].item() == pytest.approx(6.5 - 5 * 0.27, abs=0.05)
+    assert "all of this is rough" in str(result)
+
+
 def test_a_slow_batch_is_not_expected_to_meet_it():
     result = forecast(0.28)
     assert result.crossing.chance_not_met > 0.9

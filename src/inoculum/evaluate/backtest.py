@@ -16,7 +16,7 @@ from inoculum.forecasting.study import Study
 from inoculum.forecasting.task import deviations
 
 FORECAST = "forecast"
-_FOLDS = 12
+_FOLDS, _FOLDS_OF_MANY, _MANY = 12, 5, 100
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ class Backtest:
 
 def backtest(study: Study, coverage: float) -> Backtest | None:
     """None if no past batch has samples both before and after the running batch's last."""
-    splits = grouped_splits(np.arange(len(study.past)), None, _FOLDS, study.setting.seed)
+    count = _FOLDS if len(study.past) < _MANY else _FOLDS_OF_MANY
+    splits = grouped_splits(np.arange(len(study.past)), None, count, study.setting.seed)
     folds = list(
         parallel_map(partial(_test_fold, study, coverage), splits, "Back-testing", "threads")
     )

@@ -33,5 +33,5 @@ def extra_trees(task: Task) -> Stack:
                 for at in range(sums.shape[2]):
                     tree = ExtraTreeRegressor(random_state=state)
                     tree.fit(known, tails[:, :, at], check_input=False)
-                    sums[asked, :, at] += tree.tree_.predict(wanted)[:, :, 0]
+                    sums[asked, :, at] += tree.tree_.predict(wanted).reshape(len(wanted), -1)
     return sums / votes[:, None, None]

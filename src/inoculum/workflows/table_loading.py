@@ -120,7 +120,8 @@ def _selected(
     columns = used_columns(
         sheet, options, [*keys, *([target] if target and options.target else [])]
     )
-    columns = [name for name in columns if name != find_column(sheet.cells, "synthetic")]
+    marks = find_column(sheet.cells, "synthetic")
+    columns = [name for name in columns if name != marks]
     rows = rows_where(sheet.cells, options.where, sheet.path)
     roles = {name: sheet.roles[name] for name in columns if name in sheet.roles}
     return replace(sheet, cells=sheet.cells.loc[rows, columns], roles=roles), numbers.loc[

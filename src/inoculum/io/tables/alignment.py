@@ -25,9 +25,11 @@ def align_sheet(sheet: Sheet, numbers: pd.DataFrame, roles: Roles) -> Sheet:
         renamed |= dict.fromkeys(time_candidates(unknown)[:1], roles.time)
     cells = sheet.cells[list(renamed)].rename(columns=renamed)
     cells = cells.loc[:, ~cells.columns.duplicated()]
-    cells.attrs["units"] = {known: name for name, known in renamed.items()} | cells.attrs.get(
-        "units", {}
-    )
+    # A time column under another name may state another unit.
+    heading = next((name for name, known in renamed.items() if known == roles.time), "")
+    cells.attrs["units"] = {
+        roles.time: f"{heading} {cells.attrs.get('units', {}).get(heading, '')}"
+    }
 
     notes = []
     if roles.parts and "part" in sheet.roles.values():
