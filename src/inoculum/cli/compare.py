@@ -12,6 +12,7 @@ def command(
     /,
     *,
     out: Path,
+    holdout: Path | None = None,
     task: Literal["classes", "numbers"] | None = None,
     device: str = "cpu",
     options: Annotated[DataOptions, FLAGS] = DataOptions(),
@@ -22,8 +23,11 @@ def command(
         real: A folder of records, prepared records or a table.
         synthetic: What `synthesize` or another program made like them.
         out: Folder for report.html and results.json.
+        holdout: Real rows that the synthesiser never saw; for tables.
         task: What the labels of records hold; inferred by default.
         device: Where a neural autoencoder is refitted, such as cuda.
     """
-    result = inoculum.compare(real, synthetic, out, task=task, device=device, **vars(options))
+    result = inoculum.compare(
+        real, synthetic, out, holdout=holdout, task=task, device=device, **vars(options)
+    )
     show(result, f"Open {out / 'report.html'}")

@@ -23,6 +23,7 @@ def command(
     latent_size: int | None = None,
     given: Sequence[str] = (),
     every: str | None = None,
+    imputer: str | None = None,
     steps: int | None = None,
     device: str = "cpu",
     options: Annotated[DataOptions, FLAGS] = DataOptions(),
@@ -32,7 +33,8 @@ def command(
     Args:
         data: A folder of records, prepared records or a table.
         out: For records, a folder, FILE.nc or FILE.csv. For a table, a file.
-        method: For records: registered-draws (the default), latent-gaussian or warp.
+        method: For records: registered-draws (the default), latent-gaussian or warp. For a table:
+            trees (the default), tgan, tgan-skip, tgan-wgan-gp or tgan-skip-wgan-gp.
         factor: Synthetic records or rows for each real one.
         count: How many to make, in place of --factor.
         label: Make only this class.
@@ -41,8 +43,9 @@ def command(
         task: What the labels of records hold; inferred by default.
         autoencoder: The stage behind latent-gaussian; linear by default.
         latent_size: Its d; 32 by default.
-        given: COLUMN=VALUE that every synthetic row of a table is to have.
+        given: COLUMN=VALUE or COLUMN=LOW:HIGH, for every synthetic row of a table.
         every: Time step of synthetic batches, such as 6h.
+        imputer: With --every, the method of impute that fills the finer grid of a table.
         steps: Budget of training steps for a neural method.
         device: Where a neural method trains, such as cuda.
     """
@@ -60,6 +63,7 @@ def command(
         latent_size=latent_size,
         given=given,
         every=every,
+        imputer=imputer,
         steps=steps,
         device=device,
         **vars(options),

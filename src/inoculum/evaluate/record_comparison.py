@@ -10,6 +10,7 @@ from inoculum.evaluate.record_fidelity import Fidelity, measure_fidelity
 from inoculum.evaluate.record_usefulness import Usefulness, measure_usefulness
 from inoculum.features.autoencoders.double import DoubleAutoencoder
 from inoculum.features.components import principal_axes
+from inoculum.metrics.scoring import is_numeric
 from inoculum.preprocessing.smoothing import coarse
 from inoculum.recipes.pipeline import Samples
 from inoculum.synthesis.latent_gaussian import LatentGaussian
@@ -40,9 +41,9 @@ CHECKS = {
 
 @dataclass(frozen=True)
 class Example:
-    """A synthetic record, the nearest real one, and that one's reconstruction."""
+    """A real record, its reconstruction, and the synthetic record to which it is nearest."""
 
-    label: str
+    labels: list[str]
     records: Stack
 
 
@@ -69,10 +70,15 @@ class RecordComparison:
 
 
 def compare_records(
-    real: Samples, made: Samples, classes: list[str], sampler: RecordSampler | None, seed: int
+    real: Samples,
+    made: Samples,
+    classes: list[str],
+    sampler: RecordSampler | None,
+    drifts: bool,
+    seed: int,
 ) -> RecordComparison:
     """`sampler` is the unfitted synthesiser that made the records, if it is known."""
-    fidelity, neighbours = measure_fidelity(real, made, seed)
+    fidelity, neighbours = measure_fidelity(real, made, drifts, seed)
     own = sampler.autoencoder if isinstance(sampler, LatentGaussian) else None
     reconstruction, coder = measure_reconstruction(
         real.X, real.groups, own or DoubleAutoencoder(), seed
@@ -81,8 +87,8 @@ def compare_records(
     for at in _shown(made.y):
         twin = real.X[neighbours.nearest[[at]]]
         rebuilt = coder.decode(coder.autoencoder_.transform(coder.scale_.transform(twin)))
-        label = classes[made.y[at]] if classes else f"{made.y[at]:g}" * (made.y.dtype.kind == "f")
-        examples.append(Example(label, np.concatenate([twin, rebuilt, made.X[[at]]])))
+        labels = _names(np.r_[real.y[neighbours.nearest[[at, at]]], made.y[at]], classes)
+        examples.append(Example(labels, np.concatenate([twin, rebuilt, made.X[[at]]])))
     return RecordComparison(
         fidelity,
         measure_usefulness(real, made, sampler, seed),
@@ -92,6 +98,12 @@ def compare_records(
         _places(coder.scale_.transform(real.X), coder.scale_.transform(made.X)),
         coder.scale_.unit_,
     )
+
+
+def _names(y: Vector, classes: list[str]) -> list[str]:
+    if is_numeric(y):
+        return [f"{value:g}" for value in y]
+    return [classes[code] if classes else "" for code in y]
 
 
 def _shown(y: Vector) -> Vector:

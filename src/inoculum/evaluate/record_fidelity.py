@@ -51,10 +51,14 @@ class Neighbours:
     ratios: Vector
 
 
-def measure_fidelity(real: Samples, made: Samples, seed: int) -> tuple[Fidelity, Neighbours]:
-    scale, registration = LogMinMax().fit(real.X), Registration().fit(real.X)
+def measure_fidelity(
+    real: Samples, made: Samples, drifts: bool, seed: int
+) -> tuple[Fidelity, Neighbours]:
+    scale = LogMinMax().fit(real.X)
     logs = [scale.transform(samples.X) for samples in (real, made)]
-    aligned = [registration.transform(samples.X) for samples in (real, made)]
+    aligned = [real.X, made.X]
+    if drifts:
+        aligned = list(map(Registration().fit(real.X).transform, aligned))
     neighbours = find_neighbours(*(_flat(scale.transform(X), DISTANCE_POINTS) for X in aligned))
     classes = [np.zeros(len(part)) if is_numeric(real.y) else part.y for part in (real, made)]
     few = [X[evenly(np.arange(len(X)), min(len(X), DIP_RECORDS))] for X in logs]

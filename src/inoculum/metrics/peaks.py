@@ -31,7 +31,8 @@ def ghost_dip_ratio(made: Stack, real: Stack) -> float:
 
 def noise_deviation(stack: Stack) -> float:
     """From the median size of second differences along the rows, to which peaks add little."""
-    sizes = np.abs(np.diff(stack[:: -(-len(stack) // 8)], 2, axis=1))
+    columns = stack.reshape(*stack.shape[:2], -1)[:, :, :: stack.size // 2_000_000 | 1]
+    sizes = np.abs(np.diff(columns, 2, axis=1))
     return float(np.median(sizes[sizes > 0]) / 0.6745 / 6**0.5) if sizes.any() else 0.0
 
 

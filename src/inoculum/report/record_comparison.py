@@ -16,19 +16,20 @@ from inoculum.report.drawing import draw_record, shared_scale, short
 from inoculum.report.figures import GREY, MADE, REAL, panels, picture
 from inoculum.report.page import Block, Page, Section
 
+KINDS = {"real": REAL, "reconstructed": GREY, "synthetic": MADE}
 # For each figure: its name, its format, what real records would score, and how it is measured.
 MEASURES = {
     "detection_auc": (
         "Detection (AUC)",
         ".2f",
         "0.5",
-        "How well a forest tells synthetic from real by shape and texture, on held-out groups. 1 is always.",
+        "How well a forest tells synthetic from real by shape and texture. 1 is always.",
     ),
     "near_copies": (
         "Near copies",
         ".0%",
         "0%",
-        "Share that lie, once aligned, three times nearer to a real record than its nearest real neighbour does.",
+        "Share that lie three times nearer to a real record than its nearest real neighbour does.",
     ),
     "spread_ratio": ("Spread", ".2f", "1", "Variation within classes, synthetic over real."),
     "noise_ratio": ("Noise", ".2f", "1", "Point-to-point noise, synthetic over real."),
@@ -42,7 +43,7 @@ MEASURES = {
         "Small peaks kept",
         ".0%",
         "100%",
-        "How often the lower half of a class's peaks reach half their usual height, synthetic over real.",
+        "How often a class's smaller peaks reach half their usual height, synthetic over real.",
     ),
 }
 
@@ -147,16 +148,10 @@ def _examples(comparison: RecordComparison, axes: Sequence[Axis]) -> tuple[Figur
     figure, plots = panels(3 * len(examples), 3, 2.8 if len(axes) == 2 else 2)
     for row, example in enumerate(examples):
         scale = shared_scale(list(example.records), comparison.unit)
-        kinds = zip(("real", "reconstructed", "synthetic"), (REAL, GREY, MADE), strict=True)
-        for plot, record, (kind, colour) in zip(
-            plots[3 * row :], example.records, kinds, strict=False
-        ):
-            draw_record(plot, record, axes, scale, colour)
-            plot.set_title(
-                f"{kind}: {short(example.label, 26)}"
-                if kind == "synthetic" and example.label
-                else kind
-            )
+        for column, (kind, colour) in enumerate(KINDS.items()):
+            plot = plots[3 * row + column]
+            draw_record(plot, example.records[column], axes, scale, colour)
+            plot.set_title(f"{kind}\n{short(example.labels[column])}".strip())
             plot.label_outer()
     return figure, (
         "Each row has a synthetic record, the real record nearest to it, and that real record "
@@ -176,5 +171,6 @@ def _map(comparison: RecordComparison) -> tuple[Figure, str]:
     nearness.set(xlabel="distance to the nearest real record", ylabel="synthetic records")
     return figure, (
         "Left: all records on the principal components of the real ones. Right: distances in "
-        "units of that real record's distance to its own neighbour; near copies lie left of the line."
+        "units of that real record's distance to its own neighbour. Near copies lie left of "
+        "the line."
     )

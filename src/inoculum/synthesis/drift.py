@@ -10,6 +10,9 @@ from inoculum.preprocessing.registration import Registration
 from inoculum.synthesis.record_sampler import deviation_weights
 
 DONORS = 64
+# A class of few batches has a drift of its own by chance, which a model would learn. New drifts
+# lean the other way, with this correlation, and so cancel it without changing the spread.
+OPPOSITION = 0.7
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,20 @@ class Drift:
     def draw(self, parents: Vector, rng: Generator) -> Matrix:
         """Displacements with which `warp` takes registered records to newly drifted ones."""
         donors = rng.permutation(len(self.measured))[:DONORS]
-        drifts = self.measured[donors] - self.own[donors]
-        new = deviation_weights(len(donors), len(parents), rng) @ drifts + drifts.mean(axis=0)
-        new = self.own[parents] + np.clip(new, drifts.min(axis=0), drifts.max(axis=0))
+        centre = (self.measured[donors] - self.own[donors]).mean(axis=0)
+        known, inherited = (self.measured[at] - self.own[at] - centre for at in (donors, parents))
+        fresh = deviation_weights(len(donors), len(parents), rng) @ known
+        new = -OPPOSITION * inherited + np.sqrt(1 - OPPOSITION**2) * fresh
+        new = np.clip(new, known.min(axis=0), known.max(axis=0))
+        new += centre + self.own[parents]
         rows = np.arange(new.shape[1])
         later = np.maximum.accumulate(rows + new, axis=1)
         return -np.array([np.interp(rows, *pair) for pair in zip(later, new, strict=True)])
 
 
-def measure_drift(X: Stack, classes: list[Vector], groups: Vector | None) -> Drift:
+def measure_drift(X: Stack, classes: list[Vector], groups: Vector | None, drifts: bool) -> Drift:
+    if not drifts:
+        return Drift(*np.zeros((2, *X.shape[:2]), np.float32))
     measured = Registration().fit(X).displacements(X)
     groups = np.arange(len(X)) if groups is None else groups
     # Records of one group drift together, so each group counts once in a class.

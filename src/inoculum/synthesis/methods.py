@@ -1,6 +1,6 @@
 """The synthesisers of records, by the names that `--method` takes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from inoculum.core.errors import InputError
@@ -11,7 +11,7 @@ from inoculum.synthesis.registered_draws import RegisteredDraws
 from inoculum.synthesis.warped_copies import WarpedCopies
 
 DEFAULT_METHOD = "registered-draws"
-METHODS: dict[str, type[RecordSampler]] = {
+METHODS: dict[str, Callable[..., RecordSampler]] = {
     "registered-draws": RegisteredDraws,
     "latent-gaussian": LatentGaussian,
     "warp": WarpedCopies,
@@ -26,6 +26,7 @@ def record_sampler(
     device: str = "cpu",
     seed: int = 0,
     factor: float = 1.0,
+    drifts: bool = True,
 ) -> RecordSampler:
     """An unfitted sampler. Settings of an autoencoder, without a method, mean `latent-gaussian`.
 
@@ -46,7 +47,7 @@ def record_sampler(
             f"The method {method} has no autoencoder, so --autoencoder, --latent-size, --steps "
             "and --device do not apply.\nLeave them out, or pass --method latent-gaussian."
         )
-    return METHODS[method](factor=factor, random_state=seed)
+    return METHODS[method](factor=factor, drifts=drifts, random_state=seed)
 
 
 def sampler_settings(sampler: RecordSampler) -> dict[str, str]:
@@ -58,11 +59,13 @@ def sampler_settings(sampler: RecordSampler) -> dict[str, str]:
     return settings
 
 
-def sampler_from(settings: Mapping[str, Any], device: str, seed: int) -> RecordSampler | None:
+def sampler_from(
+    settings: Mapping[str, Any], device: str, seed: int, drifts: bool
+) -> RecordSampler | None:
     """The sampler that `sampler_settings` described, or None for another program's records."""
     if settings.get("method") not in METHODS:
         return None
     texts = (str(settings.get(name)) for name in ("latent_size", "steps"))
     size, steps = (int(text) if text.isdecimal() else None for text in texts)
     stage = settings.get("autoencoder") or None
-    return record_sampler(settings["method"], stage, size, steps, device, seed)
+    return record_sampler(settings["method"], stage, size, steps, device, seed, drifts=drifts)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 
-from inoculum.core.arrays import Stack, Vector
+from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.preprocessing.scaling import NOISE_DEPTH
 from inoculum.preprocessing.smoothing import typical_size
 
@@ -14,27 +14,42 @@ DONORS = 12
 # Fresh noise is what a Gaussian this many rows wide smooths away, which is about what removal
 # and two interpolations take.
 BLUR = 1.4
-PROBES = 1500
+PROBES = 2000
+GAINS = np.array([0, 0.6, 1, 1.4, 2.2], np.float32)
 
 
 @dataclass(frozen=True)
 class Noise:
-    """`fields` is the noise of a few real records, so it varies over the grid as theirs does."""
+    """`fields` is the noise of a few real records, so it varies over the grid as theirs does.
+
+    Roughness is measured at the `probes`, where the fields have these `differences`.
+    """
 
     limit: float
     fields: Stack
-    roughness: float
+    probes: Matrix
+    differences: Matrix
 
     def removed(self, records: Stack) -> Stack:
         return records - _small(_fine(records), self.limit)
 
     def add(self, records: Stack, wanted: Vector, rng: Generator) -> None:
-        """Bring each of `records` up to the roughness `wanted`, in place."""
-        lacking = np.sqrt(np.maximum(wanted**2 - roughness(records) ** 2, 0))
-        gains = lacking / self.roughness if self.roughness else np.zeros(len(records))
+        """Bring each of `records` up to the roughness `wanted`, in place.
+
+        The gain is found by trial, since noise that varies over the grid does not add in squares.
+        """
         weights = rng.standard_normal((len(records), len(self.fields)), np.float32)
-        weights *= (gains / np.linalg.norm(weights, axis=1))[:, None]
+        weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+        own, fresh = _differences(records, self.probes), weights @ self.differences
+        reached = np.maximum.accumulate(_median_size(own + GAINS[:, None, None] * fresh))
+        weights *= np.array(
+            [[np.interp(*pair, GAINS)] for pair in zip(wanted, reached.T, strict=True)]
+        )
         records += np.tensordot(weights, self.fields, axes=1)
+
+    def roughness(self, records: Stack) -> Vector:
+        """The median size of each record's fourth differences, which peaks barely move."""
+        return _median_size(_differences(records, self.probes))
 
 
 def measure_noise(X: Stack, rng: Generator) -> Noise:
@@ -42,21 +57,27 @@ def measure_noise(X: Stack, rng: Generator) -> Noise:
     limit = NOISE_DEPTH * typical_size(_fine(donors))
     # The wider band holds more of the noise.
     fields = _small(donors - gaussian_filter1d(donors, BLUR, axis=1, truncate=3), 1.6 * limit)
-    return Noise(limit, fields, float(np.sqrt(np.mean(roughness(fields) ** 2))))
+    probes = _probes(donors)
+    return Noise(limit, fields, probes, _differences(fields, probes))
 
 
-def roughness(records: Stack) -> Vector:
-    """The median size of each record's fourth differences along the rows, which peaks barely move.
+def _probes(records: Stack) -> Matrix:
+    """(5, probes) flat positions of five rows running, except where all is flat, as under masks."""
+    size, stride = records[0].size, records[0, 0].size
+    starts = np.arange(0, size - 4 * stride, size // PROBES | 1)
+    probes = starts + stride * np.arange(5)[:, None]
+    return probes[:, _differences(records, probes).any(axis=0)]
 
-    Points where all records are flat, such as masked ones, are left out.
-    """
-    flat = records.reshape(len(records), -1)
-    stride = flat.shape[1] // records.shape[1]
-    starts = np.arange(0, flat.shape[1] - 4 * stride, flat.shape[1] // PROBES | 1)
-    windows = flat[:, starts + stride * np.arange(5)[:, None]]
-    sizes = np.abs(np.diff(windows, 4, axis=1)[:, 0])
-    sizes = sizes[:, sizes.any(axis=0)]
-    return np.median(sizes, axis=1) if sizes.size else np.zeros(len(records))
+
+def _differences(records: Stack, probes: Matrix) -> Matrix:
+    return np.diff(records.reshape(len(records), -1).take(probes, axis=1), 4, axis=1)[:, 0]
+
+
+def _median_size(values: Stack) -> Stack:
+    if not values.size:
+        return np.zeros(values.shape[:-1])
+    middle = values.shape[-1] // 2
+    return np.partition(np.abs(values), middle)[..., middle]
 
 
 def _fine(records: Stack) -> Stack:

@@ -34,6 +34,10 @@ class RecordSampler(BaseEstimator):
         self.records_, self.targets_ = validate_data(self, X, y, allow_nd=True, dtype=np.float32)
         self.numeric_ = self.targets_.dtype.kind == "f"
         self.rng_ = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        lowest, highest = self.records_.min(axis=0), self.records_.max(axis=0)
+        # Nothing leaves the range that was measured, and masked points keep their value.
+        self.floor_ = np.where(lowest == highest, lowest, lowest.min())
+        self.ceiling_ = np.where(lowest == highest, highest, highest.max())
         self._fit(self.records_, None if groups is None else np.asarray(groups))
         return self
 
@@ -55,7 +59,8 @@ class RecordSampler(BaseEstimator):
             out = np.empty((len(parents), *self.records_.shape[1:]), np.float32)
         targets = self.targets_[parents]
         for places, records, members, weights in self._draw(parents, self.rng_):
-            out[places] = records
+            np.maximum(records, self.floor_, out=records)
+            out[places] = np.minimum(records, self.ceiling_, out=records)
             if self.numeric_:
                 known = self.targets_[members]
                 targets[places] = np.clip(weights @ known, known.min(), known.max())

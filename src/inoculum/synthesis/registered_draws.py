@@ -9,7 +9,7 @@ from inoculum.core.arrays import Stack, Vector
 from inoculum.preprocessing.scaling import log_unit
 from inoculum.preprocessing.warping import warp
 from inoculum.synthesis.drift import measure_drift
-from inoculum.synthesis.noise import measure_noise, roughness
+from inoculum.synthesis.noise import measure_noise
 from inoculum.synthesis.record_sampler import Batch, RecordSampler, deviation_weights
 
 # Large classes are drawn from in random parts of this size, which keeps the cost linear.
@@ -27,17 +27,20 @@ class RegisteredDraws(RecordSampler):
 
     Args:
         factor: Synthetic records for each real one.
+        drifts: Whether the first axis drifts, as times do. Give False for wavelengths.
     """
 
+    def __init__(
+        self, factor: float = 1.0, drifts: bool = True, random_state: int | None = None
+    ) -> None:
+        super().__init__(factor, random_state)
+        self.drifts = drifts
+
     def _fit(self, X: Stack, groups: Vector | None) -> None:
-        self.drift_ = measure_drift(X, self._classes(), groups)
+        self.drift_ = measure_drift(X, self._classes(), groups, self.drifts)
         self.noise_ = measure_noise(X, self.rng_)
-        self.roughness_ = roughness(X)
+        self.roughness_ = self.noise_.roughness(X)
         self.unit_ = log_unit(X)
-        lowest, highest = X.min(axis=0), X.max(axis=0)
-        # Points that never vary, such as masked ones, keep their value.
-        self.floor_ = np.where(lowest == highest, lowest, lowest.min())
-        self.ceiling_ = np.where(lowest == highest, highest, highest.max())
 
     def _draw(self, parents: Vector, rng: Generator) -> Iterator[Batch]:
         for members in self._classes():
@@ -59,7 +62,6 @@ class RegisteredDraws(RecordSampler):
             drawn *= self.unit_
             made = warp(drawn, self.drift_.draw(chosen, rng))
             self.noise_.add(made, self.roughness_[chosen], rng)
-            np.minimum(np.maximum(made, self.floor_, out=made), self.ceiling_, out=made)
             yield places, made, family, weights
 
     def _parts(self, family: Vector) -> list[Vector]:

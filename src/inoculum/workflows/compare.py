@@ -22,6 +22,7 @@ def compare(
     synthetic: str | Path | RecordSet | pd.DataFrame,
     out: str | Path | None = None,
     *,
+    holdout: str | Path | pd.DataFrame | None = None,
     task: Task | None = None,
     device: str = "cpu",
     **options: Any,
@@ -30,6 +31,7 @@ def compare(
 
     Args:
         out: Folder for report.html and results.json.
+        holdout: Real rows of a table that the synthesiser never saw.
         task: Whether the labels of records are `classes` or `numbers`; inferred by default.
         device: Where a neural autoencoder is refitted.
         options: The fields of `DataOptions`, which say how to read `real`.
@@ -39,10 +41,14 @@ def compare(
     with workers(settings):
         loaded = load(real, settings, courses=False)
         if isinstance(loaded, RecordSet) and not isinstance(synthetic, pd.DataFrame):
+            if holdout is not None:
+                raise InputError(
+                    "--holdout is for tables. For records, give the held-out ones as REAL."
+                )
             origin = Path(real) if isinstance(real, str | Path) else Path("the real data")
             return compare_record_sets(loaded, origin, synthetic, out, task, device, settings)
         if isinstance(loaded, RecordSet) or isinstance(synthetic, RecordSet):
             raise InputError("Records cannot be compared with a table.\nGive two of one kind.")
         from inoculum.workflows.compare_tables import compare_tables
 
-        return compare_tables(loaded, synthetic, out, settings)
+        return compare_tables(loaded, synthetic, out, settings, holdout)

@@ -73,7 +73,8 @@ class ComparedRecords:
 
     def _opening(self) -> str:
         method = f", made by {self.settings['method']}," if self.settings else ""
-        return f"{self.counts['synthetic']} synthetic records{method} against {self.counts['real']} real ones."
+        made, real = self.counts["synthetic"], self.counts["real"]
+        return f"{made} synthetic records{method} against {real} real ones."
 
 
 def compare_record_sets(
@@ -92,14 +93,15 @@ def compare_record_sets(
     made, remarks = _made_samples(given, name, real, classes, options)
     # Records of several runs in one folder have no one synthesiser.
     agreed = {key: cells.iloc[0] for key, cells in given.samples.items() if cells.nunique() == 1}
-    sampler = sampler_from(agreed, device, options.seed)
+    drifts = records.drifts is not False
+    sampler = sampler_from(agreed, device, options.seed, drifts)
 
     counts = {"real": len(real), "synthetic": len(made)}
     if max(counts.values()) > MOST_RECORDS:
         remarks.append(f"At most {MOST_RECORDS} records of each kind, chosen at random, were used.")
     real, made = (_thinned(samples, options.seed) for samples in (real, made))
     result = ComparedRecords(
-        compare_records(real, made, classes, sampler, options.seed),
+        compare_records(real, made, classes, sampler, drifts, options.seed),
         records.axes,
         counts,
         sampler_settings(sampler) if sampler else {},
@@ -146,6 +148,11 @@ def _made_samples(
         notes.append(f"Left out of {name.name}, with no label like the real ones: {left}.")
     if not given.samples["synthetic"][used].all():
         notes.append(f"Not every record in {name.name} is marked as synthetic.")
+    if given.kind == "ion-mobility" and given.samples["file"].str.endswith(".mea").any():
+        notes.append(
+            "The .mea files were reduced in their turn, which smooths their noise and makes them "
+            "easier to detect. To judge the synthesiser alone, write and compare FILE.nc."
+        )
     X = given.values if used.all() else given.values[used]
     return Samples(X, y[used], np.arange(len(X))), notes
 

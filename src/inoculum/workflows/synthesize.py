@@ -37,6 +37,7 @@ def synthesize(
     latent_size: int | None = None,
     given: Sequence[str] = (),
     every: str | None = None,
+    imputer: str | None = None,
     steps: int | None = None,
     device: str = "cpu",
     **options: Any,
@@ -45,7 +46,9 @@ def synthesize(
 
     Args:
         out: For records, a folder, FILE.nc or FILE.csv. For a table, a file.
-        method: For records, `registered-draws` (the default), `latent-gaussian` or `warp`.
+        method: For records, `registered-draws` (the default), `latent-gaussian` or `warp`. For a
+            table, `trees` (the default), `tgan`, `tgan-skip`, `tgan-wgan-gp` or
+            `tgan-skip-wgan-gp`.
         factor: Synthetic records or rows for each real one.
         count: How many to make, in place of `factor`.
         label: Make only this class.
@@ -54,17 +57,19 @@ def synthesize(
         task: Whether the labels of records are `classes` or `numbers`; inferred by default.
         autoencoder: The stage behind `latent-gaussian`: `linear`, `refined` or `transformer`.
         latent_size: Its d; 32 by default.
-        given: COLUMN=VALUE that every synthetic row of a table is to have.
+        given: COLUMN=VALUE or COLUMN=LOW:HIGH, for every synthetic row of a table.
         every: Time step of synthetic batches.
+        imputer: With `every`, the method of `impute` that fills the finer grid.
         steps: Budget of training steps for a neural method.
         device: Where a neural method trains.
         options: The fields of `DataOptions`.
     """
     settings = DataOptions(**options)
     out = None if out is None else Path(out)
+    source = Path(data) if isinstance(data, str | Path) else None
     amount: dict[str, Any] = {"factor": factor, "count": count, "label": label, "balance": balance}
     with workers(settings):
-        loaded = load(data, settings)
+        loaded = load(data, settings, courses=False)
         if not isinstance(loaded, RecordSet):
             from inoculum.workflows.synthesize_table import synthesize_table
 
@@ -77,15 +82,25 @@ def synthesize(
                 **amount,
                 given=given,
                 every=every,
+                imputer=imputer,
                 steps=steps,
                 device=device,
                 options=settings,
+                source=source,
             )
 
-        _refuse({"given": given, "every": every}, "records")
-        sampler = record_sampler(method, autoencoder, latent_size, steps, device, settings.seed)
-        origin = Path(data) if isinstance(data, str | Path) else Path("the data")
-        inputs = input_paths(origin, settings) if origin.exists() else []
+        _refuse({"given": given, "every": every, "imputer": imputer}, "records")
+        drifts = loaded.drifts is not False
+        if method == "warp" and not drifts:
+            raise InputError(
+                f"The axis {loaded.axes[0].name} does not drift, so warped records would be plain "
+                "copies.\nLeave out --method."
+            )
+        sampler = record_sampler(
+            method, autoencoder, latent_size, steps, device, settings.seed, drifts=drifts
+        )
+        origin = source or Path("the data")
+        inputs = input_paths(source, settings) if source else []
         files_for = out and partial(RecordFiles, out, format, loaded, settings.overwrite, inputs)
         request = Request(**amount)
         return synthesize_records(loaded, origin, sampler, request, files_for, task, settings)
