@@ -78,6 +78,7 @@ def test_na_is_a_gap_in_text_only_where_the_numbers_use_it_so(load):
             [0, 12.5, 48],
             "h",
         ),
+        ("Date", ["45364", "45366", "45370"], [0, 2, 6], "d"),
         ("date", ["28.02.2024", "01.03.2024", "04.03.2024"], [0, 2, 5], "d"),
     ],
 )
@@ -110,6 +111,11 @@ def test_units_summaries_and_merged_cells_are_understood(load):
     """)
     assert table.frame["batch"].tolist() == ["A", "A", "B", "B"]
     assert table.time_unit == "h"
+
+
+def test_names_that_differ_only_in_case_or_spaces_are_pointed_out(load):
+    notes = load("kind,x\nRye malt,1\nrye  malt,2\nRye malt,3\n").notes
+    assert "look alike: 'Rye malt', 'rye  malt'" in notes[0]
 
 
 def test_an_empty_column_is_named_and_not_used(load):

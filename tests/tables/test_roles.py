@@ -105,6 +105,12 @@ def test_a_batch_column_is_found_whatever_its_name():
     assert (roles.time, roles.batch) == ("hour", "Kessel")
 
 
+def test_a_letter_alone_does_not_make_a_time():
+    frame = percentages(60, 5).set_axis(list("abcde"), axis=1).assign(kind=["x", "y"] * 30)
+    roles = infer_roles(frame)
+    assert (roles.time, roles.parts) == (None, tuple("abcde"))
+
+
 def test_a_batch_may_be_a_treatment_and_a_replicate(load):
     frame = courses(treatment=np.repeat(["hot", "cold"], 6), rep=np.repeat([1, 2, 1, 2], 3))
     table = load(frame.drop(columns="vessel"))

@@ -122,6 +122,14 @@ def test_features_are_merged_by_their_taxonomy(load, write):
     assert "Pantoea allii" in parts(load(features, taxonomy=taxonomy, rank="species"))
 
 
+def test_a_closing_row_of_totals_is_no_taxon(load, write):
+    assert list(parts(load(write(FEATURES + "    Total\t1000\t1000\t6\n", "f.tsv")))) == [
+        "f1",
+        "f2",
+        "f3",
+    ]
+
+
 def test_top_keeps_the_largest_mean_shares_and_every_read(load, write):
     assert parts(load(write(FEATURES, "features.tsv"), top=1)) == {
         "f3": [200, 990, 3],

@@ -56,11 +56,14 @@ def guess_courses(frame: pd.DataFrame, time: pd.Series) -> tuple[str, ...] | Non
         return tuple(fitting[:1])
 
     varied = [name for name in candidates if 1 < frame[name].nunique() <= len(frame) / 2][:10]
+    # A name such as `d` or `date` needs the order of the rows to bear it out.
+    is_sure = likeness_to_time(str(time.name)) > 2
     for size in (1, 2, 3):
         found = [names for names in combinations(varied, size) if follows_time(frame, names, time)]
+        found = [names for names in found if is_sure or not _steps_back(frame, names, time)]
         if found:
             return min(found, key=lambda names: _untidiness(frame, names, time))
-    return tuple(fitting[:1]) if follows_time(frame, [], time) else None
+    return tuple(fitting[:1]) if is_sure and follows_time(frame, [], time) else None
 
 
 def _batch_like(frame: pd.DataFrame) -> list[str]:
@@ -94,6 +97,9 @@ def _repeats(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> floa
     return pd.DataFrame({"batch": _keys(frame, batch), "time": time}).dropna().duplicated().mean()
 
 
+def _steps_back(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> bool:
+    return bool((time.groupby(_keys(frame, batch)).diff() < 0).any())
+
+
 def _untidiness(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> tuple[float, ...]:
-    steps_back = (time.groupby(_keys(frame, batch)).diff() < 0).any()
-    return _repeats(frame, batch, time), steps_back, _count(frame, batch)
+    return _repeats(frame, batch, time), _steps_back(frame, batch, time), _count(frame, batch)

@@ -12,7 +12,7 @@ from inoculum.core.table import Roles, Spelling, Table
 from inoculum.io.checksums import checksum
 from inoculum.io.selection import listed, named_column, rows_where
 from inoculum.io.tables.alignment import align_sheet
-from inoculum.io.tables.columns import as_text, plain_numbers, type_columns
+from inoculum.io.tables.columns import as_text, lookalike_notes, plain_numbers, type_columns
 from inoculum.io.tables.depth import screen_depth
 from inoculum.io.tables.layout import JOINT, Layout, course_faults, find_layout, with_layout
 from inoculum.io.tables.marks import filled_cells, marks_path, synthetic_rows
@@ -108,6 +108,7 @@ def _infer(whole: Sheet, options: TableOptions, *, courses: bool) -> Table:
     if target and target not in empty:
         given.setdefault(target, TARGET)
     roles = assign_roles(frame, time, batch, given)
+    notes += lookalike_notes(frame, filter(None, [batch, *roles.categories]))
     frame = _names_as_text(frame, sheet, roles)
     frame, shallow = screen_depth(frame, roles, options.min_depth, sheet)
     return _table(frame, roles, layout, whole, all_numbers, [*notes, *layout.notes, *shallow])

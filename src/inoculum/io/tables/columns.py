@@ -1,7 +1,7 @@
 """Giving each column its type: floats or text, with NaN for gaps."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,10 @@ from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
 from inoculum.core.roles import NUMBER_ROLES, TEXT_ROLES
 from inoculum.core.times import words_of
+from inoculum.io.selection import listed
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.words import GAP, read_words
-from inoculum.io.text import parse_numbers
+from inoculum.io.text import name_key, parse_numbers
 
 # Written like a number, but a name: 007, or more digits than a float keeps.
 _CODE = re.compile(r"^(?:0\d+|\d{17,})$", re.MULTILINE)
@@ -48,6 +49,18 @@ def type_columns(
     gaps = _marked_gaps(sheet.cells, floats)
     texts = {name: _without_gaps(cells, gaps, name == target) for name, cells in texts.items()}
     return pd.DataFrame(floats | texts, sheet.cells.index)[list(numbers)], notes
+
+
+def lookalike_notes(frame: pd.DataFrame, names: Iterable[str]) -> list[str]:
+    """Values that differ only in case, spaces or the way an accent is stored stay apart."""
+    notes = []
+    for name in names:
+        levels = pd.Series(frame[name].dropna().unique())
+        alike = levels[levels.map(name_key).duplicated(keep=False)]
+        if len(alike):
+            found = listed(map(repr, sorted(alike, key=name_key)))
+            notes.append(f"In '{name}', these count as different but look alike: {found}.")
+    return notes
 
 
 def as_text(column: pd.Series) -> pd.Series:

@@ -9,6 +9,7 @@ from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
 from inoculum.core.times import parse_duration, unit_in
 from inoculum.io.numbers import is_number
+from inoculum.io.selection import listed
 from inoculum.io.tables.amounts import read_amounts
 from inoculum.io.tables.taxa import RANKS, Lineage, Profile, parse_lineage, rank_named
 from inoculum.io.tables.times import looks_like_times
@@ -24,13 +25,13 @@ def read_feature_rows(cells: pd.DataFrame, path: Path, options: TableOptions) ->
     rank, name = find_column(cells, "rank"), find_column(cells, "name")
     if taxonomy and rank and name:
         return _read_ranked(cells, rank, taxonomy, name, path, options)
-    first = cells.columns[0]
+    first = next((name for name in cells if _FEATURE.fullmatch(name_key(name))), cells.columns[0])
     ranks = {rank: column for rank in RANKS if (column := find_column(cells, rank))}
     has_lineages = bool(taxonomy) and cells[taxonomy].iloc[:20].str.contains(";").any()
     is_listed = _FEATURE.fullmatch(name_key(first)) or has_lineages or len(ranks) > 3
     if not is_listed or not cells[first].is_unique:
         return None
-    others = cells.columns[1:].difference([taxonomy, *ranks.values()], sort=False)
+    others = cells.columns.difference([first, taxonomy, *ranks.values()], sort=False)
     columns = _amount_columns(cells[others])
     if not columns or len(others) - len(columns) > 1:
         return None
@@ -53,7 +54,7 @@ def _read_ranked(
     cells: pd.DataFrame, rank: str, taxonomy: str, name: str, path: Path, options: TableOptions
 ) -> Profile:
     """Rows of several ranks count the same reads again, so those of one rank are taken."""
-    ranks = cells[rank].str.lower()
+    ranks = cells[rank].map(name_key).str.strip(".")
     held = [known for known in RANKS if (ranks == known).any()]
     wanted = rank_named(options.rank) if options.rank else None
     chosen = wanted if wanted in held else next(reversed(held), None)
@@ -71,7 +72,13 @@ def _read_ranked(
     ]
     amounts = read_amounts(rows.set_index(name)[columns], path, options)
     times = _times(columns, need_unit=False)
-    return Profile("table of taxa", amounts, lineages, chosen, times, is_course=not times.empty)
+    others = cells.loc[ranks != chosen, name]
+    notes = (
+        (f"Rows of other ranks than {chosen} are left out: {listed(others)}.",)
+        if len(others)
+        else ()
+    )
+    return Profile("table of taxa", amounts, lineages, chosen, times, notes, not times.empty)
 
 
 def _higher_ranks(text: str, rank: str) -> Lineage:

@@ -13,12 +13,12 @@ _NOT_SAMPLES = {"ncbitaxid", "cladetaxid", "additionalspecies"}
 
 
 def read_metaphlan(cells: pd.DataFrame, path: Path, options: TextOptions) -> Profile | None:
-    first = cells.columns[0]
-    is_named = name_key(first).lstrip("#") == "cladename"
-    if not is_named and not cells[first].iloc[:200].str.match(r"[kd]__[^|]+\|[a-z]__").any():
+    named = [name for name in cells if name_key(name).lstrip("#") == "cladename"]
+    first = next(iter(named), cells.columns[0])
+    if not named and not cells[first].iloc[:200].str.match(r"[kd]__[^|]+\|[a-z]__").any():
         return None
     single = find_column(cells, "relative_abundance")
-    columns = [name for name in cells.columns[1:] if name_key(name) not in _NOT_SAMPLES]
+    columns = [name for name in cells.columns.drop(first) if name_key(name) not in _NOT_SAMPLES]
     columns = [single] if single else columns
     clades = cells[~cells[first].str.startswith("#")].set_index(first)
     amounts = read_amounts(clades[columns], path, options).fillna(0)

@@ -1,4 +1,4 @@
-"""Tables that already have a sample in each row, from a file or from pandas."""
+"""The cells of a file or a DataFrame, less the rows that hold no data."""
 
 import re
 from pathlib import Path

@@ -13,7 +13,7 @@ from inoculum.io.selection import listed
 from inoculum.io.tables.biom import read_biom
 from inoculum.io.tables.bracken import read_bracken
 from inoculum.io.tables.feature_rows import read_feature_rows
-from inoculum.io.tables.kraken import is_kraken, read_kraken
+from inoculum.io.tables.kraken import read_kraken
 from inoculum.io.tables.merging import merge_profiles, stack_sheets
 from inoculum.io.tables.metadata import join_metadata
 from inoculum.io.tables.metaphlan import read_metaphlan
@@ -25,7 +25,7 @@ from inoculum.io.text import read_frame
 from inoculum.io.workbook import WORKBOOKS
 
 # Each returns None for cells that are not in its format.
-TAXA_READERS = (read_bracken, read_metaphlan, read_levels, read_feature_rows)
+TAXA_READERS = (read_kraken, read_bracken, read_metaphlan, read_levels, read_feature_rows)
 
 _HEADINGS = ("#OTU ID", "#clade_name", "clade_name")
 _SUFFIXES = (".csv", ".tsv", ".txt", ".biom", ".qza", *WORKBOOKS)
@@ -55,11 +55,11 @@ def read_file(path: Path, options: TableOptions) -> Profile | Sheet:
         return read_biom(path, path)
     if suffix_of(path) == ".qza":
         return read_artifact(path)
-    if is_kraken(path):
-        return read_kraken(path, options)
-    cells = read_frame(path, options, _HEADINGS)
-    profiles = (reader(cells, path, options) for reader in TAXA_READERS)
-    return next(filter(None, profiles), None) or plain_sheet(cells, path)
+    sheet = plain_sheet(read_frame(path, options, _HEADINGS), path)
+    for reader in TAXA_READERS:
+        if profile := reader(sheet.cells, path, options):
+            return replace(profile, notes=sheet.notes + profile.notes)
+    return sheet
 
 
 def _combine(files: list[Path], data: Path, options: TableOptions) -> Sheet:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
-from inoculum.core.times import HOURS, parse_duration, unit_in
+from inoculum.core.times import HOURS, likeness_to_time, parse_duration, unit_in
 from inoculum.io.tables.columns import as_text
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.words import GAP
@@ -18,6 +18,7 @@ from inoculum.io.text import parse_dates
 CLOCK_PATTERN = "h:mm"
 _CLOCK = re.compile(r"(\d{1,5}):([0-5]\d)(?::([0-5]\d))?")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:st|nd|rd|th)?")
+_SERIALS = (25_000, 75_000)  # a spreadsheet's dates without their format, 1968 to 2105
 _START = {"start", "initial", "inoculation"}
 
 
@@ -65,6 +66,12 @@ def read_times(
     named_unit = unit_in(
         f"{numbers.name} {sheet.cells.attrs.get('units', {}).get(numbers.name, '')}"
     )
+    if not words and likeness_to_time(str(numbers.name)) == 1 and numbers.between(*_SERIALS).any():
+        return _from_moments(
+            pd.to_datetime(
+                numbers.where(numbers.between(*_SERIALS)), unit="D", origin="1899-12-30"
+            ).dt.round("s")
+        )
     if not words and not numbers.dropna().between(19000101, 21001231).all():
         return Times(numbers, named_unit)
 
@@ -77,8 +84,7 @@ def read_times(
     moments = parse_dates(cells.rename(numbers.name), sheet.path, options)
     strange = [word for word in cells[moments.isna()].unique() if not GAP.fullmatch(word)]
     if not strange and moments.notna().any():
-        unit = "d" if (moments.dropna() == moments.dropna().dt.normalize()).all() else "h"
-        return Times(_elapsed(moments - moments.min(), unit), unit, moments=moments)
+        return _from_moments(moments)
     if not words:
         return Times(numbers, named_unit)
     if not required:
@@ -127,6 +133,11 @@ def _from_spans(
     example = next(typical, "0")
     pattern = CLOCK_PATTERN if _CLOCK.fullmatch(example) else _NUMBER.sub("{}", example, count=1)
     return Times(numbers.fillna(cells.map(values).astype(float)), unit, pattern)
+
+
+def _from_moments(moments: pd.Series) -> Times:
+    unit = "d" if (moments.dropna() == moments.dropna().dt.normalize()).all() else "h"
+    return Times(_elapsed(moments - moments.min(), unit), unit, moments=moments)
 
 
 def _elapsed(spans: pd.Series, unit: str) -> pd.Series:
