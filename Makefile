@@ -2,7 +2,7 @@ PYTHON ?= python3
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint check-install bench
 
 demo: .venv/base
 	$(BIN)/inoculum demo --out demo --overwrite
@@ -15,6 +15,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install: .venv/dev
+	$(BIN)/python tests/check_install.py
 
 # All benchmarks take hours. ONLY="speed_* drift" runs some.
 bench: .venv/dev .venv-peers/ready

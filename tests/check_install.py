@@ -1,0 +1,74 @@
+"""Install from a wheel and from a git URL, outside the checkout, and try each extra.
+
+It builds environments and so takes minutes: `make check-install` runs it, and pytest does not.
+"""
+
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+ROOT = Path(__file__).resolve().parents[1]
+# A command that needs each extra. Once that is installed, it may still fail on its input.
+NEEDS = {
+    "agilent": "inspect trace.ch",
+    "biom": "inspect table.biom",
+    "cluster": "train demo/simulated --out out --scheduler none://127.0.0.1:1",
+    "neural": "synthesize demo/simulated --out made.nc --autoencoder transformer --steps 2",
+}
+
+
+class Installation:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        venv.create(folder / "env", with_pip=True)
+        self.scripts = folder / "env" / Path(sys.executable).parent.name
+
+    def install(self, requirement: str) -> None:
+        pip = [
+            self.scripts / "python",
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "-c",
+            ROOT / "constraints.txt",
+        ]
+        subprocess.run([*pip, requirement], check=True)
+
+    def run(self, arguments: str) -> subprocess.CompletedProcess[str]:
+        command = [self.scripts / "inoculum", *arguments.split()]
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+
+    def demo(self) -> None:
+        done = self.run("demo --overwrite")
+        assert done.returncode == 0, done.stderr
+        assert (self.folder / "demo" / "report.html").is_file()
+
+
+def main(scratch: Path) -> None:
+    from_git = Installation(scratch / "git")
+    from_git.install(f"git+{ROOT.as_uri()}")
+    from_git.demo()
+
+    subprocess.run([sys.executable, "-m", "build", "--outdir", scratch, ROOT], check=True)
+    [wheel] = scratch.glob("*.whl")
+    from_wheel = Installation(scratch / "wheel")
+    from_wheel.install(str(wheel))
+    from_wheel.demo()
+    for name in ("trace.ch", "table.biom"):
+        (from_wheel.folder / name).write_bytes(b"\x03179" + bytes(8000))
+    for extra, command in NEEDS.items():
+        advice = f'pip install ".[{extra}]"'
+        assert advice in from_wheel.run(command).stderr, extra
+        from_wheel.install(f"{wheel}[{extra}]")
+        done = from_wheel.run(command)
+        assert done.returncode in (0, 2) and advice not in done.stderr, done.stderr
+        from_wheel.demo()
+        print(f"{extra}: asked for when missing, and works when installed", flush=True)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        main(Path(folder))
