@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.masks import Gap
+from inoculum.features.shares import DEPTH
 from inoculum.imputation.frames import FilledFrame
 from inoculum.imputation.tables import FilledTable
 
-FEWEST_HIDDEN = 3  # in a column, to state its error
+FEWEST_HIDDEN = 2  # in a column, to state its error
 
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Errors are root mean squares over hidden cells, each kind of gap weighted as it really occurs.
+    """Errors are root mean squares over hidden cells, with each kind of gap at its real share.
 
     `numbers` has a row for each column with guesses: `filled`, `hidden`, `error`, `mean_error` (of
     filling in the column's mean), `width` (of the median interval), and `blind` (guesses that
@@ -32,9 +33,10 @@ class Accuracy:
 
 def judge_imputation(filled: FilledTable) -> Accuracy:
     model = filled.model
-    guessed = model.kinds >= 0
+    guesses = model.kinds.drop(columns=DEPTH, errors="ignore")
+    guessed = guesses >= 0
     measured = model.frame[guessed.columns].mask(guessed)
-    kinds = pd.Series(model.kinds.to_numpy()[guessed]).value_counts()
+    kinds = pd.Series(guesses.to_numpy().ravel()).value_counts().drop(-1, errors="ignore")
 
     trial = model.trial[model.trial["column"].map(guessed.any()).astype(bool)]
     weight = (trial["kind"].map(kinds) / trial.groupby("kind")["kind"].transform("size")).fillna(0)

@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import grouped_splits
+from inoculum.core.masks import Gap
 
 COVERAGE = 0.9
 ENOUGH = 9  # errors, for the next one to lie below their largest at that rate
@@ -97,7 +98,9 @@ def reaches(hidden: Cells, misses: Vector, wanted: Cells, width: int) -> Vector:
     stretch = np.quantile(sizes / scales / by_column[hidden.columns], level, method="higher")
     reach = stretch * by_column[wanted.columns] * (wanted.doubts @ mix + LEAST_SCALE)
     if len(np.unique(hidden.units)) < ENOUGH:
-        # A few hidden times say little about the others, so no doubt is dismissed.
+        # Hiding one of few times doubles the gap, and so the variance of a random walk across it.
+        reach = reach / np.where(wanted.kinds == Gap.TIME, np.sqrt(2), 1)
+        # They also say little about the other times, so no doubt is dismissed.
         reach = np.hypot(reach, wanted.doubts[:, 2:].max(axis=1) / 2)
     return reach
 
@@ -120,7 +123,8 @@ def _stack(errors: Matrix, prior: Vector, strength: float) -> Vector:
 def _fit_scale(doubts: Matrix, sizes: Vector) -> Vector:
     """The non-negative mix of `doubts` that is likeliest as the scale of Laplace errors."""
     mix = sizes.mean() / (doubts.mean(axis=0) + LEAST_SCALE) / doubts.shape[1]
-    for _ in range(25):
+    for _ in range(60):
         scales = doubts @ mix + LEAST_SCALE
-        mix *= np.sqrt(((sizes / scales**2) @ doubts + 1e-9) / ((1 / scales) @ doubts + 1e-9))
+        # The 1 is a small cost of each hint, or one that is tiny in rehearsal could be huge later.
+        mix *= np.sqrt((sizes / scales**2) @ doubts / ((1 / scales) @ doubts + 1))
     return mix

@@ -104,7 +104,7 @@ def _random_start(table: Coding, rng: Generator) -> Matrix:
 
 
 def _penalty(known: Matrix) -> Matrix:
-    """A ridge that fades as rows outnumber predictors. It spares the last, which is the constant."""
+    """A ridge that fades as rows outnumber predictors. It spares the last, the constant."""
     rows, width = known.shape
     return np.diag([width**2 / rows] * (width - 1) + [0])
 

@@ -90,6 +90,6 @@ def _refuse_too_many(rows: float, columns: int, every: str | float, present: int
     most = max(min(MOST_NEW_ROWS, MOST_NEW_CELLS // columns), 2 * present)
     if rows > most:
         raise InputError(
-            f"--every {every} asks for {rows:,.0f} rows, and the limit for this table is {most:,}.\n"
+            f"--every {every} asks for {rows:,.0f} rows, and this table's limit is {most:,}.\n"
             "Give a longer step, or fewer batches with --where."
         )

@@ -41,7 +41,7 @@ class Layout:
     def visits(self) -> Vector:
         """Numbers the sampling rounds, since batches are seldom sampled at quite the same time.
 
-        A row gets -1 when nothing was measured near its time.
+        A row gets -1 when nothing was measured near its time, or its batch has that visit already.
         """
         if self.times is None:
             return np.zeros(len(self.batches), int)
@@ -61,7 +61,9 @@ class Layout:
         starts, ends = np.array(firsts), np.array(lasts)
         nearest = np.searchsorted((ends[:-1] + starts[1:]) / 2, self.times)
         outside = np.maximum(starts[nearest] - self.times, self.times - ends[nearest])
-        return np.where(outside <= (ends - starts)[nearest] / 2, nearest, -1)
+        visit_of_batch = self.batches * len(starts) + nearest
+        spare = ~self.sampled & np.isin(visit_of_batch, visit_of_batch[self.sampled])
+        return np.where((outside > (ends - starts)[nearest] / 2) | spare, -1, nearest)
 
     @cached_property
     def shares_times(self) -> bool:

@@ -1,6 +1,5 @@
 """The guesses that the default imputer blends."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -21,6 +20,14 @@ from inoculum.imputation.trees import predict_codes, predict_numbers
 MOST_PROCESS_CELLS = 40_000
 MOST_COLUMNS = 100
 
+_LINEAR = {"design curves": smoothers.design_curves}
+# The trees build on the last smoother that ran.
+_PROCESSES = {
+    "scaled process": smoothers.scaled_process,
+    "robust process": smoothers.robust_process,
+    "root process": smoothers.root_process,
+    "process": smoothers.plain_process,
+}
 _AT_KNOWN_TIMES = {
     "design curves + row": 0.5,
     "process + row": 2,
@@ -63,7 +70,7 @@ def guess_all(task: Task, processes: bool) -> Guesses:
     guesses = {"mean": mean_curve(task.present, layout)}
     guesses["row"] = centre + _from_row(task.values - centre, scale)
     doubts: list[Matrix] = []
-    for name, smoother in _smoothers(layout, processes).items():
+    for name, smoother in (_LINEAR | _PROCESSES if processes else _LINEAR).items():
         base, doubt = smoother(task.present, layout)
         best = guesses[f"{name} + row"] = base + _from_row(task.present - base, doubt)
         guesses[name] = base
@@ -93,23 +100,8 @@ def _prior(layout: Layout) -> dict[Gap, dict[str, float]]:
     # It takes many times to tell a curve from its noise; with few, follow the measurements.
     smoothing = float(np.clip((layout.visits.max() - 3) / 4, 0, 3))
     new = {"PCHIP": 2, "line": 1, "early": 0.5, "robust process + row": smoothing}
-    new |= dict.fromkeys(["late", "process + row", "design curves + row"], 0)
+    new |= dict.fromkeys(["process + row", "design curves + row"], 0)
     return {kind: new if kind == Gap.TIME else _AT_KNOWN_TIMES for kind in Gap}
-
-
-def _smoothers(
-    layout: Layout, processes: bool
-) -> dict[str, Callable[[Matrix, Layout], smoothers.Estimate]]:
-    """The last is the one that the trees build on."""
-    chosen: dict[str, Callable[[Matrix, Layout], smoothers.Estimate]] = {}
-    chosen["design curves"] = smoothers.design_curves
-    if processes:
-        if layout.shares_times:
-            chosen["scaled process"] = smoothers.scaled_process
-        chosen["robust process"] = smoothers.robust_process
-        chosen["root process"] = smoothers.root_process
-        chosen["process"] = smoothers.plain_process
-    return chosen
 
 
 def _from_row(misses: Matrix, doubt: Matrix) -> Matrix:
@@ -136,7 +128,7 @@ def _from_trees(
 
 def _filled_factors(task: Task, layout: Layout, numbers: Matrix) -> Matrix:
     factors = task.layout.factors.copy()
-    for column in np.flatnonzero(np.isnan(factors).any(axis=0)):
+    for column in np.flatnonzero(np.isnan(factors).any(axis=0) & np.isfinite(factors).any(axis=0)):
         codes, wanted = task.layout.factors[:, column], np.isnan(factors[:, column])
         others = replace(layout, factors=np.delete(layout.factors, column, axis=1))
         features = [numbers[:, :MOST_COLUMNS], others.design, layout.ranks]

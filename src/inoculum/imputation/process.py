@@ -55,7 +55,7 @@ def _blocks(layout: Layout) -> Iterator[tuple[Vector, Vector]]:
 
 
 def _kernels(layout: Layout, sampled: Vector, rows: Vector) -> Stack:
-    """The covariance of each part at unit size, as (parts, sampled, rows); `rows` begin with those."""
+    """Each part's covariance at unit size, as (parts, sampled, rows); `rows` start with those."""
 
     def same(codes: Vector) -> Matrix:
         return codes[sampled, None] == codes[rows]

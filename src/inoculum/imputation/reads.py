@@ -30,6 +30,8 @@ def fill_reads(
         known = pd.DataFrame(100 * counts / depths[:, None], frame.index, parts)
         shares = put(shares, known.assign(**{DEPTH: np.log10(depths)}))
         share_roles = replace(share_roles, total=None)
+    unread = shares[[*parts, DEPTH]].isna().all()  # measured only in samples with no reads
+    shares = put(shares, shares[unread.index[unread]].fillna(0))
     filled = fill_frame(shares, share_roles, planner, seed)
 
     def as_counts(percent: pd.DataFrame, depth: Matrix) -> pd.DataFrame:

@@ -36,6 +36,8 @@ def root_process(values: Matrix, layout: Layout) -> Estimate:
 
 def scaled_process(values: Matrix, layout: Layout) -> Estimate:
     """For batches that differ more at some times than at others."""
+    if not layout.shares_times:
+        return plain_process(values, layout)
     curve = mean_curve(values, layout)
     spread = _spread(values - curve, layout)
     mean, deviation = predict_processes((values - curve) / spread, layout)

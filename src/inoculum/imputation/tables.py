@@ -25,6 +25,7 @@ class FilledTable:
     """
 
     table: Table
+    method: str
     fresh: pd.DataFrame
     low: pd.DataFrame
     high: pd.DataFrame
@@ -59,10 +60,10 @@ def impute_table(
     values = complete[filled.low.columns]
     fresh = complete.notna() & table.frame.reindex(frame.index).isna()
     fresh = fresh & (frame.columns != roles.batch)
+    notes = (*grown.notes, *model.notes, *_left_open(table))
     return FilledTable(
-        replace(
-            grown, frame=complete, filled=grown.filled | fresh, notes=(*grown.notes, *model.notes)
-        ),
+        replace(grown, frame=complete, filled=grown.filled | fresh, notes=notes),
+        method,
         fresh,
         -_widened(-filled.low, -values, measured, roles),
         _widened(filled.high, values, measured, roles),
@@ -88,6 +89,13 @@ def _fill_real_first(
     own, model = fill(real)
     cells = (real.isna() & real.notna().any()).reindex(measured.index, fill_value=False)
     return everything.with_cells(own.mapped(lambda f: f.reindex(measured.index)), cells), model
+
+
+def _left_open(table: Table) -> list[str]:
+    names = table.frame[list(table.roles.identifiers)]
+    open_ = names.columns[names.isna().any() & names.notna().any()]
+    advice = "identifies rows, so its gaps stay. To fill them, give it another --role."
+    return [f"The column {name!r} {advice}" for name in open_]
 
 
 def _widened(

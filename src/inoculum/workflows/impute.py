@@ -5,24 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.masks import Gap
 from inoculum.core.options import TableOptions
 from inoculum.core.parallel import workers
 from inoculum.core.table import Table
 from inoculum.evaluate.imputation import Accuracy, judge_imputation
-from inoculum.features.shares import DEPTH
-from inoculum.imputation.methods import DEFAULT, planner_for
+from inoculum.imputation.methods import DEFAULT, MOST_IMPUTATIONS
 from inoculum.imputation.tables import FilledTable, impute_table
 from inoculum.io.destination import Destination
-from inoculum.io.selection import listed
 from inoculum.io.tables.filling import filled_file, list_marks
 from inoculum.io.tables.marks import marks_path
 from inoculum.io.text import write_frame
-from inoculum.report.imputation import imputation_page
+from inoculum.report.imputation import imputation_page, imputation_summary
 from inoculum.report.page import Page
 from inoculum.workflows.table_loading import load_table
 
@@ -33,13 +29,16 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 @dataclass(frozen=True)
 class Imputation:
-    """`frame` is the filled table, and `marks` lists its filled cells with their 90% intervals."""
+    """`frame` and each of `imputations` hold every row and column, as the output files do.
+
+    `marks` lists the filled cells with their 90% intervals, and `table` has the columns that were
+    used, with times and limits such as `<0.1` as numbers.
+    """
 
     frame: pd.DataFrame
     marks: pd.DataFrame
     imputations: Sequence[pd.DataFrame]
     accuracy: Accuracy
-    method: str
     filled: FilledTable
 
     @property
@@ -47,44 +46,13 @@ class Imputation:
         return self.filled.table
 
     def page(self) -> Page:
-        return imputation_page(self.filled, self.accuracy, self._lead(), list(self.table.notes))
+        return imputation_page(self.filled, self.accuracy)
 
     def __str__(self) -> str:
-        return "\n".join([*self._lead(), *self.table.notes])
+        return "\n".join([*imputation_summary(self.filled, self.accuracy), *self.table.notes])
 
     def _repr_html_(self) -> str:
         return self.page().embedded()
-
-    def _lead(self) -> list[str]:
-        fresh, time, accuracy = self.filled.fresh, self.table.roles.time, self.accuracy
-        added = int(fresh[time].sum()) if time else 0
-        cells = int(fresh.to_numpy().sum()) - added
-        if not cells:
-            return ["There are no gaps to fill."]
-        rows = f", {added:,} of them new" if added else ""
-        lines = [
-            f"Filled {cells:,} cells in {fresh.any(axis=1).sum():,} rows{rows} (method: {self.method})."
-        ]
-        if np.isfinite(accuracy.error):
-            lines.append(
-                f"On measured cells that were hidden, the error was {accuracy.error:.2f} column "
-                f"deviations; filling in each column's mean gave {accuracy.mean_error:.2f}."
-            )
-        poor = accuracy.numbers.query("error >= mean_error").index.drop(DEPTH, errors="ignore")
-        if accuracy.kinds["hidden"].get(Gap.TIME, 0) > accuracy.kinds["hidden"].sum() / 2:
-            lines.append(
-                "That test hid whole sampling times, which leaves wider gaps than the real ones. "
-                "Filled times add no knowledge of what happened between two samples."
-            )
-        elif len(poor):
-            lines.append(f"No better than the column's mean: {listed(poor)}.")
-        blind = accuracy.numbers.query("blind > 0").index
-        if len(blind):
-            lines.append(
-                f"Hardly measured, or never near the times of some gaps: {listed(blind)}. Nothing "
-                "could check those values, so their intervals are very wide."
-            )
-        return lines
 
 
 def impute(
@@ -103,39 +71,48 @@ def impute(
     """
     settings = TableOptions(**options)
     method = method or ("mice" if imputations is not None else DEFAULT)
-    planner_for(method, imputations)
     source = None if isinstance(data, pd.DataFrame) else Path(data)
-    earlier = marks_path(source) if source and source.is_file() else None
-    earlier = earlier if earlier and earlier.is_file() else None
-    paths = [] if out is None else _table_paths(Path(out), imputations or 0)
-    if paths:
-        names = [path.name for path in (*paths, *map(marks_path, paths), _report_path(paths[0]))]
-        inputs = [source, earlier, settings.metadata, settings.taxonomy]
+    earlier = _earlier_marks(source)
+    if out is not None:
+        paths = _table_paths(Path(out), imputations or 0)
+        report = paths[0].with_suffix(".report.html").name
         destination = Destination(
-            paths[0].parent, names, overwrite=settings.overwrite, inputs=inputs
+            paths[0].parent,
+            [report, *(path.name for path in (*paths, *map(marks_path, paths)))],
+            overwrite=settings.overwrite,
+            inputs=[source, earlier, settings.metadata, settings.taxonomy],
         )
 
     with workers(settings):
         table = load_table(data, settings)
         filled = impute_table(table, method, every, settings.seed, imputations)
-    frames = [filled.table.frame, *filled.draws]
-    files = [filled_file(frame, table) for frame in frames]
+    files = [filled_file(frame, table) for frame in (filled.table.frame, *filled.draws)]
     marks = [list_marks(file, filled.table, filled.low, filled.high, earlier) for file in files]
-    result = Imputation(frames[0], marks[0], filled.draws, judge_imputation(filled), method, filled)
-    if paths:
+    frame, *draws = (_as_frame(file, data) for file in files)
+    result = Imputation(frame, marks[0], draws, judge_imputation(filled), filled)
+    if out is not None:
         with destination.staged() as scratch:
             for path, file, listing in zip(paths, files, marks, strict=True):
                 write_frame(file, scratch / path.name)
                 write_frame(listing, scratch / marks_path(path).name)
-            result.page().write(scratch / _report_path(paths[0]).name)
+            result.page().write(scratch / report)
     return result
 
 
-def _report_path(out: Path) -> Path:
-    return out.with_suffix(".report.html")
+def _earlier_marks(source: Path | None) -> Path | None:
+    if source is None or not source.is_file() or not marks_path(source).is_file():
+        return None
+    return marks_path(source)
+
+
+def _as_frame(file: pd.DataFrame, data: str | Path | pd.DataFrame) -> pd.DataFrame:
+    frame = file.mask(file == "").infer_objects()
+    same_rows = isinstance(data, pd.DataFrame) and frame.index.equals(pd.RangeIndex(len(data)))
+    return frame.set_axis(data.index) if same_rows else frame
 
 
 def _table_paths(out: Path, imputations: int) -> list[Path]:
     if out.suffix.lower() not in SUFFIXES:
         raise InputError(f"--out {out} is no table. End its name in {', '.join(SUFFIXES)}.")
-    return [out, *(out.with_suffix(f".{at + 1}{out.suffix}") for at in range(imputations))]
+    numbers = range(1, min(imputations, MOST_IMPUTATIONS) + 1)
+    return [out, *(out.with_suffix(f".{number}{out.suffix}") for number in numbers)]
