@@ -111,9 +111,10 @@ def test_a_letter_alone_does_not_make_a_time():
     assert (roles.time, roles.parts) == (None, tuple("abcde"))
 
 
-def test_a_batch_may_be_a_treatment_and_a_replicate(load):
+@pytest.mark.parametrize("target", [None, "treatment"])
+def test_a_batch_may_be_a_treatment_and_a_replicate(load, target):
     frame = courses(treatment=np.repeat(["hot", "cold"], 6), rep=np.repeat([1, 2, 1, 2], 3))
-    table = load(frame.drop(columns="vessel"))
+    table = load(frame.drop(columns="vessel"), target=target)
     assert table.roles.batch == "treatment+rep"
     assert list(table.frame[table.roles.batch].unique()) == ["hot+1", "hot+2", "cold+1", "cold+2"]
 
@@ -122,6 +123,12 @@ def test_with_one_row_a_batch_there_are_no_time_courses(load):
     table = load("batch,days,yield\nA,3,1.5\nB,5,2.5\nC,7,2.1\n")
     assert (table.roles.time, table.roles.batch) == (None, None)
     assert table.roles.numbers == ("days", "yield")
+
+
+def test_choosing_columns_does_not_lose_the_batch(load):
+    frame = courses(pH=rng(1).random(12), label=["a", "b"] * 6)
+    assert list(load(frame, columns=["OD"]).frame) == ["vessel", "hour", "OD"]
+    assert list(load(frame, courses=False, columns=["OD"]).frame) == ["vessel", "OD", "label"]
 
 
 def test_given_roles_overrule_inferred_ones(load):

@@ -142,6 +142,8 @@ def test_new_samples_take_the_taxa_of_the_earlier_table(load, write):
     path = write("#OTU ID\tN1\nf1\t7\nf2\t20\nf9\t300\n", "new.tsv")
     new = load_new_rows(path, TableOptions(), table.roles, None)
     assert parts(new) == {"f3": [0], "f1": [7], "Other": [320]}
+    with pytest.raises(InputError, match="none of the expected taxa"):
+        load_new_rows(write(BRACKEN, "a.tsv"), TableOptions(), table.roles, None)
 
 
 def test_shallow_samples_are_flagged_and_min_depth_blanks_them(load, write):

@@ -25,15 +25,14 @@ class Wording:
         return [*self.flags(), self.heading(), self.track_record(), CAUTION]
 
     def time(self, value: float) -> str:
-        """`day 4.2` or `16.5 h`, and the date too if the running batch has dates."""
+        """`day 4.2` or `16.5 h`, or the date if the running batch has dates."""
         unit, spelling = self.running.time_unit, self.running.spelling
-        number = f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}"
-        before = {"d": "day", "week": "week", "month": "month", None: self.running.roles.time}
-        text = f"{before[unit]} {number}" if unit in before else f"{number} {unit}"
         if spelling and spelling.starts is not None:
             row = self.running.frame.iloc[:1].assign(**{str(self.running.roles.time): value})
-            text += f" ({pd.Timestamp(spell_times(row, self.running)[0]):%Y-%m-%d %H:%M})"
-        return text
+            return f"{pd.Timestamp(spell_times(row, self.running)[0]):%Y-%m-%d %H:%M}"
+        number = f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}"
+        before = {"d": "day", "week": "week", "month": "month", None: self.running.roles.time}
+        return f"{before[unit]} {number}" if unit in before else f"{number} {unit}"
 
     def heading(self) -> str:
         study, crossing = self.outlook.study, self.outlook.crossing

@@ -18,7 +18,7 @@ from inoculum.io.tables.layout import JOINT, Layout, course_faults, find_layout,
 from inoculum.io.tables.marks import filled_cells, marks_path, synthetic_rows
 from inoculum.io.tables.merging import commonest_parts, with_other
 from inoculum.io.tables.reading import read_sheet
-from inoculum.io.tables.selection import given_roles, used_columns
+from inoculum.io.tables.selection import columns_named, given_roles, used_columns
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.times import read_times
 from inoculum.io.text import find_column
@@ -34,6 +34,8 @@ def load_table(
     """
     sheet = _read(data, options)
     sheet = replace(sheet, roles={**sheet.roles, **given_roles(sheet, options)})
+    if options.columns:
+        options = _with_keys(sheet, options, courses=courses)
     if options.top is not None:
         whole = _infer(sheet, replace(options, min_depth=None), courses=False)
         kept = commonest_parts(whole, options.top, sheet.path)
@@ -62,7 +64,8 @@ def load_new_rows(
     rows = rows_where(sheet.cells, options.where, sheet.path)
     sheet = align_sheet(replace(sheet, cells=sheet.cells[rows]), numbers[rows], roles)
     numbers = plain_numbers(sheet, options)
-    frame, notes = type_columns(sheet, numbers, options, _target(sheet, options, required=False))
+    target = find_column(sheet.cells, options.target or "label")
+    frame, notes = type_columns(sheet, numbers, options, target)
     times = read_times(sheet, numbers[roles.time], options, required=True) if roles.time else None
     batch = [name for name, role in sheet.roles.items() if role == "batch"]
     frame, layout = with_layout(frame, sheet, Layout(times, batch))
@@ -78,14 +81,23 @@ def _read(data: str | Path | pd.DataFrame, options: TableOptions) -> Sheet:
     return read_sheet(data if isinstance(data, pd.DataFrame) else Path(data), options)
 
 
-def _target(sheet: Sheet, options: TableOptions, *, required: bool) -> str | None:
-    if options.target and required:
+def _with_keys(sheet: Sheet, options: TableOptions, *, courses: bool) -> TableOptions:
+    """--columns chooses measurements. Were the batch lost with the rest, its rows would leak."""
+    roles = _infer(sheet, replace(options, columns=(), min_depth=None), courses=False).roles
+    batch = [roles.batch] if roles.batch in sheet.cells else (roles.batch or "").split(JOINT)
+    keys = [*batch, roles.time if courses else _target(sheet, options)]
+    chosen = columns_named(sheet, options.columns, "--columns")
+    return replace(options, columns=[*chosen, *filter(None, keys)])
+
+
+def _target(sheet: Sheet, options: TableOptions) -> str | None:
+    if options.target:
         return named_column(sheet.cells, options.target, sheet.path, "--target")
-    return find_column(sheet.cells, options.target or "label")
+    return find_column(sheet.cells, "label")
 
 
 def _infer(whole: Sheet, options: TableOptions, *, courses: bool) -> Table:
-    target = _target(whole, options, required=True)
+    target = _target(whole, options)
     all_numbers = plain_numbers(whole, options)
     sheet, numbers = _selected(whole, all_numbers, options, target)
     frame, notes = type_columns(sheet, numbers, options, target)
@@ -118,16 +130,12 @@ def _selected(
     sheet: Sheet, numbers: pd.DataFrame, options: TableOptions, target: str | None
 ) -> tuple[Sheet, pd.DataFrame]:
     keys = [name for name, role in sheet.roles.items() if role in ("time", "batch")]
-    columns = used_columns(
-        sheet, options, [*keys, *([target] if target and options.target else [])]
-    )
+    keys += [target] if target and options.target else []
     marks = find_column(sheet.cells, "synthetic")
-    columns = [name for name in columns if name != marks]
-    rows = rows_where(sheet.cells, options.where, sheet.path)
+    columns = [name for name in used_columns(sheet, options, keys) if name != marks]
+    used = rows_where(sheet.cells, options.where, sheet.path), columns
     roles = {name: sheet.roles[name] for name in columns if name in sheet.roles}
-    return replace(sheet, cells=sheet.cells.loc[rows, columns], roles=roles), numbers.loc[
-        rows, columns
-    ]
+    return replace(sheet, cells=sheet.cells.loc[used], roles=roles), numbers.loc[used]
 
 
 def _names_as_text(frame: pd.DataFrame, sheet: Sheet, roles: Roles) -> pd.DataFrame:

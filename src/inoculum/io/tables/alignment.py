@@ -35,6 +35,11 @@ def align_sheet(sheet: Sheet, numbers: pd.DataFrame, roles: Roles) -> Sheet:
     if roles.parts and "part" in sheet.roles.values():
         # A list of taxa leaves out those that were not seen, and may name new ones.
         new = [name for name in unknown if sheet.roles.get(name) == "part"]
+        if not any(name in cells for name in roles.parts if name != OTHER):
+            raise InputError(
+                f"{sheet.path} has none of the expected taxa: {listed(roles.parts)}.\n"
+                "Read it with the same --rank and --taxonomy as the earlier table."
+            )
         cells = _with_columns(cells, [name for name in roles.parts if name not in cells], 0.0)
         if new and OTHER in roles.parts:
             cells[OTHER] = numbers[[name for name in (*new, OTHER) if name in numbers]].sum(axis=1)

@@ -15,6 +15,7 @@ from inoculum.io.tables.columns import as_text
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.times import Times, looks_like_times, read_times
 
+_LEADING = 10  # columns, among which merged cells are looked for
 JOINT = "+"  # between the names, and the values, of columns that together make the batch
 
 
@@ -45,6 +46,7 @@ def find_layout(
     texts = (name for name in free[untyped].select_dtypes(exclude="number"))
     by_cells = [name for name in texts if looks_like_times(sheet.cells[name])]
     refused = []
+    found: Sequence[str] | None
     for name in given or dict.fromkeys([*time_candidates(untyped), *by_cells]):
         times = read_times(sheet, numbers[name], options, required=bool(given))
         if times is None or not (given or times.values.nunique() > 1):
@@ -52,8 +54,7 @@ def find_layout(
         if batch:
             found = batch if follows_time(frame, batch, times.values) else None
         else:
-            others = free.drop(columns=name, errors="ignore")
-            found = guess_courses(others.apply(_continued, times=times.values), times.values)
+            found = _batch_columns(frame, [other for other in free if other != name], times, target)
         if found is not None or given:
             return Layout(times, found if found is not None else batch or _named_batch(free))
         refused += [name] if likeness_to_time(name) > 2 else []
@@ -106,6 +107,21 @@ def course_faults(
             )
         )
     return faults
+
+
+def _batch_columns(
+    frame: pd.DataFrame, names: list[str], times: Times, target: str | None
+) -> Sequence[str] | None:
+    """The target may help to name a batch, as a treatment does, but cannot be the batch."""
+
+    def guess(names: list[str]) -> Sequence[str] | None:
+        carried = {name: _continued(frame[name], times.values) for name in names[:_LEADING]}
+        return guess_courses(frame[names].assign(**carried), times.values)
+
+    found = guess(names)
+    if found is None and target and target in frame:
+        found = guess([target, *names])
+    return None if found == (target,) else found
 
 
 def _named_batch(frame: pd.DataFrame) -> list[str]:

@@ -33,7 +33,7 @@ def plain_sheet(cells: pd.DataFrame, path: Path) -> Sheet:
         notes.append(f"The row under the header was taken as units: {listed(filter(None, units))}.")
         cells = cells.iloc[1:].copy()
         cells.attrs["units"] = units.to_dict()
-    summaries = []
+    summaries: list[str] = []
     while len(cells) > 2 and (word := _summary_word(cells)):
         summaries.insert(0, word)
         cells = cells.iloc[:-1]

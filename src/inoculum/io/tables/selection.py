@@ -29,7 +29,7 @@ def columns_named(sheet: Sheet, texts: Iterable[str], option: str) -> list[str]:
 
 def given_roles(sheet: Sheet, options: TableOptions) -> dict[str, str]:
     """The roles that the user set. Several columns may share the role `batch`."""
-    roles = {}
+    roles: dict[str, str] = {}
     for text in [options.role] if isinstance(options.role, str) else options.role:
         names, _, role = text.rpartition("=")
         if not names or name_key(role) not in ROLES:
