@@ -162,8 +162,8 @@ def _examples(comparison: RecordComparison, axes: Sequence[Axis]) -> tuple[Figur
 @picture
 def _map(comparison: RecordComparison) -> tuple[Figure, str]:
     figure, (places, nearness) = panels(2, 2, 3.2)
-    places.scatter(*comparison.places[0].T, 16, REAL, "o", alpha=0.7, label="real")
-    places.scatter(*comparison.places[1].T, 16, MADE, "^", alpha=0.7, label="synthetic")
+    places.scatter(*comparison.places[0].T, 16, REAL, marker="o", alpha=0.7, label="real")
+    places.scatter(*comparison.places[1].T, 16, MADE, marker="^", alpha=0.7, label="synthetic")
     places.set(xlabel="component 1", ylabel="component 2")
     places.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     nearness.hist(np.minimum(comparison.ratios, 3), np.linspace(0, 3, 37), color=MADE)

@@ -1,7 +1,7 @@
 """`compare`: judge synthetic data against real data."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -10,11 +10,9 @@ from inoculum.core.options import DataOptions
 from inoculum.core.parallel import workers
 from inoculum.core.records import RecordSet
 from inoculum.workflows.compare_records import ComparedRecords, compare_record_sets
+from inoculum.workflows.compare_tables import TableComparison, compare_tables
 from inoculum.workflows.loading import load
 from inoculum.workflows.study import Task
-
-if TYPE_CHECKING:
-    from inoculum.workflows.compare_tables import TableComparison
 
 
 def compare(
@@ -26,7 +24,7 @@ def compare(
     task: Task | None = None,
     device: str = "cpu",
     **options: Any,
-) -> "ComparedRecords | TableComparison":
+) -> ComparedRecords | TableComparison:
     """Measure how like `real` the `synthetic` records or rows are, and what they are good for.
 
     Args:
@@ -49,6 +47,4 @@ def compare(
             return compare_record_sets(loaded, origin, synthetic, out, task, device, settings)
         if isinstance(loaded, RecordSet) or isinstance(synthetic, RecordSet):
             raise InputError("Records cannot be compared with a table.\nGive two of one kind.")
-        from inoculum.workflows.compare_tables import compare_tables
-
         return compare_tables(loaded, synthetic, out, settings, holdout)

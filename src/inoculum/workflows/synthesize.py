@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -16,10 +16,8 @@ from inoculum.synthesis.request import Request
 from inoculum.workflows.loading import input_paths, load
 from inoculum.workflows.study import Task
 from inoculum.workflows.synthesize_records import SyntheticRecords, synthesize_records
+from inoculum.workflows.synthesize_table import SyntheticTable, synthesize_table
 from inoculum.workflows.synthetic_files import Format, RecordFiles
-
-if TYPE_CHECKING:
-    from inoculum.workflows.synthesize_table import SyntheticTable
 
 
 def synthesize(
@@ -41,7 +39,7 @@ def synthesize(
     steps: int | None = None,
     device: str = "cpu",
     **options: Any,
-) -> "SyntheticRecords | SyntheticTable":
+) -> SyntheticRecords | SyntheticTable:
     """Make synthetic records or rows like those of `data`, and write only them to `out`.
 
     Args:
@@ -71,8 +69,6 @@ def synthesize(
     with workers(settings):
         loaded = load(data, settings, courses=False)
         if not isinstance(loaded, RecordSet):
-            from inoculum.workflows.synthesize_table import synthesize_table
-
             own = {"format": format, "task": task, "autoencoder": autoencoder}
             _refuse({**own, "latent-size": latent_size}, "a table")
             return synthesize_table(
