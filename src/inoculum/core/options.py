@@ -58,7 +58,7 @@ class RecordOptions(StudyOptions):
     level: int | None = None
     """Level of wavelet compression; each halves an axis. Chosen by size by default."""
     baseline: bool | None = None
-    """Subtract the baseline; by default from ion-mobility records only."""
+    """Subtract a baseline: by default from ion-mobility records, unless --baseline=false."""
     rip: str = "auto"
     """Reactant ion peak: `auto`, its drift time in ms, or `keep` to leave it as it is."""
 
