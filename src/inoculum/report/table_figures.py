@@ -5,10 +5,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import NullFormatter
 
 from inoculum.evaluate.table_fidelity.distributions import correlations
 from inoculum.evaluate.table_fidelity.judgement import Judgement
-from inoculum.evaluate.table_fidelity.sides import Scale
+from inoculum.evaluate.table_fidelity.sides import Scale, batch_numbers
 from inoculum.features.shares import to_shares
 from inoculum.report.drawing import short
 from inoculum.report.figures import GREY, MADE, REAL, panels, picture
@@ -42,13 +43,11 @@ def curves(real: pd.DataFrame, made: pd.DataFrame, scale: Scale) -> tuple[Figure
 
 def _courses(frame: pd.DataFrame, scale: Scale) -> list[tuple[pd.DataFrame, bool]]:
     """Some batches in order of time, and whether each is a curve."""
-    time, batch = scale.roles.time, scale.roles.batch
-    restarts = (frame[time].diff() <= 0).cumsum()
-    names = frame[batch] if batch and frame[batch].notna().any() else restarts
-    if names.nunique() > len(frame) / 2.5 and (names is restarts or names.is_unique):
+    numbers = batch_numbers(frame, scale.roles)
+    if numbers.max() + 1 == len(frame):
         return [(frame, False)]
-    chosen = names.unique()[:: -(-names.nunique() // MOST_BATCHES)]
-    return [(frame[names == name].sort_values(time), True) for name in chosen]
+    chosen = np.random.default_rng(0).permutation(numbers.max() + 1)[:MOST_BATCHES]
+    return [(frame[numbers == number].sort_values(scale.roles.time), True) for number in chosen]
 
 
 @picture
@@ -63,7 +62,8 @@ def relations(judgement: Judgement) -> tuple[Figure, str]:
     for distances, style, name in zip(
         (gaps.real, gaps.made), _STYLES, ("real", "synthetic"), strict=True
     ):
-        right.ecdf(distances, label=name, **style)
+        if len(distances):
+            right.ecdf(distances, label=name, **style)
     right.axvline(gaps.threshold, color=GREY, linestyle=":", label="near copy")
     right.set(title="Distance to the nearest real row", xlabel="deviations", ylabel="share of rows")
     right.set_xlim(0, np.quantile(np.r_[gaps.real, gaps.made], 0.95) + 1e-9)
@@ -81,8 +81,13 @@ def means_and_deviations(judgement: Judgement) -> tuple[Figure, str]:
     for plot, name, title in zip(plots, ("mean", "std"), ("Mean", "Deviation"), strict=True):
         x, y = (getattr(frame, name)().abs() for frame in (real, made))
         floor = x[x > 0].min() / 10 if (x > 0).any() else 1e-9
-        plot.loglog(x.clip(lower=floor), y.clip(lower=floor), "o", markersize=4, alpha=0.7)
+        plot.plot(x.clip(lower=floor), y.clip(lower=floor), "o", markersize=4, alpha=0.7)
+        if x.max() > 300 * floor:
+            plot.set(xscale="log", yscale="log")
         _diagonal(plot, title)
+        for axis in (plot.xaxis, plot.yaxis):
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
     return figure, "A point for each numeric column, by size. Nearer the diagonal is better."
 
 

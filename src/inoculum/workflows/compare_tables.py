@@ -11,7 +11,7 @@ from inoculum.core.errors import InputError
 from inoculum.core.options import DataOptions
 from inoculum.core.table import Table
 from inoculum.evaluate.table_fidelity.judgement import Judgement, judge_table
-from inoculum.evaluate.table_fidelity.sides import FEWEST_BATCHES, MOST_ROWS
+from inoculum.evaluate.table_fidelity.sides import FEWEST_BATCHES, MOST_ROWS, batch_numbers
 from inoculum.io.destination import Destination
 from inoculum.io.results import plain, write_results
 from inoculum.io.selection import listed
@@ -109,10 +109,11 @@ def compare_frames(
         if frame[roles.time].isin(made[roles.time]).all() and shared.mean() < 0.8:
             remarks.append("The synthetic grid is finer; only its rows at real times are compared.")
             made = made[shared]
-    if roles.batch and frame[roles.batch].nunique() < FEWEST_BATCHES:
+    batches = batch_numbers(frame, roles).max() + 1
+    if batches < min(FEWEST_BATCHES, len(frame)):
         remarks.append(
-            f"With fewer than {FEWEST_BATCHES} real batches, real rows stand in for other batches. "
-            "They are more alike than batches would be."
+            f"With fewer than {FEWEST_BATCHES} real batches, real rows stand in for other batches, "
+            "though they are more alike." + " Only exact copies count as near." * int(batches == 1)
         )
     if max(len(frame), len(made)) > MOST_ROWS:
         remarks.append(f"Most scores use {MOST_ROWS:,} random rows of a table that has more.")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
@@ -14,8 +15,10 @@ FEWEST_ROWS = 3
 
 
 def real_rows(table: Table) -> Table:
-    """The table without its synthetic rows, if enough is left to learn from."""
-    real, roles = ~table.synthetic, table.roles
+    """The table without synthetic rows and those with no time, if enough is left."""
+    roles = table.roles
+    untimed = table.frame[roles.time].isna().to_numpy() if roles.time else np.zeros(1, bool)
+    real = ~table.synthetic & ~untimed
     if real.sum() < FEWEST_ROWS:
         raise InputError(
             f"{origin_of(table)} has {real.sum()} real rows, and {FEWEST_ROWS} are needed.\n"
@@ -27,7 +30,8 @@ def real_rows(table: Table) -> Table:
             f"No number or category in {origin_of(table)} differs between rows.\n"
             "See how it was read with `inoculum inspect`, and correct that with --role."
         )
-    notes = [] if real.all() else [f"{table.synthetic.sum():,} synthetic rows are left out."]
+    left = {"that are synthetic": table.synthetic.sum(), f"with no {roles.time}": untimed.sum()}
+    notes = [f"Rows {kind} are left out: {count:,}." for kind, count in left.items() if count]
     return replace(
         table,
         frame=frame,

@@ -79,6 +79,8 @@ def synthesize_table(
     made = fill_orders(orders, synthesiser, coded, real, roles, rng)
 
     notes = (*table.notes, *_gap_notes(real), *synthesiser.notes)
+    if method == DEFAULT and not roles.batch and len(made) > len(real) and len(coded.courses) == 1:
+        notes += ("There is no batch column, so a new batch begins wherever time starts again.",)
     comparison = compare_frames(table, made, None, options, notes) if scored else None
     marked = pd.concat([made, pd.Series(True, made.index, name="synthetic")], axis=1)
     if out and destination:
@@ -86,7 +88,8 @@ def synthesize_table(
             write_table(marked, scratch / out.name, like=table)
             if comparison:
                 comparison.page().write(scratch / _report_name(out))
-    batches = f" in {made[roles.batch].nunique():,} new batches" if roles.batch else ""
+    new = made[roles.batch].nunique() if roles.batch and method == DEFAULT else 0
+    batches = f" in {new:,} new batch{'es' * (new > 1)}" if new else ""
     summary = f"{len(made):,} synthetic rows{batches}, from {len(real):,} rows, by {method}."
     return SyntheticTable(marked, method, summary, notes, comparison)
 

@@ -8,9 +8,11 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.table import Roles
 from inoculum.evaluate.table_fidelity.sides import Scale, Side
+from inoculum.imputation.gaussian import GaussianImputer
 from inoculum.metrics.nearness import nearest_distances
 
 NEAR_SHARE = 0.05
+SAME = 1e-6  # deviations
 
 
 def impossibilities(rows: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
@@ -43,38 +45,42 @@ def impossibilities(rows: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.
 
 @dataclass(frozen=True)
 class Gaps:
-    """Distances to the nearest real row: of `made` rows, and of `real` rows of another batch."""
+    """Distances to the nearest real row: of `made` rows, and of `real` rows of another batch.
+
+    A single real batch has no such distances, and then only exact copies count as near.
+    """
 
     made: Vector
     real: Vector
 
     @property
     def threshold(self) -> float:
-        apart = self.real[self.real > 0]
-        return float(np.quantile(apart, NEAR_SHARE)) if len(apart) else 1e-9
+        apart = self.real[self.real > SAME]
+        return float(np.quantile(apart, NEAR_SHARE)) if len(apart) else SAME
 
     def near_share(self, gaps: Vector) -> float:
-        return float(np.mean(gaps < self.threshold))
+        return float(np.sum(gaps < self.threshold) / max(len(gaps), 1))
 
 
-def measure_gaps(whole: Side, real: Side, made: Side, scale: Scale) -> Gaps:
-    """Some of the `real` and `made` rows against the `whole` real table."""
-    reference = scale.places(whole)
-    return Gaps(
-        nearest_distances(scale.places(made), reference),
-        nearest_distances(scale.places(real), reference, (real.groups, whole.groups)),
-    )
+def measure_gaps(whole: Side, probes: Side, made: Side, scale: Scale) -> Gaps:
+    """`made` rows and real `probes` against the `whole` real table.
+
+    Only numbers count, if there are any, so that a changed label hides no copy.
+    """
+    sides = (whole, probes, made)
+    places = [side.values[:, : len(scale.numbers)] for side in sides]
+    if not scale.numbers:
+        places = [scale.features(side) for side in sides]
+    elif any(np.isnan(rows).any() for rows in places):
+        places = list(map(GaussianImputer().fit(places[0]).transform, places))
+    own = nearest_distances(places[1], places[0], (probes.batches, whole.batches))
+    return Gaps(nearest_distances(places[2], places[0]), own[np.isfinite(own)])
 
 
-def mean_step(frame: pd.DataFrame, side: Side, scale: Scale) -> float:
+def mean_step(side: Side, scale: Scale) -> float:
     """The mean change between a batch's neighbouring times, in deviations; NaN with no curves."""
-    time, batch = scale.roles.time, scale.roles.batch
-    if time is None:
-        return np.nan
-    batches = pd.factorize(frame[batch])[0] if batch else np.zeros(len(frame), int)
-    # Without names, a batch ends where time starts again.
-    batches = np.cumsum(frame[time].diff() < 0).to_numpy() if batches.max() < 1 else batches
-    order = np.lexsort((frame[time], batches))
+    time, batches = scale.roles.time, side.batches
+    order = np.lexsort((side.values[:, scale.numbers.index(time)], batches))
     columns = [at for at, name in enumerate(scale.numbers) if name != time]
     steps = np.abs(np.diff(side.values[order][:, columns], axis=0))[np.diff(batches[order]) == 0]
     steps = steps[~np.isnan(steps)]

@@ -84,19 +84,18 @@ def judge_table(
         for name, ideal in (PAPER | {"correlations": 0}).items()
     }
     useful = learners.utility(first, second, held, scale, target, seed) if target else None
-    gaps = faults.measure_gaps(whole, first, second, scale)
+    gaps = faults.measure_gaps(whole, first, complete, scale)
     broken = [faults.impossibilities(rows, real, roles) for rows in (made, real)]
     checks = {
         "detection": _detection(first, second, held, scale, rng),
         "utility": _utility(useful),
-        "near_copies": _share(gaps.near_share(gaps.made), gaps.near_share(gaps.real), 0.1, 0.3),
-        "impossible_rows": _share(*(rows.any(axis=1).mean() for rows in broken), 0, 0.05),
+        "near_copies": _near_copies(gaps, min(len(np.unique(s.groups)) for s in (first, second))),
+        "impossible_rows": _impossible(*(float(rows.any(axis=1).mean()) for rows in broken)),
         "correlations": versus.pop("correlations"),
         "spread": as_ratio(found["spread"], 1),
     }
-    if roles.time:
-        steps = faults.mean_step(made, all_made, scale), faults.mean_step(real, whole, scale)
-        checks["steps"] = as_ratio(*steps)
+    if roles.time in scale.numbers:
+        checks["steps"] = as_ratio(*(faults.mean_step(side, scale) for side in (all_made, whole)))
     counts = pd.DataFrame({"synthetic": broken[0].sum(), "real": broken[1].sum()})
     columns = column_scores(first, second, scale)
     return Judgement(checks, versus, columns, useful, counts, gaps, scale, first, second)
@@ -114,9 +113,16 @@ def _utility(utility: learners.Utility | None) -> Score:
     if utility is None:
         return Score(np.nan, np.nan, UNKNOWN)
     skill = utility.real - utility.chance
-    loss = utility.real - utility.made if skill > 0.1 else np.nan
+    loss = utility.real - utility.made - utility.error if skill > 0.1 else np.nan
     return graded(utility.made, utility.real, loss, min(0.1, skill / 2), skill / 2)
 
 
-def _share(value: float, real: float, good: float, doubtful: float) -> Score:
-    return graded(float(value), float(real), value - real, good, doubtful)
+def _near_copies(gaps: faults.Gaps, batches: int) -> Score:
+    """The rows of a batch are near or far together, so with few batches the share is unsure."""
+    value, real = gaps.near_share(gaps.made), gaps.near_share(gaps.real)
+    doubt = 2 * np.sqrt(faults.NEAR_SHARE / batches)
+    return graded(value, real, value - real - doubt, 0.07, 0.25)
+
+
+def _impossible(value: float, real: float) -> Score:
+    return graded(value, real, value - real, 0, 0.05)

@@ -27,24 +27,34 @@ class Utility:
     chance: float
     made: float
     real: float
+    error: float  # the standard error of their difference
 
 
-def paired_folds(real: Side, made: Side, scale: Scale, seed: int) -> tuple[Vector, Vector]:
+def paired_folds(
+    real: Side, made: Side, scale: Scale, seed: int, classes: int | None = None
+) -> tuple[Vector, Vector]:
     """Folds of whole batches, in which made batches go with the real ones most like them.
 
     A near copy is then held out with its original, so it cannot give away a real row's target.
-    Each fold takes its share of the made rows, even when they all resemble one real batch.
+    Each fold takes its share of the made rows, even when they all resemble one real batch, and
+    its share of each class in the column `classes`.
     """
-    real_folds = assign_folds(real.groups, None, FOLDS, seed)
-    groups = np.unique_inverse(made.groups).inverse_indices
-    votes = np.zeros((groups.max() + 1, FOLDS))
+    labels, made_labels = (
+        np.zeros(len(side)) if classes is None else side.values[:, classes] for side in (real, made)
+    )
+    real_folds = assign_folds(real.groups, labels, FOLDS, seed)
+    _, firsts, groups, sizes = np.unique_all(made.groups)
+    votes = np.zeros((len(sizes), FOLDS))
     twins = nearest_rows(scale.features(made), scale.features(real))
     np.add.at(votes, (groups, real_folds[twins]), 1)
-    order = np.argsort(votes.argmax(axis=1), kind="stable")
-    sizes = np.bincount(groups)[order]
-    ends = np.cumsum(np.bincount(real_folds)) / len(real)
-    folds = np.empty(len(order), int)
-    folds[order] = np.searchsorted(ends, (np.cumsum(sizes) - sizes / 2) / len(made))
+    folds = votes.argmax(axis=1)
+    order = np.argsort(folds, kind="stable")
+    for label in np.unique(labels):
+        own = order[made_labels[firsts[order]] == label]
+        ends = np.cumsum(np.bincount(real_folds[labels == label])) / np.sum(labels == label)
+        folds[own] = np.searchsorted(
+            ends * sizes[own].sum(), np.cumsum(sizes[own]) - sizes[own] / 2
+        )
     return real_folds, folds[groups]
 
 
@@ -68,13 +78,13 @@ def utility(
     real: Side, made: Side, unseen: Side | None, scale: Scale, target: str, seed: int
 ) -> Utility | None:
     """Scored on the `unseen` rows, or else on each fold of the real ones; None if too few."""
-    at = scale.names.index(target)
+    at, numeric = scale.names.index(target), target in scale.numbers
     real, made = (side.take(~np.isnan(side.values[:, at])) for side in (real, made))
     scored = real if unseen is None else unseen.take(~np.isnan(unseen.values[:, at]))
     if len(scale.names) < 2 or not len(made) or min(len(real), len(scored)) < 2 * FOLDS:
         return None
     if unseen is None:
-        real_folds, made_folds = paired_folds(real, made, scale, seed)
+        real_folds, made_folds = paired_folds(real, made, scale, seed, None if numeric else at)
         tests = [np.flatnonzero(real_folds == k) for k in np.unique(real_folds)]
         trainings = [
             side.take(folds != k)
@@ -89,12 +99,13 @@ def utility(
     jobs = list(zip(trainings, [scored.take(test) for test in tests] * 2, strict=True))
     calls = list(parallel_map(partial(_calls, scale, at, seed), jobs, "Training", prefer="threads"))
     scored = scored.take(np.concatenate(tests))
-    truth, numeric = scored.values[:, at], target in scale.numbers
+    truth = scored.values[:, at]
     scoring = Scoring(truth if numeric else truth.astype(int), scored.groups)
     outputs = np.concatenate(calls).reshape(2, -1)
     credits = scoring.credits(outputs[..., None]) if numeric else (outputs == truth).astype(float)
-    scores = (scoring.value(earned[None]) for earned in credits)
-    return Utility(target, scoring.name, scoring.chance, *scores)
+    with_made, with_real = (scoring.value(earned[None]) for earned in credits)
+    error = scoring.standard_error(np.diff(credits, axis=0))
+    return Utility(target, scoring.name, scoring.chance, with_made, with_real, error)
 
 
 def _calls(scale: Scale, at: int, seed: int, job: tuple[Side, Side]) -> Vector:

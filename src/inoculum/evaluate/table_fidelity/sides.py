@@ -21,17 +21,23 @@ FEWEST_BATCHES = 4  # to split by batch; with fewer, rows are split
 class Side:
     """`values` holds the numbers in real deviations, then the codes of categories; NaN for gaps.
 
-    `groups` numbers the batches, or the rows where there are too few batches to split.
+    `batches` numbers the batches, or the rows if they form none.
     """
 
     values: Matrix
-    groups: Vector
+    batches: Vector
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Vector) -> Self:
-        return replace(self, values=self.values[rows], groups=self.groups[rows])
+        return replace(self, values=self.values[rows], batches=self.batches[rows])
+
+    @property
+    def groups(self) -> Vector:
+        """What a split keeps together: batches, or rows where batches are too few."""
+        few = len(np.unique(self.batches)) < FEWEST_BATCHES
+        return np.arange(len(self)) if few else self.batches
 
     def thinned(self, rng: Generator, most: int = MOST_ROWS) -> Self:
         return self.take(np.sort(rng.permutation(len(self))[:most]))
@@ -62,10 +68,7 @@ class Scale:
             np.where(frame[name].isna(), np.nan, levels.get_indexer(frame[name]))
             for name, levels in self.levels.items()
         ]
-        groups = np.arange(len(frame))
-        if self.roles.batch and frame[self.roles.batch].nunique() >= FEWEST_BATCHES:
-            groups = pd.factorize(frame[self.roles.batch], use_na_sentinel=False)[0]
-        return Side(np.column_stack([scores, *codes]), groups)
+        return Side(np.column_stack([scores, *codes]), batch_numbers(frame, self.roles))
 
     def features(self, side: Side, without: int | None = None) -> Matrix:
         """Numbers with gaps at the mean, and indicators of the common levels."""
@@ -78,11 +81,17 @@ class Scale:
         ]
         return np.hstack([numbers, *flags])
 
-    def places(self, side: Side) -> Matrix:
-        """Where rows lie, for nearness: their numbers, so that a changed label hides no copy."""
-        if not self.numbers:
-            return self.features(side)
-        return np.nan_to_num(side.values[:, : len(self.numbers)])
+
+def batch_numbers(frame: pd.DataFrame, roles: Roles) -> Vector:
+    """Without names, batches are runs of rows that start together and go forward in time."""
+    if roles.batch and frame[roles.batch].notna().any():
+        return pd.factorize(frame[roles.batch], use_na_sentinel=False)[0]
+    if roles.time:
+        times = frame[roles.time].to_numpy()
+        starts = np.r_[True, np.diff(times) < 0]
+        if np.ptp(times[starts]) == 0 and np.mean(np.diff(times) == 0) < 0.2:
+            return np.cumsum(starts) - 1
+    return np.arange(len(frame))
 
 
 def nearest_rows(rows: Matrix, reference: Matrix) -> Vector:

@@ -10,10 +10,6 @@ WEIGHT = (0.1, 0.3)
 RECURRENCES = 3
 
 
-def draw_weights(count: int, rng: Generator) -> Vector:
-    return rng.normal(*WEIGHT, count).clip(-0.6, 0.8)
-
-
 class Blender:
     """Zeros stay zeros, the real range is never left, and values that recur stay recurring ones.
 
@@ -28,11 +24,13 @@ class Blender:
         pairs = np.unique(groups * len(values) + numbered)
         self.steps = values[np.bincount(pairs % len(values)) >= recurrences]
 
-    def blend(self, first: Vector, second: Vector, weights: Vector) -> Vector:
-        values = self._moved(first, second, weights)
-        outside = (values < self.low) | (values > self.high)
-        values = np.where(outside, self._moved(first, second, np.abs(weights)), values)
-        values = values.clip(self.low, self.high)
+    def blend(self, first: Vector, second: Vector, courses: Vector, rng: Generator) -> Vector:
+        """Each of the numbered `courses` has one weight, so that its curve stays smooth."""
+        weights = rng.normal(*WEIGHT, courses[-1] + 1).clip(-0.6, 0.8)
+        values = self._moved(first, second, weights[courses])
+        leaving = courses[(values < self.low) | (values > self.high)]
+        weights[leaving] = np.abs(weights[leaving])
+        values = self._moved(first, second, weights[courses]).clip(self.low, self.high)
         stepped = self.is_step(first)
         values[stepped] = self.steps[nearest_step(self.steps, values[stepped])]
         return np.where((values == 0) | (first == 0), first, values)

@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.imputation.base import centre_and_scale
-from inoculum.synthesis.tables.blending import Blender, closed, draw_weights
+from inoculum.synthesis.tables.blending import Blender, closed
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.courses import members
 from inoculum.synthesis.tables.donors import TREES, Likeness, deal
@@ -80,8 +80,7 @@ class Recombiner:
                 made[:, at] = column[courses.nearest(donors[owners, 0], times)]
             else:
                 first, second = (courses.read(column, of[owners], times) for of in donors.T)
-                weights = draw_weights(len(parents), rng)[owners]
-                made[:, at] = self.blenders[at].blend(first, second, weights)
+                made[:, at] = self.blenders[at].blend(first, second, owners, rng)
         made = closed(made, coded.values[rows], coded.parts)
         return made, np.bincount(owners, self.spacing.spread(made, np.array(sources), rng))
 

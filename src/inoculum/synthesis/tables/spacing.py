@@ -28,10 +28,11 @@ class Spacing:
         gaps = nearest_distances(self.real[probes], self.real, (batches[probes], batches))
         gaps = gaps[(gaps > 0) & np.isfinite(gaps)]
         self.crowded, self.copied = np.quantile(gaps, [CROWDED, COPIED]) if len(gaps) else (0, 0)
-        # A nudge must stay small beside a step in time, or it would roughen a smooth curve.
-        steps = np.diff(self.real, axis=0)[np.diff(coded.courses.of_row) == 0]
-        if len(steps):
-            self.crowded = min(self.crowded, np.median(np.linalg.norm(steps, axis=1)) / 2)
+        # A nudge must stay small beside the bends of a curve, or it would roughen a smooth one.
+        courses = coded.courses.of_row
+        bends = np.diff(self.real, 2, axis=0)[courses[2:] == courses[:-2]]
+        if len(bends):
+            self.crowded = min(self.crowded, np.median(np.linalg.norm(bends, axis=1)) / 2)
 
     def spread(self, made: Matrix, sources: Matrix, rng: Generator) -> Vector:
         """Nudge crowded rows of `made` in place, and mark those that remain near copies.
