@@ -95,7 +95,9 @@ def test_xarray_opens_the_netcdf_file_and_a_sheet_lies_beside_it(spectra, tmp_pa
         assert opened["intensity"].shape == (2, 150, 70)
         assert opened["synthetic"].all()
     sheet = pd.read_csv(tmp_path / "made.samples.csv")
-    assert sheet.loc[0, ["method", "autoencoder", "steps"]].tolist() == [
+    assert sheet.loc[
+        0, ["synthesis_method", "synthesis_autoencoder", "synthesis_steps"]
+    ].tolist() == [
         "latent-gaussian",
         "refined",
         4,

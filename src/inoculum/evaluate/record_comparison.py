@@ -32,7 +32,7 @@ CHECKS = {
         "spread_ratio",
         0.7,
         1.3,
-        "they do not vary as much or as little as real records",
+        "they vary more or less than real records",
     ),
     "unlike-noise": ("noise_ratio", 0.7, 1.3, "their noise is unlike that of real records"),
     "detectable": ("detection_auc", 0, 0.8, "a classifier tells them from real records"),

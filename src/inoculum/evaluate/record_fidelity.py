@@ -99,7 +99,7 @@ def spread_ratio(pair: list[Matrix], classes: list[Vector]) -> float:
 def small_peak_recall(pair: list[Stack], classes: list[Vector], noise: float) -> tuple[float, int]:
     """How often a class's small peaks show in its synthetic records, against in its real ones."""
     shown, peaks = np.zeros(2), 0
-    for label in np.intersect1d(*classes):
+    for label in np.intersect1d(classes[0], classes[1]):
         parts = [stack[labels == label] for stack, labels in zip(pair, classes, strict=True)]
         places, heights = small_peaks(parts[0], noise)
         seen = [peak_heights(part, places) >= KEPT_HEIGHT * heights for part in parts]

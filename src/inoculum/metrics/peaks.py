@@ -9,6 +9,7 @@ WINDOW = 0.1  # of the run
 LEAST_HEIGHT = 5  # in deviations of the noise
 KEPT_HEIGHT = 0.5
 MOST_PEAKS = 200
+TRIMMED_SIZE = 0.657  # mean size of the lower nine tenths of a standard Gaussian
 
 
 def above_background(record: Vector | Matrix) -> Matrix:
@@ -30,10 +31,15 @@ def ghost_dip_ratio(made: Stack, real: Stack) -> float:
 
 
 def noise_deviation(stack: Stack) -> float:
-    """From the median size of second differences along the rows, to which peaks add little."""
+    """From the lower nine tenths of the second differences along the rows, which leave out peaks.
+
+    Their median would be zero for a detector whose steps are larger than its noise.
+    """
     columns = stack.reshape(*stack.shape[:2], -1)[:, :, :: stack.size // 2_000_000 | 1]
     sizes = np.abs(np.diff(columns, 2, axis=1))
-    return float(np.median(sizes[sizes > 0]) / 0.6745 / 6**0.5) if sizes.any() else 0.0
+    if not sizes.size:
+        return 0.0
+    return float(sizes[sizes <= np.quantile(sizes, 0.9)].mean() / TRIMMED_SIZE / 6**0.5)
 
 
 def small_peaks(real: Stack, noise: float) -> tuple[Matrix, Vector]:

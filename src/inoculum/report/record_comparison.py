@@ -91,7 +91,12 @@ def verdict(comparison: RecordComparison) -> list[str]:
 def fidelity_table(fidelity: Fidelity) -> pd.DataFrame:
     figures = vars(fidelity)
     rows = [
-        (name, "too few" if np.isnan(figures[key]) else format(figures[key], style), ideal, meaning)
+        (
+            name,
+            "not measurable" if np.isnan(figures[key]) else format(figures[key], style),
+            ideal,
+            meaning,
+        )
         for key, (name, style, ideal, meaning) in MEASURES.items()
     ]
     return pd.DataFrame(rows, columns=["measure", "value", "ideal", "meaning"])
@@ -155,18 +160,19 @@ def _examples(comparison: RecordComparison, axes: Sequence[Axis]) -> tuple[Figur
             plot.label_outer()
     return figure, (
         "Each row has a synthetic record, the real record nearest to it, and that real record "
-        "after the autoencoder, on one logarithmic scale."
+        "after the autoencoder, which may have been fitted on it. The scale is logarithmic."
     )
 
 
 @picture
 def _map(comparison: RecordComparison) -> tuple[Figure, str]:
     figure, (places, nearness) = panels(2, 2, 3.2)
-    places.scatter(*comparison.places[0].T, 16, REAL, marker="o", alpha=0.7, label="real")
-    places.scatter(*comparison.places[1].T, 16, MADE, marker="^", alpha=0.7, label="synthetic")
+    real, made = comparison.places
+    places.scatter(real[:, 0], real[:, 1], 16, REAL, marker="o", alpha=0.7, label="real")
+    places.scatter(made[:, 0], made[:, 1], 16, MADE, marker="^", alpha=0.7, label="synthetic")
     places.set(xlabel="component 1", ylabel="component 2")
     places.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    nearness.hist(np.minimum(comparison.ratios, 3), np.linspace(0, 3, 37), color=MADE)
+    nearness.hist(np.minimum(comparison.ratios, 3), 36, range=(0, 3), color=MADE)
     nearness.axvline(COPY_RATIO, color=GREY, linestyle="--")
     nearness.set(xlabel="distance to the nearest real record", ylabel="synthetic records")
     return figure, (

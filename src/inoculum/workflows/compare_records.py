@@ -23,7 +23,7 @@ from inoculum.report.record_comparison import comparison_page, fidelity_table, v
 from inoculum.synthesis.methods import sampler_from, sampler_settings
 from inoculum.synthesis.record_sampler import spread_parents
 from inoculum.workflows.study import Task
-from inoculum.workflows.synthesize_records import real_samples
+from inoculum.workflows.synthesize_records import SETTING, real_samples
 from inoculum.workflows.synthetic_files import read_synthetic
 
 OUTPUTS = ("report.html", "results.json")
@@ -74,7 +74,7 @@ class ComparedRecords:
     def _opening(self) -> str:
         method = f", made by {self.settings['method']}," if self.settings else ""
         made, real = self.counts["synthetic"], self.counts["real"]
-        return f"{made} synthetic records{method} against {real} real ones."
+        return f"{made} synthetic record{'s' * (made != 1)}{method} against {real} real ones."
 
 
 def compare_record_sets(
@@ -92,7 +92,11 @@ def compare_record_sets(
     name = Path("the synthetic data" if isinstance(synthetic, RecordSet) else synthetic)
     made, remarks = _made_samples(given, name, real, classes, options)
     # Records of several runs in one folder have no one synthesiser.
-    agreed = {key: cells.iloc[0] for key, cells in given.samples.items() if cells.nunique() == 1}
+    agreed = {
+        name.removeprefix(SETTING): cells.iloc[0]
+        for name, cells in given.samples.items()
+        if name.startswith(SETTING) and cells.nunique() == 1
+    }
     drifts = records.drifts is not False
     sampler = sampler_from(agreed, device, options.seed, drifts)
 

@@ -97,7 +97,8 @@ def synthesize(
         )
         origin = source or Path("the data")
         inputs = input_paths(source, settings) if source else []
-        files_for = out and partial(RecordFiles, out, format, loaded, settings.overwrite, inputs)
+        overwrite = settings.overwrite
+        files_for = partial(RecordFiles, out, format, loaded, overwrite, inputs) if out else None
         request = Request(**amount)
         return synthesize_records(loaded, origin, sampler, request, files_for, task, settings)
 

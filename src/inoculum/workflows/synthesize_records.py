@@ -22,6 +22,9 @@ from inoculum.synthesis.request import Request
 from inoculum.workflows.study import Task, study_of_records
 from inoculum.workflows.synthetic_files import RecordFiles
 
+# Begins the names of the sheet's columns that say how the records were made.
+SETTING = "synthesis_"
+
 
 @dataclass(frozen=True)
 class SyntheticRecords:
@@ -33,9 +36,10 @@ class SyntheticRecords:
 
     def __str__(self) -> str:
         settings = sampler_settings(self.sampler)
+        made = len(self.records)
         real, counts = len(self.sampler.records_), self.records.samples["label"].value_counts()
         lines = [
-            f"{len(self.records)} synthetic records from {real} real, by {settings['method']}."
+            f"{made} synthetic record{'s' * (made != 1)} from {real} real, by {settings['method']}."
         ]
         if isinstance(self.sampler, LatentGaussian):
             coder = self.sampler.autoencoder_
@@ -61,7 +65,7 @@ def synthesize_records(
 ) -> SyntheticRecords:
     """`files_for` gives the place for a number of records."""
     real, classes, notes = real_samples(records, origin, task, options)
-    rng = np.random.default_rng(abs(options.seed))
+    rng = np.random.default_rng(options.seed)
     parents = request.parents(real.y, classes, real.X[0].size, rng)
     files = files_for and files_for(len(parents))
     values, y = sampler.fit(real.X, real.y, real.groups).sample(parents)
@@ -73,9 +77,10 @@ def synthesize_records(
     names = files.names if files else [f"synthetic_{n + 1}" for n in range(len(y))]
     # They descend from every real group, so they form one group and cannot be split fairly.
     sheet = {"file": names, "label": labels, "group": "synthetic", "role": "sample"}
-    extra = {**sampler_settings(sampler), "seed": str(options.seed)}
+    settings = {**sampler_settings(sampler), "seed": str(options.seed)}
+    extra = {SETTING + name: value for name, value in settings.items()}
     target = {options.target: labels} if options.target else {}
-    samples = pd.DataFrame(sheet | {"synthetic": True} | target | extra)
+    samples = pd.DataFrame(sheet | target | {"synthetic": True} | extra)
     made = replace(records, values=values, samples=samples, notes=("These records are synthetic.",))
     if files:
         files.write(made)
@@ -110,8 +115,9 @@ def real_samples(
 
 
 def _lone_classes(y: Vector, parents: Vector, classes: list[str]) -> list[str]:
-    codes = np.unique(y[parents]) if classes else []
-    lone = [classes[code] for code in codes if np.sum(y == code) == 1]
+    lone = [
+        name for code, name in enumerate(classes) if np.sum(y == code) == 1 and code in y[parents]
+    ]
     note = (
         f"There is one real record of {listed(lone)}, so nothing shows how such records vary. "
         "The synthetic ones are that record with variation borrowed from the other classes."

@@ -12,6 +12,7 @@ from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.core.progress import track
 from inoculum.core.records import Axis, Record, RecordSet
+from inoculum.io.checksums import checksum
 from inoculum.io.destination import Destination
 from inoculum.io.matrix import write_matrix
 from inoculum.io.mea import write_mea
@@ -112,10 +113,11 @@ def _reduced_matrices(
     if any(matrix.shape != real.values.shape[1:] for matrix in values):
         raise InputError(
             f"{data} does not lie on the grid of the real records.\n"
-            "Give the --crop and --level with which it was made."
+            "Give records made from these, with the --crop and --level that were used."
         )
     stack = np.array(values, np.float32)
-    return RecordSet(stack, real.axes, real.kind, listing.samples, real.reduction)
+    digests = {source.name: checksum(source.path) for source in listing.sources}
+    return RecordSet(stack, real.axes, real.kind, listing.samples, real.reduction, digests)
 
 
 def _chosen_format(out: Path, format: Format | None, real: RecordSet) -> Format | None:

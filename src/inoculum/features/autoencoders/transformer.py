@@ -3,6 +3,8 @@
 The paper gives the training recipe but no layer sizes; these are small enough for a CPU.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -59,7 +61,7 @@ def _train(trainer: Trainer, training: Matrix, steps: int, rng: Generator) -> No
             return
 
 
-_LAYER = {
+_LAYER: dict[str, Any] = {
     "d_model": WIDTH,
     "nhead": HEADS,
     "dim_feedforward": 2 * WIDTH,
