@@ -76,8 +76,14 @@ def _weights(left_out: Stack, task: Task) -> Vector:
 
 
 def _with_total(centre: Stack, setting: Setting) -> Stack:
+    """The nearest parts that sum to their total. Scaling would dilute a dominant one instead."""
     if setting.parts.any():
-        parts = centre[..., setting.parts]
-        sums = parts.sum(axis=-1, keepdims=True).clip(min=1e-12)
-        centre[..., setting.parts] = parts * setting.highest[setting.parts] / sums
+        parts, total = centre[..., setting.parts], setting.highest[setting.parts][0]
+        surplus = np.sort(parts)[..., ::-1].cumsum(axis=-1) - total
+        shift = (surplus / np.arange(1, parts.shape[-1] + 1)).max(axis=-1, keepdims=True)
+        lowered = (parts - shift.clip(min=0)).clip(min=0)
+        # A shortfall is shared in proportion, so that what is absent stays so.
+        centre[..., setting.parts] = (
+            total * lowered / lowered.sum(axis=-1, keepdims=True).clip(min=1e-12)
+        )
     return centre
