@@ -3,9 +3,10 @@ import pytest
 from scipy import stats
 
 from inoculum import InputError
-from inoculum.imputation.chained import MICEImputer, RegressionImputer, _match
+from inoculum.imputation.chained import MICEImputer, RegressionImputer
 from inoculum.imputation.coding import Coding
 from inoculum.imputation.emb import EMBImputer, fit_gaussian
+from inoculum.imputation.equations import match
 from inoculum.imputation.methods import IMPUTERS, make_imputer
 from inoculum.imputation.pooling import pool
 from inoculum.imputation.proximity import fill_by_proximity
@@ -40,11 +41,20 @@ def test_mice_draws_differ_and_are_values_that_were_measured():
     assert (draws[0] != draws[1])[hidden[:, 0], 0].mean() > 0.5
 
 
+def test_mice_follows_a_curve_that_rises_and_falls():
+    rng = np.random.default_rng(0)
+    hour = rng.uniform(0, 6, 200)
+    values = np.column_stack([hour, np.sin(hour) + rng.normal(0, 0.05, 200)])
+    gappy = values.copy()
+    gappy[:40, 1] = np.nan
+    assert np.std((MICEImputer(random_state=0).fit_transform(gappy) - values)[:40, 1]) < 0.1
+
+
 def test_donors_are_exactly_the_nearest_five():
     rng = np.random.default_rng(0)
     offered = rng.standard_normal(30)
     for wanted in (-9, 0.3, 9):
-        donors = _match(offered, np.full(200, wanted), 5, rng)
+        donors = match(offered, np.full(200, wanted), rng)
         assert set(donors) == set(np.argsort(np.abs(offered - wanted))[:5])
 
 

@@ -11,6 +11,7 @@ from inoculum.imputation.layout import common_levels, indicators
 from inoculum.imputation.trees import majority
 
 MOST_PREDICTORS = 30
+FEW_LEVELS = MOST_PREDICTORS // 2
 
 
 class Coding:
@@ -68,9 +69,33 @@ class Coding:
         for column in self.incomplete:
             span = self.spans[column]
             strength = np.abs(scores[:, span].T @ scores).max(axis=0)
-            others = np.delete(np.arange(len(strength)), span)
+            unused = [span, *(self.spans[other] for other in self._groupings(column))]
+            others = np.delete(np.arange(len(strength)), np.r_[*unused])
             chosen[column] = others[np.argsort(-strength[others], kind="stable")[:MOST_PREDICTORS]]
         return chosen
+
+    def level_means(self, values: Matrix, column: int) -> list[Vector]:
+        """For each category of many levels, such as the batch: `column`'s mean in each row's level.
+
+        One predictor so stands for many indicators. A row is left out of its own mean.
+        """
+        known, weights, cells = self.known(column), np.zeros(len(values)), np.zeros(len(values))
+        means = []
+        for other in self._groupings(column):
+            weights[known], cells[known] = (
+                1,
+                self.encode_column(values[known, column], column)[:, 0],
+            )
+            at = np.unique_inverse(values[:, other]).inverse_indices
+            # One more row, at the overall mean, steadies the small levels.
+            means.append(
+                (np.bincount(at, cells)[at] - cells) / (np.bincount(at, weights)[at] - weights + 1)
+            )
+        return means
+
+    def _groupings(self, column: int) -> list[int]:
+        many = [other for other, levels in self.levels.items() if len(levels) > FEW_LEVELS]
+        return [] if column in self.levels else many
 
 
 def consensus(draws: Stack, categories: Sequence[int]) -> Matrix:

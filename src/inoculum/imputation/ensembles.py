@@ -63,8 +63,15 @@ class EnsembleImputer(DonorImputer):
         tables = np.repeat(draws[:1], 1 + len(MEMBERS), axis=0)
         for column in table.incomplete:
             known = rng.permutation(table.known(column))[:MOST_ROWS]
-            if len(known) >= FOLDS and len(table.predictors[column]):
-                features = encoded[:, :, table.predictors[column]]
+            features = np.array(
+                [
+                    np.column_stack(
+                        [own[:, table.predictors[column]], *table.level_means(draw, column)]
+                    )
+                    for own, draw in zip(encoded, draws, strict=False)
+                ]
+            )
+            if len(known) >= FOLDS and features.size:
                 members, weights = combine(table, column, features, known, rng)
                 scores = [np.tensordot(weights, members, 1), *members]
                 tables[:, table.gaps[:, column], column] = [
