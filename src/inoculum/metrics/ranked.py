@@ -1,4 +1,4 @@
-"""The scores of Hazra and Byun's Table 3. Rows have no order, so values are paired by rank.
+"""The scores of the Shindari paper. Rows have no order, so values are paired by rank.
 
 Unless stated, arguments are (ranks, columns), and there is a score for each column.
 """
@@ -8,7 +8,7 @@ from scipy.stats import entropy
 
 from inoculum.core.arrays import Matrix, Vector
 
-# Their Table 2: the least size of a correlation that earns each wording.
+# Its Table 2: the least size of a correlation that earns each wording.
 WORDINGS = (
     (0.9, "extensively correlated"),
     (0.7, "highly correlated"),
@@ -52,7 +52,7 @@ def percent_root_difference(real: Matrix, made: Matrix) -> Vector:
 def frechet_distance(real: Matrix, made: Matrix) -> Vector:
     """The discrete distance between the curves of value against rank, which runs from 0 to 1."""
     count = len(real)
-    # The table of Eiter and Mannila is filled one antidiagonal at a time, for all columns at once.
+    # The table of shortest leashes is filled one antidiagonal at a time, for all columns at once.
     older, latest = np.full((2, count + 1, real.shape[1]), np.inf)
     older[0] = 0
     for diagonal in range(2 * count - 1):

@@ -53,7 +53,7 @@ def _checks(judgement: Judgement, unseen: int) -> Section:
 def _paper(judgement: Judgement) -> Section:
     blocks: list[Block] = [
         paper_table(judgement),
-        "These are the scores of Hazra and Byun. Rows have no order, so the values of each column "
+        "These are from the paper on Shindari. Rows have no order, so the values of each column "
         "are paired by rank, and the scores are means over the columns. All but MMD see one column "
         "at a time: shuffled columns and plain copies score perfectly. They do not decide the "
         "verdict.",
