@@ -21,7 +21,7 @@ NEURAL_STAGES = ("refined", "transformer")
 STAGES = ("linear", *NEURAL_STAGES)
 VALIDATION_SHARE = 0.15
 # More columns than this barely move a stage, and would cost time and memory in step with them.
-MAX_SERIES = {"linear": 8_000, "neural": 40_000}
+MAX_SERIES = 40_000
 
 
 class Stage(Protocol):
@@ -121,11 +121,9 @@ class DoubleAutoencoder(TransformerMixin, BaseEstimator):
     def _fit_stage(self, series: Stack, seed: int) -> Stage:
         """`series` is (records, series of a record, length)."""
         count, each, length = series.shape
-        neural = self.stage in NEURAL_STAGES
         chosen = np.random.default_rng(seed).permutation(count * each)
-        limit = MAX_SERIES["neural" if neural else "linear"]
-        records, within = np.divmod(np.sort(chosen[:limit]), each)
-        if not neural:
+        records, within = np.divmod(np.sort(chosen[:MAX_SERIES]), each)
+        if self.stage not in NEURAL_STAGES:
             return fit_linear(series[records, within], self.latent_size)
         return _module(self.stage).fit_stage(
             series[records, within].astype(np.float32, copy=False),

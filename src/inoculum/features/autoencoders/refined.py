@@ -19,8 +19,10 @@ EXTRA_SCORES, HIDDEN = 128, 192
 RATE, DECAY, BATCH, CHECKS = 5e-3, 0.3, 96, 5
 # The deviation of the leading scores as the network sees them: enough to reach its curvature.
 INPUT_SPREAD = 3
-POLISHES = 3
-AXES_SERIES, VALIDATION_SERIES = 8000, 2000
+POLISHES = 5
+VALIDATION_SERIES = 1500
+# Few series are learned by heart within this many passes, so their budget is cut.
+EPOCHS, LEAST_STEPS = 40, 300
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def fit_stage(
 ) -> RefinedStage | LinearStage:
     """Training starts from the linear stage, which stays unless it is beaten on `held_out`."""
     rng = np.random.default_rng(seed)
-    linear = fit_linear(series[rng.permutation(len(series))[:AXES_SERIES]], size + EXTRA_SCORES)
+    linear = fit_linear(series, size + EXTRA_SCORES)
     width = len(linear.axes)
     if width <= size or not held_out.any():
         return LinearStage(linear.mean, linear.axes[:size])
@@ -52,6 +54,7 @@ def fit_stage(
     spread = float(scores[:, :size].std()) / INPUT_SPREAD or 1.0
     training = scores[~held_out] / spread
     validation = rng.permutation(scores[held_out])[:VALIDATION_SERIES] / spread
+    steps = min(steps, max(LEAST_STEPS, EPOCHS * len(training) // BATCH))
     # Most series are flat, so batches favour those that the linear stage misses most.
     missed = np.sum(training[:, size:] ** 2, axis=1, dtype=float) + 1e-12
     with repeatable(seed):
