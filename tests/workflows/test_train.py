@@ -153,6 +153,14 @@ def test_a_numeric_target_gets_intervals_that_cover_new_batches(tmp_path):
     assert new["acid"].between(calls["low"], calls["high"]).mean() == pytest.approx(0.9, abs=0.06)
 
 
+def test_a_number_far_outside_the_training_range_is_held_and_flagged():
+    rows = table()
+    model = inoculum.train(rows, target="sugar", recipe="pls", jobs=1).model
+    calls = inoculum.predict(model, rows[:2].assign(day=[0, 400])).table
+    assert calls["prediction"][1] == pytest.approx(rows["sugar"].min() - np.ptp(rows["sugar"]) / 4)
+    assert calls["unfamiliar"].tolist() == [False, True]
+
+
 def test_the_other_parts_do_not_give_away_a_part_that_is_the_target():
     shares = 100 * np.random.default_rng(0).dirichlet(np.ones(5), 60)
     parts = pd.DataFrame(shares, columns=["Aa", "Bb", "Cc", "Ee", "Ff"])

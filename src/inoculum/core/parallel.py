@@ -20,6 +20,8 @@ def workers(options: RunOptions) -> Iterator[None]:
     """Run the `parallel_map` calls inside on the cores or the cluster that `options` name."""
     if options.jobs is not None and options.jobs < 1:
         raise InputError(f"--jobs is {options.jobs}. Give 1 or more, or leave it out.")
+    if not 0 <= options.seed < 2**31:
+        raise InputError(f"--seed is {options.seed}. Give a number from 0 to {2**31 - 1}.")
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))
         if options.scheduler:

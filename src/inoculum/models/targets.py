@@ -65,8 +65,15 @@ class Classifier(ClassifierMixin, TargetModel):
 
 
 class Regressor(RegressorMixin, TargetModel):
+    """Predictions stop a quarter of the training range beyond it, where nothing supports them."""
+
     def _targets(self, y: Vector) -> Matrix:
-        return y.astype(float)[:, None]
+        y = y.astype(float)
+        self.limits_ = np.array([y.min(), y.max()]) + np.array([-0.25, 0.25]) * np.ptp(y)
+        return y[:, None]
+
+    def outputs(self, X: Stack) -> Matrix:
+        return np.clip(super().outputs(X), *self.limits_)
 
     def predict(self, X: Stack) -> Vector:
         return self.outputs(X)[:, 0]

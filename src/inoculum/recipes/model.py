@@ -41,7 +41,8 @@ class Model:
         calls = decisions(values[:, :-1], self.classes, self.confidence, coverage)
         flags_at = sum(not name.startswith("p(") for name in calls)
         calls.insert(flags_at, "novelty", values[:, -1].round(3))
-        calls.insert(flags_at, "unfamiliar", values[:, -1] > 1)
+        out_of_range = not self.classes and np.isin(values[:, 0], self.steps[-1].limits_)
+        calls.insert(flags_at, "unfamiliar", (values[:, -1] > 1) | out_of_range)
         return calls
 
 
