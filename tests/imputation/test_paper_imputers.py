@@ -50,6 +50,16 @@ def test_mice_follows_a_curve_that_rises_and_falls():
     assert np.std((MICEImputer(random_state=0).fit_transform(gappy) - values)[:40, 1]) < 0.1
 
 
+def test_columns_that_are_missing_together_do_not_hold_each_other_back():
+    rng = np.random.default_rng(0)
+    hour = rng.uniform(0, 1, 200)
+    share = hour + rng.normal(0, 0.05, 200)
+    gappy = np.column_stack([hour, share, 1 - share])
+    gappy[:40, 1:] = np.nan
+    filled = MICEImputer(random_state=0).fit_transform(gappy)
+    assert np.std(filled[:40, 1] - share[:40]) < 0.07
+
+
 def test_donors_are_exactly_the_nearest_five():
     rng = np.random.default_rng(0)
     offered = rng.standard_normal(30)

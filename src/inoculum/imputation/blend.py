@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import stdtrit
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import grouped_splits
@@ -15,7 +16,7 @@ ENOUGH = 9  # errors, for the next one to lie below their largest at that rate
 # As many hidden cells as these weigh as much as what was believed before them.
 TABLE_STRENGTH, COLUMN_STRENGTH, WIDTH_STRENGTH = 100, 40, 15
 LEAST_SCALE = 1e-3
-BLIND_REACH = 3.0  # column deviations, for when too little could be hidden to know better
+IMAGINED_MISS = 0.5  # in column deviations
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def reaches(hidden: Cells, misses: Vector, wanted: Cells, width: int) -> Vector:
     evidence = 1 / hidden.repeats()
     count = evidence.sum()
     if count < ENOUGH:
-        return np.full(len(wanted), max(BLIND_REACH, np.abs(misses).max(initial=0)))
+        # Student's interval, with one imagined miss among the few real ones.
+        spread = np.sqrt((evidence @ misses**2 + IMAGINED_MISS**2) / (count + 1))
+        return np.full(len(wanted), spread * stdtrit(count + 1, (1 + COVERAGE) / 2))
     sizes = np.abs(misses) + LEAST_SCALE
     mix = _fit_scale(hidden.doubts, sizes)
     scales = hidden.doubts @ mix + LEAST_SCALE

@@ -38,8 +38,8 @@ class MICEImputer(DonorImputer):
     def complete(self, table: Coding, rng: Generator) -> Stack:
         number = partial(equations.matched_numbers, rng=rng)
         category = partial(equations.drawn_codes, rng=rng)
-        starts = (_random_start(table, rng) for _ in range(self.imputations))
-        return np.array([_chain(table, s, self.iterations, number, category) for s in starts])
+        chains = range(self.imputations)
+        return np.array([_chain(table, self.iterations, number, category) for _ in chains])
 
 
 class RegressionImputer(DonorImputer):
@@ -54,33 +54,25 @@ class RegressionImputer(DonorImputer):
 
     def complete(self, table: Coding, rng: Generator) -> Stack:
         number, category = equations.fitted_numbers, equations.likeliest_codes
-        return _chain(table, table.rough(), self.iterations, number, category)[None]
+        return _chain(table, self.iterations, number, category)[None]
 
 
-def _chain(
-    table: Coding, values: Matrix, iterations: int, number: Equation, category: Equation
-) -> Matrix:
+def _chain(table: Coding, iterations: int, number: Equation, category: Equation) -> Matrix:
+    values = table.rough()
     # Columns are stored as rows, so that each equation gathers its predictors in a few copies.
     encoded = np.ascontiguousarray(table.encode(values).T)
-    for _ in range(iterations):
-        for column in table.incomplete:
-            known, gaps = table.known(column), np.flatnonzero(table.gaps[:, column])
-            means = table.level_means(values, column)
-            predictors = np.vstack(
-                [encoded[table.predictors[column]], *means, np.ones(len(values))]
-            )
-            equation = category if column in table.levels else number
-            cells = equation(
-                predictors.take(known, 1).T, values[known, column], predictors.take(gaps, 1).T
-            )
-            values[gaps, column] = cells
-            encoded[table.spans[column], gaps] = table.encode_column(cells, column).T
-    return values
-
-
-def _random_start(table: Coding, rng: Generator) -> Matrix:
-    values = table.values.copy()
+    # A column predicts nothing until it has been filled once. Parts of a whole that are missing
+    # together would otherwise hold each other at their starting values.
     for column in table.incomplete:
-        gaps = table.gaps[:, column]
-        values[gaps, column] = rng.choice(values[table.known(column), column], gaps.sum())
+        encoded[table.spans[column]] = 0
+    order = sorted(table.incomplete, key=lambda column: -len(table.known(column)))
+    for column in order * iterations:
+        known, gaps = table.known(column), np.flatnonzero(table.gaps[:, column])
+        means = table.level_means(values, column)
+        predictors = np.vstack([encoded[table.predictors[column]], *means, np.ones(len(values))])
+        equation = category if column in table.levels else number
+        values[gaps, column] = equation(
+            predictors.take(known, 1).T, values[known, column], predictors.take(gaps, 1).T
+        )
+        encoded[table.spans[column]] = table.encode_column(values[:, column], column).T
     return values

@@ -8,12 +8,13 @@ import numpy as np
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.masks import Gap
 from inoculum.imputation.base import centre_and_scale
-from inoculum.imputation.blend import BLIND_REACH, Cells, fit_weights, reaches, unseen_misses
+from inoculum.imputation.blend import Cells, fit_weights, reaches, unseen_misses
 from inoculum.imputation.layout import Layout
 from inoculum.imputation.limits import Limits
 from inoculum.imputation.rehearsal import Stage, rehearse
 from inoculum.imputation.task import Guesses, Planner
 
+BLIND_REACH = 3.0  # column deviations, where nothing could check a guess
 FEWEST_CELLS = 30  # of one kind of gap, to judge it apart from the others
 FEWEST_MEASURED = 4  # in a column, for its deviation to say how far it may stray
 
