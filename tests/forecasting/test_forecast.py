@@ -56,8 +56,9 @@ def test_a_condition_that_a_sample_has_met_is_said_to_be_met():
     assert "met already, in the sample of day 3" in str(forecast(0.7, samples=4))
 
 
-def test_a_stuck_batch_is_flagged():
-    result = forecast(0.0, samples=3)
+@pytest.mark.parametrize("gaps", [[], [0, 11]])
+def test_a_stuck_batch_is_flagged(gaps):
+    result = forecast(0.0, samples=3, past=PAST.drop(index=gaps))
     assert result.outlook.outside_range
     assert str(result).startswith("This batch is outside the range of past batches: pH is 6.5")
 

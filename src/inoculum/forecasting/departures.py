@@ -21,7 +21,8 @@ def find_departures(
     """The values outside the past range, and how many past batches would have been flagged."""
     cube = on_nodes(past, nodes)
     lower, upper = _at_times(cube, nodes, running.times)
-    floor = _NARROWEST * np.ptp(np.ma.masked_invalid(roots(cube)), axis=(0, 1)).filled(0) + 1e-9
+    least, most = (roots(limit.reduce(cube, axis=(0, 1))) for limit in (np.fmin, np.fmax))
+    floor = _NARROWEST * (most - least) + 1e-9
     lows, highs = np.sort(lower, axis=0), -np.sort(-upper, axis=0)  # gaps go last
     excess = _excess(running.values, running.values, lows[0], highs[0], floor)
     # For the batch that sets a limit, the limit is that of the next one.

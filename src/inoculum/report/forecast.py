@@ -44,7 +44,7 @@ def forecast_page(wording: Wording, notes: Sequence[str]) -> Page:
 def _condition_figure(outlook: Outlook, axis: str) -> tuple[Figure, str]:
     study, crossing = outlook.study, outlook.crossing
     columns = list(dict.fromkeys(study.watched))
-    figure, axes = panels(len(columns) + bool(len(outlook.path_times)), columns=2, height=3.2)
+    figure, axes = panels(len(columns) + bool(len(outlook.path_times)), height=3.2)
     for ax, column in zip(axes, columns, strict=False):
         _draw_column(ax, outlook, column, axis)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
