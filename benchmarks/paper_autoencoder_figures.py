@@ -30,6 +30,7 @@ def scaling(record, axes, scale):
     for plot, values, title in ((before, record, "as measured"), (after, scaled, "log + min-max")):
         plot.hist(values.ravel(), 80, log=True)
         plot.set(xlabel=title, ylabel="points")
+        plot.yaxis.set_major_formatter("{x:.0f}")
     draw_record(image, record, axes, shared_scale([record], scale.unit_))
     return figure, "Figure 5. The values of one record before and after scaling."
 
