@@ -1,5 +1,7 @@
 """Real and synthetic tables, drawn together."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -17,7 +19,10 @@ from inoculum.report.figures import GREY, MADE, REAL, panels, picture
 MOST_PANELS = 12
 MOST_BATCHES = 15
 MOST_POINTS = 300  # of one curve
-_STYLES = ({"color": REAL, "linestyle": "-"}, {"color": MADE, "linestyle": "--"})
+_STYLES: tuple[dict[str, Any], ...] = (
+    {"color": REAL, "linestyle": "-"},
+    {"color": MADE, "linestyle": "--"},
+)
 
 
 @picture

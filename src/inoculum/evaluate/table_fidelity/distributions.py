@@ -15,7 +15,7 @@ MOST_CORRELATED = 100  # columns
 
 def column_scores(real: Side, made: Side, scale: Scale) -> pd.DataFrame:
     """A row for each column that both sides measured. Errors are in real deviations."""
-    usable = ~np.isnan(real.values).all(axis=0) & ~np.isnan(made.values).all(axis=0)
+    usable = np.isfinite(real.values).sum(axis=0) * np.isfinite(made.values).sum(axis=0) > 0
     sides = real.values[:, usable], made.values[:, usable]
     first, second = (ranked.by_rank(values, max(2, min(len(real), len(made)))) for values in sides)
     numeric = usable[: len(scale.numbers)]

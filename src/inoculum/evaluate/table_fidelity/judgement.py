@@ -104,8 +104,9 @@ def judge_table(
 def _detection(real: Side, made: Side, unseen: Side | None, scale: Scale, rng: Generator) -> Score:
     seed = int(rng.integers(2**31))
     value = learners.detection(real if unseen is None else unseen, made, scale, seed)
-    pairs = [real.halves(rng) for _ in range(DETECTION_HALVINGS)] if unseen is None else []
-    usual = np.mean([learners.detection(*pair, scale, seed) for pair in pairs or [(unseen, real)]])
+    halves = (real.halves(rng) for _ in range(DETECTION_HALVINGS))
+    pairs = halves if unseen is None else [(unseen, real)]
+    usual = np.mean([learners.detection(*pair, scale, seed) for pair in pairs])
     return graded(value, float(usual), value - np.fmax(usual, 0.5), 0.2, 0.3)
 
 

@@ -88,7 +88,8 @@ def _ordered(frame: pd.DataFrame, roles: Roles, keep: Sequence[str]) -> tuple[li
     """Each column is made from those before it, so causes and large parts go first."""
     usable = set(frame.columns[frame.notna().any()])
     parts = frame[list(roles.parts)].mean().sort_values(ascending=False, kind="stable").index
-    first = dict.fromkeys(name for name in (roles.time, *keep, *roles.constants) if name in usable)
+    chosen = filter(None, (roles.time, *keep, *roles.constants))
+    first = dict.fromkeys(name for name in chosen if name in usable)
     others = (name for name in (*roles.categories, *roles.numbers) if name not in parts)
     return [name for name in dict.fromkeys((*first, *others, *parts)) if name in usable], len(first)
 
@@ -97,7 +98,7 @@ def _fill(
     values: Matrix, categories: list[int], constant: Vector, batches: Vector, courses: Courses
 ) -> Matrix:
     """Fill the gaps in place, and mark the cells that are known from their own batch."""
-    for at in np.flatnonzero(np.isnan(values).any(axis=0)):
+    for at in np.flatnonzero(np.isnan(values).any(axis=0)).tolist():
         if constant[at]:
             values[:, at] = pd.Series(values[:, at]).groupby(batches).transform("first")
         else:
@@ -108,6 +109,5 @@ def _fill(
         values[~known, at] = evenly(np.sort(values[known, at]), (~known).sum())
     if np.isnan(values).any():
         values[:] = GaussianImputer().fit_transform(values)
-    firsts = values[:, constant][np.searchsorted(batches, batches)]
-    values[:, constant] = firsts
+    values[:, constant] = values[:, constant][np.searchsorted(batches, batches)]
     return measured

@@ -59,9 +59,8 @@ class Recombiner:
             again = np.flatnonzero(faults)
             others, other_faults = self._draw(parents[again], rounds[again], rng)
             better = other_faults < faults[again]
-            made[np.isin(owners, again[better])] = others[
-                better.repeat(courses.sizes[parents[again]])
-            ]
+            taken = better.repeat(courses.sizes[parents[again]])
+            made[np.isin(owners, again[better])] = others[taken]
             faults[again[better]] = other_faults[better]
         return made, numbers
 

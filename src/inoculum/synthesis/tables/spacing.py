@@ -27,7 +27,7 @@ class Spacing:
         probes, batches = rng.permutation(len(self.real))[:ROWS_AT_ONCE], coded.batches
         gaps = nearest_distances(self.real[probes], self.real, (batches[probes], batches))
         gaps = gaps[(gaps > 0) & np.isfinite(gaps)]
-        self.crowded, self.copied = np.quantile(gaps, [CROWDED, COPIED]) if len(gaps) else (0, 0)
+        self.crowded, self.copied = np.quantile(gaps if len(gaps) else 0, [CROWDED, COPIED])
         # A nudge must stay small beside the bends of a curve, or it would roughen a smooth one.
         courses = coded.courses.of_row
         bends = np.diff(self.real, 2, axis=0)[courses[2:] == courses[:-2]]
