@@ -73,6 +73,7 @@ def test_every_row_column_and_digit_of_the_file_is_kept(tmp_path):
     table = table.assign(remark="007", site=np.where(table["batch"] == "B0", "far", "near"))
     table = table.astype({"acid": object})
     table.loc[3, "acid"], table.loc[4, "remark"] = "<0.1", None
+    table.loc[[5, 6, 7], "acid"] = ["-0.10", "2.0", "1.50E-03"]
     source, out = saved(table, tmp_path / "in.csv"), tmp_path / "out.csv"
     inoculum.impute(source, out, ignore=["remark"], where=["site=near"])
     before, after = as_typed(source), as_typed(out)
@@ -84,7 +85,7 @@ def test_every_row_column_and_digit_of_the_file_is_kept(tmp_path):
     assert listed == gaps.stack().loc[lambda gap: gap].index.tolist()
     assert marks["value"].tolist() == [after.loc[cell] for cell in listed]
     assert marks["value"].astype(float).between(marks["low"], marks["high"]).all()
-    assert marks["low"].min() >= 0
+    assert marks.query("column == 'sugar'")["low"].min() >= 0
 
 
 @pytest.mark.parametrize("method", ["blend", "mice", "emb", "gri"])

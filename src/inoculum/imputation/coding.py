@@ -25,7 +25,7 @@ class Coding:
         self.values = values.copy()
         self.values[:, np.isnan(values[:training]).all(axis=0)] = 0  # nothing to learn from
         self.gaps = np.isnan(self.values)
-        self.incomplete = np.flatnonzero(self.gaps.any(axis=0))
+        self.incomplete: list[int] = np.flatnonzero(self.gaps.any(axis=0)).tolist()
         self.centre, self.scale = centre_and_scale(self.values[:training])
         self.levels = {
             column: common_levels(self.values[:training, column]) for column in categories

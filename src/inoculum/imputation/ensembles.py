@@ -1,6 +1,6 @@
 """The paper's multiple imputation ensembles: an imputer, then bagged or stacked regressors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +20,7 @@ from inoculum.imputation.donors import DonorImputer
 _TREE = {"min_samples_leaf": 2, "random_state": 0}
 _FOREST = {"n_estimators": 20, "max_features": 0.5, **_TREE}
 # For numbers, and for categories.
-MEMBERS = {
+MEMBERS: dict[str, tuple[type, type, Mapping[str, Any]]] = {
     "support vector": (SVR, SVC, {}),
     "tree": (DecisionTreeRegressor, DecisionTreeClassifier, _TREE),
     "forest": (RandomForestRegressor, RandomForestClassifier, _FOREST),

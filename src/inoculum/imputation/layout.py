@@ -28,7 +28,7 @@ class Layout:
     sampled: Vector
 
     def seeing(self, values: Matrix) -> Self:
-        return replace(self, sampled=np.isfinite(values).any(axis=1))
+        return replace(self, sampled=np.isfinite(values).sum(axis=1) > 0)
 
     def take(self, rows: Vector) -> Self:
         batches = np.unique_inverse(self.batches[rows]).inverse_indices
@@ -51,7 +51,8 @@ class Layout:
         # A batch's only sample shows no rhythm of its own.
         reaches[np.isinf(reaches)] = reaches.min() if np.isfinite(reaches).any() else 0
         order = np.lexsort((reaches, times))
-        firsts, lasts, limit = [], [], -np.inf
+        firsts: list[float] = []
+        lasts, limit = [], -np.inf
         for time, reach in zip(times[order].tolist(), reaches[order].tolist(), strict=True):
             if time > limit or time - reach > firsts[-1]:
                 firsts.append(time)

@@ -78,7 +78,8 @@ def _kernels(layout: Layout, sampled: Vector, rows: Vector) -> Stack:
         courses.append(close(layout.ranks, 1.5))
         courses.append(close(layout.ranks, max(4, np.ptp(layout.ranks[sampled]) / 4)))
     kernels = np.array([group * course for group in groups for course in courses], np.float32)
-    kernels[:, *np.diag_indices(len(sampled))] = 1  # a row whose design is unknown is like itself
+    own = np.arange(len(sampled))
+    kernels[:, own, own] = 1  # a row whose design is unknown is like itself
     return kernels
 
 

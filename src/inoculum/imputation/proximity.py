@@ -36,7 +36,7 @@ class ProximityImputer(DonorImputer):
 
     def complete(self, table: Coding, rng: Generator) -> Stack:
         values = table.rough()
-        for _ in range(self.iterations if len(table.incomplete) else 0):
+        for _ in range(self.iterations if table.incomplete else 0):
             leaves = _leaves(table.encode(values), table.training, self.trees, rng)
             values = fill_by_proximity(table, values, leaves)
         return values[None]

@@ -62,7 +62,7 @@ def rehearse(stage: Stage, task: Task) -> tuple[list[Cells], Matrix]:
         codes &= (~unknown & ~codes).any(axis=0)
         rounds.append((stage, mask[rows], codes, int(rng.integers(2**30))))
     played = list(parallel_map(_play, rounds, "Hiding measured cells", prefer="threads"))
-    tallies = sum((tally for _, tally in played), np.zeros((2, len(lacking))))
+    tallies = sum((tally for _, tally in played), np.zeros((2, unknown.shape[1])))
     return [cells for cells, _ in played], tallies
 
 

@@ -15,7 +15,7 @@ from inoculum.evaluate.imputation import Accuracy, judge_imputation
 from inoculum.imputation.methods import DEFAULT, MOST_IMPUTATIONS
 from inoculum.imputation.tables import FilledTable, impute_table
 from inoculum.io.destination import Destination
-from inoculum.io.tables.filling import filled_file, list_marks
+from inoculum.io.tables.filling import filled_file, list_marks, with_typed_digits
 from inoculum.io.tables.marks import marks_path
 from inoculum.io.text import write_frame
 from inoculum.report.imputation import imputation_page, imputation_summary
@@ -93,7 +93,10 @@ def impute(
     if out is not None:
         with destination.staged() as scratch:
             for path, file, listing in zip(paths, files, marks, strict=True):
-                write_frame(file, scratch / path.name)
+                workbook = path.suffix.lower() == ".xlsx"
+                write_frame(
+                    file if workbook else with_typed_digits(file, table), scratch / path.name
+                )
                 write_frame(listing, scratch / marks_path(path).name)
             result.page().write(scratch / report)
     return result
@@ -107,8 +110,9 @@ def _earlier_marks(source: Path | None) -> Path | None:
 
 def _as_frame(file: pd.DataFrame, data: str | Path | pd.DataFrame) -> pd.DataFrame:
     frame = file.mask(file == "").infer_objects()
-    same_rows = isinstance(data, pd.DataFrame) and frame.index.equals(pd.RangeIndex(len(data)))
-    return frame.set_axis(data.index) if same_rows else frame
+    if isinstance(data, pd.DataFrame) and frame.index.equals(pd.RangeIndex(len(data))):
+        return frame.set_axis(data.index)
+    return frame
 
 
 def _table_paths(out: Path, imputations: int) -> list[Path]:

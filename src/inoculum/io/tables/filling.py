@@ -28,6 +28,23 @@ def filled_file(frame: pd.DataFrame, read: Table) -> pd.DataFrame:
     return file
 
 
+def with_typed_digits(file: pd.DataFrame, read: Table) -> pd.DataFrame:
+    """Measured numbers as text with the digits that were typed, since 0.10 says more than 0.1."""
+    if read.spelling is None:
+        return file
+    typed = read.spelling.cells.select_dtypes(exclude="number")
+    rows, columns = file.index.get_indexer(typed.index), file.columns.get_indexer(typed.columns)
+    cells, numbers = (
+        file.to_numpy(object, copy=True),
+        read.spelling.numbers[typed.columns].to_numpy(),
+    )
+    at, across = np.nonzero(cells[np.ix_(rows, columns)] == numbers)
+    digits = pd.Series(typed.to_numpy()[at, across], dtype=str).str.replace(",", ".")
+    plain = np.isclose(pd.to_numeric(digits, errors="coerce"), numbers[at, across], 1e-12, 0)
+    cells[rows[at[plain]], columns[across[plain]]] = digits[plain].to_numpy()
+    return pd.DataFrame(cells, file.index, file.columns, dtype=object)
+
+
 def list_marks(
     file: pd.DataFrame, table: Table, low: pd.DataFrame, high: pd.DataFrame, earlier: Path | None
 ) -> pd.DataFrame:
