@@ -66,10 +66,12 @@ class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X = pooled(X, -(-X.shape[2] // GUIDE_COLUMNS), axis=2)
         X = pooled(X, -(-X.shape[1] // GUIDE_ROWS), axis=1)
         signal = np.arcsinh(X / self.scale_).astype(np.float32)
-        peaks = signal - trend(signal, BLOCKS)
+        # Knots closer than a few peak widths would take the peaks for background.
+        knots = max(2, min(BLOCKS, signal.shape[1] // 25))
+        peaks = signal - trend(signal, knots)
         peaks = np.copysign(np.sqrt(np.abs(peaks)), peaks)
-        peaks -= trend(peaks, BLOCKS)
-        power = trend(np.mean(peaks**2, axis=2, keepdims=True), BLOCKS // 2)
+        peaks -= trend(peaks, knots)
+        power = trend(np.mean(peaks**2, axis=2, keepdims=True), knots // 2)
         return _unit_norm(peaks / np.sqrt(power + 0.1 * power.mean(axis=1, keepdims=True) + 1e-12))
 
     def _lags(self, guides: Stack) -> Matrix:
