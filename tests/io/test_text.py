@@ -162,3 +162,10 @@ def test_a_written_table_reads_back_as_it_was(tmp_path_factory, suffix, rows):
     assert cells[["label", "note"]].to_dict("list") == frame[["label", "note"]].to_dict("list")
     values = parse_numbers(cells[["value"]], path, PLAIN)["value"]
     np.testing.assert_allclose(values, frame["value"], rtol=1e-15)
+
+
+def test_tabs_win_over_bars_in_names_and_decimal_commas(tmp_path):
+    taxa = [f"k__Bacteria|p__Firmicutes|g__G{n}" for n in range(9)]
+    body = "".join(f"{name}\t2|1239|{n}\t1{n},25\n" for n, name in enumerate(taxa))
+    (tmp_path / "p.tsv").write_text(f"#made by a tool\nclade\tid\tshare\n{body}", encoding="utf-8")
+    assert read_frame(tmp_path / "p.tsv", PLAIN)["clade"].tolist() == taxa

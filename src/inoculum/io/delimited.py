@@ -27,6 +27,10 @@ def find_separator(lines: list[str]) -> str:
     present = [separator for separator in _SEPARATORS if any(separator in x for x in sample)]
     if len(present) == 1 and present != [" "]:
         return present[0]
+    # Bars in names and commas in numbers may look more regular than tabs, but miss the header.
+    rivals = [mark for mark in ";,|" if all(mark in line for line in sample)]
+    if not rivals and sum("\t" in line.strip() for line in sample) > len(sample) / 2:
+        return "\t"
     return max(
         [*present, ","], key=lambda separator: _fitness(sample, separator) or -(separator != ",")
     )
