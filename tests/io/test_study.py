@@ -36,6 +36,7 @@ def rows(listing, *columns):
         (["a/s1/1.csv", "b/s2/1.csv"], [["a", "s1"], ["b", "s2"]]),
         (["a/s1/1.csv", "b/s1/1.csv"], [["a", "a/s1"], ["b", "b/s1"]]),
         (["a/2024-01-05/1.csv", "b/2024-01-05/1.csv"], [["a", "2024-01-05"], ["b", "2024-01-05"]]),
+        (["a/donor1/1.csv", "b/donor1/1.csv"], [["a", "donor1"], ["b", "donor1"]]),
         (
             ["mixed/E. coli and S/B1/t.csv", "pure/E/B2/t.csv"],
             [["E. coli and S", "B1"], ["E", "B2"]],
@@ -215,3 +216,19 @@ def test_records_are_told_from_tables(tmp_path, text, expected):
 
 def test_a_checksum_is_the_crc_and_length(tmp_path):
     assert checksum(saved(tmp_path / "check", "123456789")) == "crc32:cbf43926:9"
+
+
+def test_a_stray_subfolder_that_becomes_a_label_is_pointed_out(tmp_path):
+    listing = study(tmp_path, ["a/s1/1.csv", "a/s1/again/1.csv", "b/s2/1.csv"])
+    assert listing.notes[-1].startswith("a/s1/again lies within")
+
+
+def test_the_column_date_comes_before_other_dates(tmp_path):
+    sheet = "file,harvest date,date\n1.csv,2023-09-01,2024-01-05\n"
+    assert rows(study(tmp_path, ["1.csv"], sheet), "date") == [["2024-01-05"]]
+
+
+def test_dates_in_doubt_are_noted_with_the_option_that_settles_them(tmp_path):
+    sheet = "file,date\n1.csv,03/04/2024\n"
+    assert "--dates day-first" in study(tmp_path, ["1.csv"], sheet).notes[-1]
+    assert not study(tmp_path, ["1.csv"], sheet, dates="day-first").notes

@@ -9,11 +9,14 @@ import pandas as pd
 
 from inoculum.io.content import suffix_of
 from inoculum.io.formats import READERS, SHEETS
+from inoculum.io.selection import listed
 
 _CLUTTER = re.compile(r"[.~].*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _OWN_OUTPUT = re.compile(r"out_of_fold\.csv|.*\.(inoculum|html|json|png|filled\.csv)")
 _UNLABELLED = re.compile(r"(unlabell?ed|unknowns?)", re.IGNORECASE)
-_DAY = re.compile(r"\d{6}|\d\d[-_.]\d\d|day", re.IGNORECASE)
+_SHARED = re.compile(
+    r"\d{6}|\d\d[-_.]\d\d|day|week|session|subject|patient|donor|participant", re.IGNORECASE
+)
 
 
 def is_record_folder(path: Path) -> bool:
@@ -55,8 +58,10 @@ def folder_labels(folders: list[tuple[str, ...]]) -> pd.DataFrame:
     labels_of = defaultdict(set)
     for label, group in pairs:
         labels_of[group].add(label)
-    # `batch1` under two labels is two batches, but a day under two labels is one day.
-    apart = {group for group in labels_of if len(labels_of[group]) > 1 and not _DAY.search(group)}
+    # `batch1` under two labels is two batches, but a day or a person is the same one.
+    apart = {
+        group for group in labels_of if len(labels_of[group]) > 1 and not _SHARED.search(group)
+    }
     rows = [
         (
             "" if _UNLABELLED.fullmatch(label) else label,
@@ -65,3 +70,15 @@ def folder_labels(folders: list[tuple[str, ...]]) -> pd.DataFrame:
         for label, group in pairs
     ]
     return pd.DataFrame(rows, columns=["label", "group"], dtype=str)
+
+
+def layout_notes(folders: list[tuple[str, ...]]) -> list[str]:
+    """A stray subfolder of a group makes that group's name a label."""
+    places = {parts for parts in folders if len(parts) > 1}
+    deeper = sorted("/".join(parts) for parts in places if parts[:-1] in places)
+    if not deeper:
+        return []
+    return [
+        f"{listed(deeper, 3)} lies within a folder of records, and that folder's name was taken "
+        "as its label. If that is wrong, move the files up, or write a sample sheet."
+    ]

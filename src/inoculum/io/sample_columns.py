@@ -15,6 +15,7 @@ from inoculum.io.stamps import iso_text
 from inoculum.io.text import name_key, parse_dates
 
 _CONTROLS = re.compile(r"(?:(blank)s?|(qc)s?|quality[-_ ]?(control)s?)(?:[-_ ]?\d[-_ \d]*)?", re.I)
+STAMPED = "header date"  # what the files themselves say, until the dates are chosen
 _FIRST = ["file", "label", "group", "role", "synthetic"]
 
 
@@ -68,7 +69,7 @@ def choose_columns(samples: pd.DataFrame, options: StudyOptions, origin: Path) -
         samples["date"] = iso_text(dates)
     elif "date" in samples:
         samples = samples.rename(columns={"date": "sheet date"})
-    return samples
+    return samples.drop(columns=STAMPED, errors="ignore")
 
 
 def lookalike_notes(samples: pd.DataFrame) -> list[str]:
@@ -86,17 +87,31 @@ def lookalike_notes(samples: pd.DataFrame) -> list[str]:
     return notes
 
 
+def date_notes(samples: pd.DataFrame, options: StudyOptions, origin: Path) -> list[str]:
+    """Why dates that seem to be there are not used."""
+    try:
+        for name in [] if "date" in samples else _date_columns(samples):
+            parse_dates(samples[name], origin, options)
+    except InputError as error:
+        return [" ".join([*str(error).splitlines(), "Until then, later days are not tested."])]
+    return []
+
+
+def _date_columns(samples: pd.DataFrame) -> list[str]:
+    named = [name for name in samples if {"date", "day", "time", "datetime"} & set(words_of(name))]
+    return [*sorted(named, key=lambda name: (name != "date", name == STAMPED)), "group"]
+
+
 def _dates(samples: pd.DataFrame, options: StudyOptions, origin: Path) -> pd.Series | None:
-    """The dates in --time; or else in a column named like a date, in the groups, or in `date`."""
+    """The dates in --time; or else in a column named like a date, the headers or the groups."""
     if options.time:
         cells = samples[named_column(samples, options.time, origin, "--time")]
         dates = parse_dates(cells, origin, options)
         if dates.notna().any():
             return dates
-    named = [name for name in samples if {"date", "day", "time", "datetime"} & set(words_of(name))]
-    for name in [*(name for name in named if name != "date"), "date", "group"]:
+    for name in _date_columns(samples):
         # Dates only serve a check on run order, so doubtful ones must not stop the work.
-        with suppress(InputError, KeyError):
+        with suppress(InputError):
             dates = parse_dates(samples[name], origin, options)
             if dates.notna().mean() > 0.5:
                 return dates

@@ -8,9 +8,16 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.io.entries import Entry, entries_of_file, folder_entries
-from inoculum.io.folders import folder_labels, is_record_folder
+from inoculum.io.folders import folder_labels, is_record_folder, layout_notes
 from inoculum.io.recognition import holds_records
-from inoculum.io.sample_columns import choose_columns, completed, control_role, lookalike_notes
+from inoculum.io.sample_columns import (
+    STAMPED,
+    choose_columns,
+    completed,
+    control_role,
+    date_notes,
+    lookalike_notes,
+)
 from inoculum.io.selection import listed
 from inoculum.io.sheet import NameIndex, find_sheet, lists_files_beside_it, read_sample_sheet
 from inoculum.io.source import Source
@@ -45,7 +52,9 @@ def list_samples(data: Path, options: RecordOptions) -> Listing:
     whole = is_folder or len(entries) > 1
     samples, more = _described(_defaults(entries, options), sheet, origin, options, whole)
     sources = [entries[at].source for at in samples.index]
-    notes += [*remarks, *more, *lookalike_notes(samples)]
+    notes += [*remarks, *more, *lookalike_notes(samples), *date_notes(samples, options, origin)]
+    if "label" not in sheet:
+        notes += layout_notes([entries[at].folders for at in samples.index[samples["label"] != ""]])
     return Listing(samples.reset_index(drop=True), sources, tuple(notes))
 
 
@@ -62,8 +71,7 @@ def _defaults(entries: list[Entry], options: RecordOptions) -> pd.DataFrame:
     """What is known without a sheet."""
     defaults = folder_labels([entry.folders for entry in entries])
     stamps = read_stamps([entry.source.path for entry in entries], options)
-    if not (stamps["date"] != "").any():
-        del stamps["date"]
+    stamps = stamps.rename(columns={"date": STAMPED})
     stems = [Path(entry.name).name.split(".")[0] for entry in entries]
     roles = [control_role(*entry.folders, stem) for entry, stem in zip(entries, stems, strict=True)]
     return defaults.assign(file=[entry.name for entry in entries], role=roles, **stamps)
