@@ -111,3 +111,14 @@ def test_regions_are_the_planted_markers():
     top = top.sort_values("highest in")
     assert top["retention_time (min)"].tolist() == pytest.approx([3.5, 6.0], abs=0.11)
     assert top["stability"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(("name", "values"), [("source", list("ABCDEF")), ("patient", range(6))])
+def test_a_few_large_families_with_no_groups_are_found(name, values):
+    rows = table().drop(columns=["batch", "day"]).sort_values("label")
+    assert "nested-groups" in codes(rows.assign(**{name: np.repeat(values, 10)}))
+
+
+def test_a_single_time_course_is_too_few_groups():
+    rows = table(4).drop(columns=["batch", "label"]).assign(day=np.arange(20))
+    assert "too-few-groups" in codes(rows, target="acid")

@@ -16,6 +16,8 @@ NUISANCE = re.compile(
     r"batch|operator|analyst|instrument|machine|plate|session|sequence|^lot", re.I
 )
 
+SUBJECT = re.compile(r"^(subject|patient|donor|animal|mouse|tank|vessel)\W?_?(id|no|nr)?$", re.I)
+
 
 def groups_per_class(study: Study) -> Iterator[Finding]:
     samples = study.samples
@@ -28,7 +30,10 @@ def groups_per_class(study: Study) -> Iterator[Finding]:
     if study.classes and (counts == 1).any():
         alone = listed(classes[counts == 1])
         yield Finding("class-in-one-group", f"These classes have only one {unit}: {alone}.")
-    if study.group_count < FEWEST_GROUPS:
+    if study.roles and study.roles.time and not study.grouped:
+        course = f"The rows seem to follow one batch through '{study.roles.time}'"
+        yield Finding("too-few-groups", f"{course}, so each was tested on its neighbours.")
+    elif study.group_count < FEWEST_GROUPS:
         yield Finding("too-few-groups", f"There are only {study.group_count} {unit}s.")
     elif study.classes and (few := (counts > 1) & (counts < FEWEST_PER_CLASS)).any():
         yield Finding(
@@ -37,16 +42,24 @@ def groups_per_class(study: Study) -> Iterator[Finding]:
 
 
 def nested_groups(study: Study) -> Iterator[Finding]:
-    """A text column that gathers the groups into many small families, unlike a treatment."""
+    """A column of names that gathers the groups into many small families, unlike a treatment."""
     groups, count = pd.Series(study.samples.groups), study.group_count
-    for name, column in study.sheet.select_dtypes(exclude=["number", "bool"]).items():
-        families = column.nunique()
-        if name == "date" or not max(4, count / 5) <= families <= 0.75 * count:
+    y = pd.Series(study.samples.y)
+    for name, column in study.sheet.select_dtypes(exclude="bool").items():
+        is_subject = SUBJECT.search(name)
+        if name == "date" or (column.dtype.kind == "f" and not is_subject):
             continue
-        nests = (column.fillna("") != "").all() and column.groupby(groups).nunique().max() == 1
-        is_target = families == len(np.unique(study.samples.y))
+        families = column.nunique()
+        if not 4 <= families <= 0.75 * count or (column.isna() | (column == "")).any():
+            continue
+        if column.groupby(groups).nunique().max() > 1:
+            continue
         is_amount = pd.to_numeric(column, errors="coerce").notna().all()
-        if nests and not is_target and (NUISANCE.search(name) or not is_amount):
+        holds_names = is_subject or NUISANCE.search(name) or not is_amount
+        is_target = families == y.nunique() and not is_subject
+        # Without groups, large families matter too if each has one label: it can be looked up.
+        is_loose = not study.grouped and (is_subject or y.groupby(column).nunique().max() == 1)
+        if holds_names and not is_target and (is_loose or families >= count / 5):
             unit = "groups" if study.grouped else study.noun
             message = f"The {count} {unit} fall into {families} values of '{name}'."
             yield Finding("nested-groups", message)
