@@ -8,6 +8,14 @@ class InputError(ValueError):
     """Bad input. The message names the file, the fact and the way out."""
 
 
+class FailedRunError(InputError):
+    """A sound file of a run that gave nothing usable, such as a flat trace."""
+
+    @property
+    def fact(self) -> str:
+        return str(self).splitlines()[0]
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -42,6 +42,8 @@ class RecordSet:
     boolean column `synthetic`, and the other columns of the user's sheet as text.
     `reduction` holds the JSON-ready settings that repeat the reduction on another raw file.
     `checksums` maps input files to their digests, and `notes` tell the user what reading did.
+    `failed` has the rows, each with its `reason`, of failed runs that were left out. Its index
+    gives their places among all the runs.
     """
 
     values: Stack
@@ -51,6 +53,7 @@ class RecordSet:
     reduction: Mapping[str, Any] = field(default_factory=dict)
     checksums: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    failed: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __len__(self) -> int:
         return len(self.values)

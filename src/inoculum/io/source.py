@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from inoculum.core.errors import InputError
+from inoculum.core.errors import FailedRunError
 from inoculum.core.options import RecordOptions
 from inoculum.core.records import Axis, Record
 from inoculum.io.formats import read_record
@@ -35,7 +35,7 @@ class Source:
     def read(self) -> Record:
         record = self.read_unchecked()
         if fault := find_fault(record):
-            raise InputError(
+            raise FailedRunError(
                 f"{self.name} {fault}.\n"
                 "Export it again, or leave it out: give it the role `exclude` in the sample sheet."
             )

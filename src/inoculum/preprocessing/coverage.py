@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from inoculum.core.errors import InputError
+from inoculum.core.errors import FailedRunError, InputError
 from inoculum.preprocessing.plan import AxisPlan, Plan
 from inoculum.preprocessing.ranges import Range
 from inoculum.preprocessing.resampling import step
@@ -50,7 +50,7 @@ def shortfalls(plan: Plan, extents: Sequence[Range], name: str, needed: bool) ->
             f"{_span(axis, points[[0, -1]])} is needed"
         )
         if needed and missing > MOST_FILLED:
-            raise InputError(
+            raise FailedRunError(
                 f"{fact}.\nMeasure it with the method of the training records, or train again "
                 f"with --crop {axis.name}=LOW:HIGH on the part that they share."
             )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inoculum.core.arrays import Vector
-from inoculum.core.errors import InputError
+from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.records import Record
 
 SAMPLED_ROWS = 15
@@ -43,7 +43,7 @@ def find_rip(record: Record, name: str, time: float | None = None) -> Rip:
     noise = np.median(np.abs(np.diff(spread.astype(np.float32), n=2, axis=1)))
     least = max(10 * noise, 0.1 * (float(spread.max()) - float(spread.min())))
     if abs(profile[top]) <= least or top in (0, len(drift) - 1) or drift[top] <= 0:
-        raise InputError(
+        raise FailedRunError(
             f"{name} shows no reactant ion peak (RIP): no tall line runs through it.\n"
             "If the run failed, leave it out. Otherwise give the RIP's drift time with --rip MS, "
             "or train with --rip keep on files from which it was already cut."

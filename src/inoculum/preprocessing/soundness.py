@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from inoculum.core.arrays import Vector
-from inoculum.core.errors import InputError
+from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.records import Record
 from inoculum.preprocessing.plan import AxisPlan, Plan
 from inoculum.preprocessing.ranges import inside
@@ -23,7 +23,7 @@ GAP_STEPS, GAP_SHARE = 20, 0.03
 
 def check_length(record: Record, name: str) -> None:
     if min(record.values.shape) < FEWEST_POINTS[record.kind]:
-        raise InputError(
+        raise FailedRunError(
             f"{name} is too short: it has {' x '.join(map(str, record.values.shape))} points, and "
             f"{KINDS[record.kind]} needs {FEWEST_POINTS[record.kind]} along an axis.\n"
             "Export the whole run, or leave it out."
@@ -73,7 +73,7 @@ def _check_unbroken(times: Vector, empty: Vector, name: str, axis: AxisPlan) -> 
     holes = np.r_[times[empty], (times[:-1] + times[1:])[pauses] / 2]
     holes = holes[inside(holes, [(axis.fine.first, axis.fine.last)]) & ~inside(holes, axis.masks)]
     if holes.size:
-        raise InputError(
+        raise FailedRunError(
             f"{name} has a gap in its trace, at {holes.min():.6g} {axis.fine.unit}".strip() + ".\n"
             f"Export it again, leave it out, or pass over the gap with --mask {axis.name}=LOW:HIGH."
         )

@@ -1,13 +1,14 @@
 """Reduction of a study's files, one at a time, onto one grid."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.errors import InputError
+from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.options import RecordOptions
 from inoculum.core.parallel import parallel_map
 from inoculum.core.records import RecordSet
@@ -22,61 +23,101 @@ from inoculum.preprocessing.reduction import Reading, compress, finish
 MOST_VALUES = 2_000_000_000
 OTHER_RIP, OTHER_SPAN, OTHER_STEP = 0.1, 0.1, 0.25  # relative differences that matter
 
+Outcome: TypeAlias = Reading | FailedRunError
 
-def reduce_study(listing: Listing, options: RecordOptions, plan: Plan | None = None) -> RecordSet:
+
+def reduce_study(
+    listing: Listing, options: RecordOptions, plan: Plan | None = None, *, predicting: bool = False
+) -> RecordSet:
     """Repeat `plan`, or make one from a typical file and the axes of the rest.
 
-    Blanks and QC runs have no say in the grid.
+    A failed run stops the work only if it is one to learn from, or if no other is left. The
+    others have no say in the grid either.
     """
-    sources = listing.sources
-    needed = (listing.samples["role"] == "sample").to_numpy()
+    sources, rows = listing.sources, listing.samples
+    essential = _to_learn_from(rows) & (not predicting)
     notes: list[str] = []
     if plan is None:
-        deciding = np.flatnonzero(needed) if needed.any() else np.arange(len(sources))
-        plan, stack, readings = _compress_like_typical(sources, deciding, options)
-        extents = [readings[at].extents for at in deciding]
-        plan, notes = narrowed(plan, extents, [sources[at].name for at in deciding])
+        plan, stack, outcomes = _compress_like_typical(sources, essential, options)
+        deciding = [
+            (reading.extents, sources[at].name) for at, reading in _read(outcomes, essential)
+        ]
+        plan, notes = narrowed(plan, *zip(*deciding, strict=True))
     else:
-        stack, readings = _compress_all(sources, plan)
-    for source, reading, need in zip(sources, readings, needed, strict=True):
-        notes += shortfalls(plan, reading.extents, source.name, need)
+        stack, outcomes = _compress_all(sources, essential, plan)
+    for at, reading in _read(outcomes):
+        try:
+            notes += shortfalls(
+                plan, reading.extents, sources[at].name, rows["role"][at] == "sample"
+            )
+        except FailedRunError as error:
+            if essential[at]:
+                raise
+            outcomes[at] = error
 
-    samples = listing.samples.assign(saturated=[reading.saturated for reading in readings])
+    readings = dict(_read(outcomes))
+    errors = {at: error for at, error in enumerate(outcomes) if isinstance(error, FailedRunError)}
+    if not readings:
+        raise errors[0]
+    notes += _remarks(plan, readings, sources)
+    notes += [f"Not usable: {error.fact}" for error in errors.values()]
+    saturated = [reading.saturated for reading in readings.values()]
     return RecordSet(
-        _finished(stack, plan),
+        _finished(stack, list(readings), plan),
         plan.reduced_axes,
         plan.kind,
-        samples,
+        rows.iloc[list(readings)].assign(saturated=saturated).reset_index(drop=True),
         plan.settings(),
         _checksums(listing),
-        (*listing.notes, *notes, *_remarks(plan, readings, sources)),
+        (*listing.notes, *notes),
+        rows.iloc[list(errors)].assign(
+            reason=[e.fact.removeprefix(sources[at].name).strip(" .") for at, e in errors.items()]
+        ),
     )
 
 
+def _to_learn_from(rows: pd.DataFrame) -> Vector:
+    """The labelled samples; failing those, all samples; failing those, all records."""
+    samples = (rows["role"] == "sample").to_numpy()
+    labelled = samples & (rows["label"] != "").to_numpy()
+    return labelled if labelled.any() else samples | (not samples.any())
+
+
+def _read(outcomes: Sequence[Outcome], among: Vector | None = None) -> list[tuple[int, Reading]]:
+    return [
+        (at, outcome)
+        for at, outcome in enumerate(outcomes)
+        if isinstance(outcome, Reading) and (among is None or among[at])
+    ]
+
+
 def _compress_like_typical(
-    sources: Sequence[Source], deciding: Vector, options: RecordOptions
-) -> tuple[Plan, Stack, list[Reading]]:
+    sources: Sequence[Source], essential: Vector, options: RecordOptions
+) -> tuple[Plan, Stack, list[Outcome]]:
     """Axes are known only once the files are read, so the first file stands in for the rest.
 
     If its length or rate proves unusual, the files are read again.
     """
+    deciding = np.flatnonzero(essential)
     plan = _plan_from(sources[deciding[0]], options)
-    stack, readings = _compress_all(sources, plan)
-    sizes = np.log([np.r_[np.ptp(readings[at].extents, 1), readings[at].steps] for at in deciding])
+    stack, outcomes = _compress_all(sources, essential, plan)
+    sizes = np.log([np.r_[np.ptp(x.extents, 1), x.steps] for _, x in _read(outcomes, essential)])
     limits = np.repeat([OTHER_SPAN, OTHER_STEP], len(plan.axes))
     oddness = np.abs((sizes - np.median(sizes, axis=0)) / limits).max(axis=1)
     if oddness[0] > oddness.min() + 1:
         del stack
         plan = _plan_from(sources[deciding[oddness.argmin()]], options)
-        stack, readings = _compress_all(sources, plan)
-    return plan, stack, readings
+        stack, outcomes = _compress_all(sources, essential, plan)
+    return plan, stack, outcomes
 
 
 def _plan_from(source: Source, options: RecordOptions) -> Plan:
     return plan_reduction(source.read(), source.name, options)
 
 
-def _compress_all(sources: Sequence[Source], plan: Plan) -> tuple[Stack, list[Reading]]:
+def _compress_all(
+    sources: Sequence[Source], essential: Vector, plan: Plan
+) -> tuple[Stack, list[Outcome]]:
     shape = [len(axis.compressed) for axis in plan.axes]
     if len(sources) * np.prod(shape, dtype=float) > MOST_VALUES:
         raise InputError(
@@ -84,12 +125,17 @@ def _compress_all(sources: Sequence[Source], plan: Plan) -> tuple[Stack, list[Re
             f"{MOST_VALUES:,} values.\nRaise --level, or use --crop."
         )
     stack = np.empty((len(sources), *shape), np.float32)
-    readings = []
-    results = parallel_map(partial(_compress_file, plan), sources, "Reading", prefer="threads")
-    for at, (values, reading) in enumerate(results):
-        stack[at] = values
-        readings.append(reading)
-    return stack, readings
+
+    def fill(at: int) -> Outcome:
+        try:
+            stack[at], reading = _compress_file(plan, sources[at])
+        except FailedRunError as error:
+            if essential[at]:
+                raise
+            return error.with_traceback(None)  # whose frames hold the raw record
+        return reading
+
+    return stack, list(parallel_map(fill, range(len(sources)), "Reading", prefer="threads"))
 
 
 def _compress_file(plan: Plan, source: Source) -> tuple[Vector | Matrix, Reading]:
@@ -111,20 +157,20 @@ def _checksums(listing: Listing) -> dict[str, str]:
     return dict(zip(names.values(), digests, strict=True))
 
 
-def _finished(stack: Stack, plan: Plan) -> Stack:
+def _finished(stack: Stack, kept: Sequence[int], plan: Plan) -> Stack:
     """A finished record is no larger than a compressed one, so it reuses the same memory."""
     shape = [len(axis.values) for axis in plan.reduced_axes]
-    finished = stack.ravel()[: len(stack) * int(np.prod(shape))].reshape(-1, *shape)
-    for at, values in enumerate(stack):
-        finished[at] = finish(values, plan)
+    finished = stack.ravel()[: len(kept) * int(np.prod(shape))].reshape(-1, *shape)
+    for at, row in enumerate(kept):
+        finished[at] = finish(stack[row], plan)
     return finished
 
 
-def _remarks(plan: Plan, readings: Sequence[Reading], sources: Sequence[Source]) -> list[str]:
+def _remarks(plan: Plan, readings: Mapping[int, Reading], sources: Sequence[Source]) -> list[str]:
     found: dict[str, list[str]] = {}
-    for reading, source in zip(readings, sources, strict=True):
+    for at, reading in readings.items():
         for remark in _oddities(plan, reading):
-            found.setdefault(remark, []).append(source.name)
+            found.setdefault(remark, []).append(sources[at].name)
     return [
         f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {remark}"
         for remark, names in found.items()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from inoculum.core.arrays import Matrix
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.recipes.confidence import Confidence
 from inoculum.recipes.pipeline import Inputs, Steps, outputs
 
@@ -39,11 +39,22 @@ class Model:
     def predict(self, X: Inputs, coverage: float = 0.9) -> pd.DataFrame:
         values = self.outputs(X)
         calls = decisions(values[:, :-1], self.classes, self.confidence, coverage)
+        reasons = self._reasons(X, values)
+        flags = pd.DataFrame(
+            {"unfamiliar": reasons != "", "novelty": values[:, -1].round(3), "reason": reasons}
+        )
         flags_at = sum(not name.startswith("p(") for name in calls)
-        calls.insert(flags_at, "novelty", values[:, -1].round(3))
-        out_of_range = not self.classes and np.isin(values[:, 0], self.steps[-1].limits_)
-        calls.insert(flags_at, "unfamiliar", (values[:, -1] > 1) | out_of_range)
-        return calls
+        return pd.concat([calls.iloc[:, :flags_at], flags, calls.iloc[:, flags_at:]], axis=1)
+
+    def _reasons(self, X: Inputs, values: Matrix) -> Vector:
+        """Why each sample is unfamiliar, or ""; the most specific reason wins."""
+        reasons = np.where(values[:, -1] > 1, "unlike the training data", "").astype(object)
+        if not self.classes:
+            reasons[np.isin(values[:, 0], self.steps[-1].limits_)] = "beyond the training range"
+        if isinstance(X, pd.DataFrame):
+            surprises = self.novelty[0].surprises(X).to_numpy(object)
+            reasons = np.where(surprises != "", surprises, reasons)
+        return reasons
 
 
 def decisions(

@@ -6,9 +6,9 @@ import pandas as pd
 def call_replicates(calls: pd.DataFrame, groups: pd.Series, classes: list[str]) -> pd.DataFrame:
     """Classes: the highest mean probability, and the share of replicates that agree with it.
 
-    Numbers: the mean, and the replicates' standard deviation.
+    Numbers: the mean, and the replicates' standard deviation. Failed runs do not count.
     """
-    named = groups != ""
+    named = (groups != "") & calls["prediction"].notna()
     calls, groups = calls[named], groups[named].rename("group")
     sets = calls.groupby(groups, sort=False)
     table = pd.DataFrame({"replicates": sets.size(), "unfamiliar": sets["unfamiliar"].sum()})

@@ -34,11 +34,23 @@ class TableEncoder(BaseEstimator):
         self.centre_ = numbers.mean().fillna(0).to_numpy()
         # A column that does not vary in training can teach nothing.
         self.factor_ = (1 / numbers.std().where(lambda spread: spread > 1e-12)).fillna(0).to_numpy()
+        steady = (self.factor_ == 0) & (numbers.count() > len(X) / 2)
+        self.constants_ = numbers.mean()[steady & ~numbers.columns.isin(self.roles.parts)].to_dict()
         self.imputer_ = GaussianImputer().fit(self._encoded(X))
         return self
 
     def transform(self, X: pd.DataFrame) -> Matrix:
         return self.imputer_.transform(self._encoded(X))
+
+    def surprises(self, X: pd.DataFrame) -> pd.Series:
+        """What each row holds that the matrix cannot show, since training never did; or ""."""
+        found = pd.Series("", X.index)
+        new = {name: ~np.isclose(X[name], value) for name, value in self.constants_.items()}
+        for name, levels in self.levels_.items():
+            new[name] = ~X[name].isin(levels) & (0 < len(levels) < MAX_LEVELS)
+        for name, unseen in new.items():
+            found = found.mask(unseen & X[name].notna(), f"its {name} was never seen in training")
+        return found
 
     def sources(self) -> list[tuple[str, str]]:
         """The column, and the level if it is a category, behind each column of the matrix."""

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from inoculum.core.options import DataOptions, RecordOptions
+from inoculum.core.errors import InputError
+from inoculum.core.options import DataOptions, RecordOptions, TableOptions
 from inoculum.core.records import RecordSet
 from inoculum.core.table import Table
 from inoculum.io.checksums import checksum
@@ -26,19 +27,40 @@ def load(
     data: str | Path | RecordSet | pd.DataFrame, options: DataOptions, *, courses: bool = True
 ) -> RecordSet | Table:
     """Records or a table, whichever `data` holds. `courses` is as for `load_table`."""
-    if isinstance(data, pd.DataFrame):
-        return load_table(data, options, courses=courses)
-    if isinstance(data, RecordSet) or is_prepared(Path(data)) or holds_records(Path(data), options):
-        return load_records(data, options)
-    return load_table(data, options, courses=courses)
+    is_records = isinstance(data, RecordSet)
+    if isinstance(data, str | Path):
+        is_records = is_prepared(Path(data)) or holds_records(Path(data), options)
+    refuse_foreign_options(options, records=is_records)
+    return load_records(data, options) if is_records else load_table(data, options, courses=courses)
+
+
+def refuse_foreign_options(options: DataOptions, *, records: bool) -> None:
+    """An option for the other kind of data would do nothing, and the user would not know."""
+    own, other = (RecordOptions, TableOptions) if records else (TableOptions, RecordOptions)
+    flags = [
+        f"--{name.replace('_', '-')}"
+        for name, default in vars(other()).items()
+        if not hasattr(own, name) and getattr(options, name) not in (default, [])
+    ]
+    if flags:
+        kind = "records, whose sheet is named with --samples" if records else "a table"
+        raise InputError(
+            f"{' and '.join(flags)} cannot be used here: the data was read as {kind}.\n"
+            "Leave that out; `inoculum inspect` shows what was read."
+        )
 
 
 def load_records(
-    data: str | Path | RecordSet, options: RecordOptions, reduction: Mapping[str, Any] | None = None
+    data: str | Path | RecordSet,
+    options: RecordOptions,
+    reduction: Mapping[str, Any] | None = None,
+    *,
+    predicting: bool = False,
 ) -> RecordSet:
     """Read a folder, a file or prepared records.
 
     Given the `reduction` of other records, it is repeated, and the result lies on their grid.
+    When `predicting`, even a labelled run may fail without stopping the others.
     """
     plan = Plan.from_settings(reduction) if reduction else None
     if isinstance(data, RecordSet):
@@ -47,7 +69,7 @@ def load_records(
     if is_prepared(path):
         records = _from_reduced(read_records(path), path, options, plan)
         return _with_checksums(records, [path, _sheet(path, options)])
-    records = _from_raw(path, options, plan)
+    records = _from_raw(path, options, plan, predicting)
     if is_simulated(path):
         records = replace(records, notes=(SIMULATED_NOTE, *records.notes))
     return _with_checksums(records, [_sheet(path, options)])
@@ -60,13 +82,13 @@ def input_paths(data: str | Path, options: RecordOptions) -> list[Path | None]:
     return [path, _sheet(path, options), *(source.path for source in listed)]
 
 
-def _from_raw(path: Path, options: RecordOptions, plan: Plan | None) -> RecordSet:
+def _from_raw(path: Path, options: RecordOptions, plan: Plan | None, predicting: bool) -> RecordSet:
     if plan is None:
         return reduce_study(list_samples(path, options), options)
     options = replace(options, channel=options.channel or plan.channel_asked)
     if plan.rip and (time := given_rip_time(options)):
         plan = replace(plan, rip=replace(plan.rip, time=time), fixed_rip=True)
-    return reduce_study(list_samples(path, options), options, plan)
+    return reduce_study(list_samples(path, options), options, plan, predicting=predicting)
 
 
 def _from_reduced(
@@ -77,7 +99,7 @@ def _from_reduced(
         records = records.take(samples.index.to_numpy())
     if "saturated" not in samples:
         samples = samples.assign(saturated=0.0)
-    records = replace(records, samples=samples.reset_index(drop=True))
+    records = replace(records, samples=samples.reset_index(drop=True), failed=pd.DataFrame())
     if plan:
         return conformed(records, str(origin), plan)
     return with_options(records, str(origin), options)

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import DataOptions
 from inoculum.core.parallel import workers
 from inoculum.core.records import RecordSet
+from inoculum.core.table import Table
 from inoculum.io.destination import Destination
 from inoculum.io.selection import listed
 from inoculum.io.text import find_column, write_frame
@@ -19,7 +21,8 @@ from inoculum.recipes.replicates import call_replicates
 from inoculum.report.page import Page
 from inoculum.report.predict import prediction_lead, prediction_page
 from inoculum.store.model_file import load_model
-from inoculum.workflows.loading import input_paths, load_records
+from inoculum.workflows.loading import input_paths, load_records, refuse_foreign_options
+from inoculum.workflows.study import has_measurement
 from inoculum.workflows.table_loading import load_new_rows
 
 
@@ -60,6 +63,8 @@ def predict(
     if not 0 < coverage < 1:
         raise InputError(f"--coverage is {coverage:g}. Give a share between 0 and 1, such as 0.9.")
     if out:
+        if Path(out).suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):
+            raise InputError(f"{out} cannot be written.\nEnd its name in .csv, .tsv or .xlsx.")
         table_name, report_name = Path(out).name, f"{Path(out).stem}.report.html"
         inputs = input_paths(data, settings) if isinstance(data, str | Path) else []
         inputs += [] if isinstance(model, Model) else [Path(model)]
@@ -72,6 +77,7 @@ def predict(
     model = model if isinstance(model, Model) else load_model(model)
     with workers(settings):
         read = _read_rows if model.reading["kind"] == "table" else _read_records
+        refuse_foreign_options(settings, records=read is _read_records)
         X, names, notes = read(model, data, settings)
         prediction = _predicted(model, X, names, coverage, notes)
     if out:
@@ -91,14 +97,17 @@ def _read_records(
             "The model repeats the reduction that it was trained with.\n"
             "Leave out --crop, --mask, --level and --baseline, or train again with them."
         )
-    records = load_records(data, replace(options, target=None), model.reading["reduction"])
-    rows = records.samples
+    options = replace(options, target=None)
+    records = load_records(data, options, model.reading["reduction"], predicting=True)
+    places = pd.RangeIndex(len(records) + len(records.failed)).difference(records.failed.index)
+    rows = pd.concat([records.samples.set_axis(places).assign(reason=""), records.failed])
+    rows = rows.sort_index()
     extra = {
         "group": options.group,
         "role": (rows["role"] != "sample").any(),
         "synthetic": rows["synthetic"].any(),
     }
-    names = rows[["file", *(name for name, wanted in extra.items() if wanted)]]
+    names = rows[["file", "reason", *(name for name, wanted in extra.items() if wanted)]]
     return records.values, names, list(records.notes)
 
 
@@ -110,16 +119,18 @@ def _read_rows(
     roles, trained_with = model.reading["roles"], model.reading["options"]
     unset = {name: value for name, value in trained_with.items() if getattr(options, name) is None}
     table = load_new_rows(data, replace(options, **unset), roles, model.reading["time_unit"])
-    frame = table.frame.mask(table.filled)
+    frame = _measured_cells(table)
     wanted = [*roles.numbers, *roles.categories] or [roles.time]
     absent = [name for name in wanted if frame[name].isna().all()]
-    if len(absent) > len(wanted) / 2:
+    measured = has_measurement(frame, roles)
+    if len(absent) > len(wanted) / 2 or not measured.any():
         source = "The table" if isinstance(data, pd.DataFrame) else data
         raise InputError(
             f"{source} has no values for most of the model's columns: {listed(absent)}.\n"
             "Give a table with the columns that the model was trained on."
         )
-    names = pd.DataFrame({"row": frame.index + 1})
+    reasons = np.where(measured, "", "has no measurement")
+    names = pd.DataFrame({"row": frame.index + 1, "reason": reasons})
     if options.group:
         typed = table.spelling.cells.loc[frame.index] if table.spelling else frame
         if (column := find_column(typed, options.group)) is None:
@@ -127,13 +138,33 @@ def _read_rows(
         names["group"] = typed[column].to_numpy()
     if table.synthetic.any():
         names["synthetic"] = table.synthetic
-    return frame, names, list(table.notes)
+    notes = list(table.notes)
+    if absent or (roles.time and frame[roles.time].isna().all()):
+        lacking = listed(absent or [roles.time])
+        notes.append(f"Without {lacking}, the predictions may be less sure than is stated.")
+    return frame[measured], names, notes
+
+
+def _measured_cells(table: Table) -> pd.DataFrame:
+    """Dates count from a batch's first row, so a batch of one row does not show its age."""
+    frame, roles = table.frame.mask(table.filled), table.roles
+    if table.spelling and table.spelling.starts is not None:
+        alone = ~frame[roles.batch].duplicated(keep=False) if roles.batch else len(frame) == 1
+        frame[roles.time] = np.where(alone, np.nan, frame[roles.time])
+    return frame
 
 
 def _predicted(
     model: Model, X: Inputs, names: pd.DataFrame, coverage: float, notes: list[str]
 ) -> Prediction:
-    calls = pd.concat([names.iloc[:, :1], model.predict(X, coverage), names.iloc[:, 1:]], axis=1)
+    """`X` holds the samples for which `names` has no `reason` against a prediction."""
+    usable = names["reason"] == ""
+    calls = model.predict(X, coverage).set_axis(names.index[usable]).reindex(names.index)
+    calls["unfamiliar"] = calls["unfamiliar"].where(usable, True).astype(bool)
+    calls["reason"] = calls["reason"].where(usable, names["reason"])
+    if model.classes:
+        calls["set_size"] = calls["set_size"].fillna(0).astype(int)
+    calls = pd.concat([names.iloc[:, :1], calls, names.iloc[:, 2:]], axis=1)
     replicates = None
     if "group" in names:
         replicates = call_replicates(calls, names["group"], model.classes)
