@@ -197,3 +197,23 @@ def test_training_runs_on_real_files_with_no_options(real_data, tmp_path):
     result = inoculum.train(real_data / "chromatograms" / "teas", tmp_path, jobs=1)
     assert "CHIMARRÃO" in result.model.classes
     assert result.score.value > 0.5
+
+
+def test_three_references_of_one_record_each_give_a_model():
+    result = inoculum.train(traces(groups=1, each=1, classes=3), **QUICK)
+    assert result.score is None
+    assert len(result.model.classes) == 3
+
+
+def test_overwriting_leaves_no_predictions_of_the_earlier_run(tmp_path):
+    (tmp_path / "unlabelled.csv").write_text("row,prediction\n1,stale\n", encoding="utf-8")
+    inoculum.train(table(3), tmp_path, overwrite=True, **QUICK)
+    assert pd.read_csv(tmp_path / "unlabelled.csv").empty
+
+
+@pytest.mark.parametrize(
+    ("data", "option"), [(table(), {"crop": ["day=0:2"]}), (traces(), {"ignore": ["salt"]})]
+)
+def test_an_option_for_the_other_kind_of_data_is_refused(data, option):
+    with pytest.raises(inoculum.InputError, match=f"--{next(iter(option))} cannot be used"):
+        inoculum.train(data, **option)

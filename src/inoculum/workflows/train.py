@@ -26,7 +26,8 @@ from inoculum.store.model_file import save_model
 from inoculum.workflows.loading import load
 from inoculum.workflows.study import Task, study_of_records, study_of_table
 
-OUTPUTS = ("report.html", "results.json", "out_of_fold.csv", "regions.csv", "model.inoculum")
+TABLES = ("out_of_fold.csv", "regions.csv", "unlabelled.csv")
+OUTPUTS = ("report.html", "results.json", "model.inoculum", *TABLES)
 
 
 @dataclass(frozen=True)
@@ -117,9 +118,9 @@ def _write(training: Training, options: Mapping[str, Any], folder: Path) -> None
     assessment = training.assessment
     training.page().write(folder / "report.html")
     write_results(training.results, options, assessment.study.checksums, folder / "results.json")
-    write_frame(assessment.calls, folder / "out_of_fold.csv")
-    write_frame(assessment.regions.table, folder / "regions.csv")
-    if len(assessment.unlabelled):
-        write_frame(assessment.unlabelled, folder / "unlabelled.csv")
+    # An empty table is written too, or one from an earlier run would pass for this run's.
+    tables = assessment.calls, assessment.regions.table, assessment.unlabelled
+    for name, table in zip(TABLES, tables, strict=True):
+        write_frame(table, folder / name)
     probe = assessment.study.samples.take(np.array([0, -1])).X
     save_model(assessment.model, probe, folder / "model.inoculum")
