@@ -89,6 +89,12 @@ def test_complete_rows_are_not_detected_by_the_gaps_of_real_ones():
     assert verdicts(real, plain(seed=1))["detection"] == "like real"
 
 
+def test_a_finer_grid_is_compared_at_the_real_times_but_stray_times_are_all_kept():
+    real, fresh = courses(8).query("hour in (0, 12, 48)"), courses(8, seed=1)
+    assert len(inoculum.compare(real, fresh).made) == 24
+    assert len(inoculum.compare(real, fresh.assign(batch=fresh["sample_id"])).made) == 48
+
+
 def test_utility_is_scored_on_the_holdout():
     reversed_law = plain(seed=2).assign(score=-plain(seed=2)["score"])
     result = inoculum.compare(plain(), plain(seed=1), holdout=reversed_law, target="score")

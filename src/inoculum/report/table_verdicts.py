@@ -31,7 +31,7 @@ CHECKS = {
     ),
     "correlations": (
         "Correlations",
-        "root mean square error of the rank correlations between columns",
+        "error of the rank correlations between columns, weighted to the strong ones",
         "their columns are not related as the real ones are",
     ),
     "spread": (

@@ -104,7 +104,7 @@ def compare_frames(
             "filled values are never scored as if measured."
         )
         target = None
-    if roles.time:
+    if roles.time and batch_numbers(made, roles).max() + 1 < len(made):
         shared = made[roles.time].isin(frame[roles.time])
         if frame[roles.time].isin(made[roles.time]).all() and shared.mean() < 0.8:
             remarks.append("The synthetic grid is finer; only its rows at real times are compared.")

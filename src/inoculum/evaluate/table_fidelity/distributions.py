@@ -48,13 +48,19 @@ def column_scores(real: Side, made: Side, scale: Scale) -> pd.DataFrame:
 def distribution_scores(real: Side, made: Side, scale: Scale) -> dict[str, float]:
     columns = column_scores(real, made, scale)
     first, second = scale.features(real), scale.features(made)
-    differences = correlations(first) - correlations(second)
-    differences = differences[np.triu_indices_from(differences, 1)]
     return columns.mean().to_dict() | {
         "spread": columns["spread"].dropna().median() if columns["spread"].count() else np.nan,
         "mmd": Discrepancy(first)(second),
-        "correlations": np.sqrt(np.mean(differences**2)) if len(differences) else np.nan,
+        "correlations": _correlation_error(correlations(first), correlations(second)),
     }
+
+
+def _correlation_error(real: Matrix, made: Matrix) -> float:
+    """Strong correlations weigh most, or the noise in the many weak ones would hide their loss."""
+    real, made = (matrix[np.triu_indices_from(matrix, 1)] for matrix in (real, made))
+    weights = (np.abs(real) + np.abs(made)) ** 4
+    weights[real + made < -2 + 1e-9] = 0  # the two levels of a category, which cannot but agree
+    return np.sqrt(np.average((real - made) ** 2, weights=weights)) if weights.any() else np.nan
 
 
 def correlations(features: Matrix) -> Matrix:
