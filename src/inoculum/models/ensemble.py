@@ -134,13 +134,6 @@ class _Ensemble(TargetModel):
             groups = np.arange(len(groups))
         return groups, np.ones(len(groups))
 
-    def _loss(self, outputs: Stack, targets: Matrix, weights: Vector) -> Vector:
-        errors = outputs - targets
-        if is_classifier(self):
-            # Overshooting on the right side is no error.
-            errors = np.minimum(errors * (2 * targets - 1), 0)
-        return (errors**2).sum(axis=-1) @ weights
-
 
 def _geometry(rows: Matrix, columns: Matrix) -> tuple[Matrix, Matrix]:
     """Inner products and squared distances."""

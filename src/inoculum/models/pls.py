@@ -39,8 +39,11 @@ class _PLS(TargetModel):
             centre, level = X[train].mean(axis=0), targets[train].mean(axis=0)
             known = X[train] - centre
             paths = known.T @ _dual_paths(known, targets[train] - level, self.max_components)
-            errors += (((X[test] - centre) @ paths + level - targets[test]) ** 2).sum(axis=(1, 2))
-        return int(errors.argmin()) + 1
+            learnable = np.ones(len(test)) if labels is None else targets[test] @ (level > 0)
+            errors += self._loss((X[test] - centre) @ paths + level, targets[test], learnable)
+        # Fewer components than the classes less one cannot tell them all apart.
+        fewest = np.clip(targets.shape[1] - 1, 1, self.max_components)
+        return int(errors[fewest - 1 :].argmin() + fewest)
 
 
 def _compact(centred: Matrix) -> Matrix:

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -42,6 +42,14 @@ class TargetModel(BaseEstimator):
 
     def _outputs(self, X: Stack) -> Matrix:
         raise NotImplementedError
+
+    def _loss(self, outputs: Stack, targets: Matrix, weights: Vector) -> Vector:
+        """The weighted sum of squared errors of each candidate's outputs."""
+        errors = outputs - targets
+        if is_classifier(self):
+            # Overshooting on the right side is no error.
+            errors = np.minimum(errors * (2 * targets - 1), 0)
+        return (errors**2).sum(axis=-1) @ weights
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
