@@ -232,3 +232,9 @@ def test_dates_in_doubt_are_noted_with_the_option_that_settles_them(tmp_path):
     sheet = "file,date\n1.csv,03/04/2024\n"
     assert "--dates day-first" in study(tmp_path, ["1.csv"], sheet).notes[-1]
     assert not study(tmp_path, ["1.csv"], sheet, dates="day-first").notes
+
+
+def test_an_empty_run_of_a_wide_sheet_is_named(tmp_path):
+    body = lines(TIMES, SIGNAL, [""] * len(TIMES), SIGNAL * 2)
+    listing = list_samples(saved(tmp_path / "w.csv", f"time_min,S1,S2,S3\n{body}"), RecordOptions())
+    assert listing.notes == ("Passed over, as columns without numbers: S2.",)

@@ -28,6 +28,7 @@ class Block:
 
     head: list[list[str]]
     values: Matrix
+    empty: tuple[str, ...] = ()  # the titles of columns that were dropped for having no cells
 
 
 def block_of_lines(lines: list[str], path: Path, options: TextOptions) -> Block:
@@ -76,8 +77,10 @@ def block_of_rows(
     cells.attrs["separator"] = separator
     head = [row[margin:] if _margin(row) >= margin else row for row in rows[:start]]
     used = (cells != "").any().to_numpy()
+    titles = zip(head[-1] if head else [], used, strict=False)
+    empty = tuple(title for title, is_used in titles if title and not is_used)
     head = [[cell for at, cell in enumerate(row) if at >= len(used) or used[at]] for row in head]
-    return Block(head, parse_numbers(cells.loc[:, used], path, options).to_numpy())
+    return Block(head, parse_numbers(cells.loc[:, used], path, options).to_numpy(), empty)
 
 
 def _margin(row: list[str]) -> int:

@@ -53,6 +53,7 @@ def list_samples(data: Path, options: RecordOptions) -> Listing:
     samples, more = _described(_defaults(entries, options), sheet, origin, options, whole)
     sources = [entries[at].source for at in samples.index]
     notes += [*remarks, *more, *lookalike_notes(samples), *date_notes(samples, options, origin)]
+    notes += _unread_columns(sources)
     if "label" not in sheet:
         notes += layout_notes([entries[at].folders for at in samples.index[samples["label"] != ""]])
     return Listing(samples.reset_index(drop=True), sources, tuple(notes))
@@ -65,6 +66,13 @@ def relabel(samples: pd.DataFrame, options: RecordOptions, origin: Path) -> pd.D
     path = Path(options.samples)
     sheet, _ = read_sample_sheet(path, options)
     return _described(samples, sheet, path, options, whole=False)[0]
+
+
+def _unread_columns(sources: list[Source]) -> list[str]:
+    """Columns of wide sheets that hold no numbers, which may be runs that were never pasted in."""
+    headers = [source.held.header for source in sources if source.held]
+    names = {header.get(key) for header in headers for key in ("Text columns", "Empty columns")}
+    return [f"Passed over, as columns without numbers: {x}." for x in sorted(filter(None, names))]
 
 
 def _defaults(entries: list[Entry], options: RecordOptions) -> pd.DataFrame:

@@ -40,6 +40,7 @@ def column_traces(block: Block, path: Path) -> dict[str, Record]:
             times, values = times[first : last + 1], values[first : last + 1]
         axis = _axis(titles[own_axis], times.copy())
         header = {"Axis": titles[own_axis]} | ({"Text columns": text} if text else {})
+        header |= {"Empty columns": ", ".join(block.empty)} if block.empty else {}
         traces[names[at]] = Record(values.copy(), (axis,), "chromatogram", header)
     return traces
 
