@@ -122,3 +122,10 @@ def test_a_few_large_families_with_no_groups_are_found(name, values):
 def test_a_single_time_course_is_too_few_groups():
     rows = table(4).drop(columns=["batch", "label"]).assign(day=np.arange(20))
     assert "too-few-groups" in codes(rows, target="acid")
+
+
+def test_a_column_of_noise_is_not_called_stable():
+    study = study_of(table(), target="acid")
+    columns = assess(study, build_recipes(study, ["pls"], 0), 0).regions.table.set_index("column")
+    assert columns["stability"]["day"] == 1
+    assert columns["stability"]["salt"] < 0.5

@@ -217,3 +217,15 @@ def test_overwriting_leaves_no_predictions_of_the_earlier_run(tmp_path):
 def test_an_option_for_the_other_kind_of_data_is_refused(data, option):
     with pytest.raises(inoculum.InputError, match=f"--{next(iter(option))} cannot be used"):
         inoculum.train(data, **option)
+
+
+def test_with_two_groups_the_saved_recipe_is_the_one_that_was_scored():
+    records = traces(groups=2, each=6, signal=0.07, seed=0)
+    result = inoculum.train(records, recipe=["ar-rbf-pca", "pls-da"], jobs=1).results
+    assert result["recipes"]["pls-da"]["value"] > result["recipes"]["ar-rbf-pca"]["value"]
+    assert result["score"] == result["recipes"][result["chosen"]]
+
+
+def test_a_path_that_the_system_refuses_is_no_traceback(tmp_path, capsys):
+    assert main(["train", str(tmp_path), "--out", str(tmp_path / ("x" * 300))]) == 2
+    assert capsys.readouterr().err

@@ -111,6 +111,7 @@ def compare_recipes(
         best = [scoring.credits(nested.outputs_of(nested.picks(side))) for side in (made, plain)]
         synthesis = scoring.gain(*best)
     bases = {name: name.partition("+")[0] for name in made}
+    # Two folds leave no way to score a choice, and so none is made.
     picks = nested.picks(list(recipes))
     return Comparison(
         scoring=scoring,
@@ -118,7 +119,7 @@ def compare_recipes(
         outputs=outputs,
         picks=picks,
         score=scoring.estimate(scoring.credits(nested.outputs_of(picks))),
-        chosen=choose(outputs, samples.y, samples.groups),
+        chosen=choose(outputs, samples.y, samples.groups) if folds.max() > 1 else picks[0].recipe,
         recipes={name: scoring.estimate(earned) for name, earned in credits.items()},
         synthesis=synthesis,
         gains={n: scoring.gain(credits[n], credits[b]) for n, b in bases.items() if b in credits},

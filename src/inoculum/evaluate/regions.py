@@ -22,7 +22,8 @@ class Regions:
     """`table` has a row for each region, best first.
 
     `separation` is the share of the variance at its centre that the target explains, and
-    `stability` the share of training folds that also rank it among their first 20.
+    `stability` the share of training folds that also rank it among their first 20, and for a
+    column, above chance.
     """
 
     table: pd.DataFrame
@@ -41,10 +42,10 @@ def find_regions(
     stability = np.zeros(len(boxes))
     splits = grouped_splits(groups, y if study.classes else None, FOLDS, seed)
     for train, _ in splits if len(splits) > 2 else ():
-        found = np.zeros(strength.shape, bool)
-        found[
-            *np.transpose(_strongest(_separation(cells[train], y[train], spatial), spatial)[0])
-        ] = 1
+        found, again = np.zeros(strength.shape, bool), _separation(cells[train], y[train], spatial)
+        found[*np.transpose(_strongest(again, spatial)[0])] = True
+        # A narrow table has all its columns among the first, whether or not they beat chance.
+        found &= spatial | (again > 3 / (len(train) + 3))
         stability += [found[box].any() / len(splits) for box in boxes]
 
     rows = []

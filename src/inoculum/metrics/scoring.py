@@ -95,7 +95,8 @@ class Scoring:
         difference = credits - baseline
         doubt = 0 if self.numeric else ndtri(0.5 + LEVEL / 2) / len(self.y)
         value, margin = self.value(difference), float(np.hypot(self._margin(difference), doubt))
-        return Estimate(value, value - margin, value + margin)
+        most = np.inf if self.numeric else 1.0
+        return Estimate(value, max(value - margin, -most), min(value + margin, most))
 
     def standard_error(self, credits: Matrix) -> float:
         """By leaving out each group. Repeats are averaged as variances, so they narrow nothing."""
