@@ -92,3 +92,11 @@ def test_a_lone_dated_row_is_not_taken_for_the_start_of_its_batch():
 def test_an_output_that_is_no_table_is_refused(trace_model, name, tmp_path):
     with pytest.raises(inoculum.InputError, match="End its name"):
         inoculum.predict(trace_model, traces(), tmp_path / name)
+
+
+def test_data_of_the_other_kind_is_named_as_such(trace_model, table_model, rows, tmp_path):
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(inoculum.InputError, match="trained on records"):
+        inoculum.predict(trace_model, tmp_path / "t.csv")
+    with pytest.raises(inoculum.InputError, match="trained on a table"):
+        inoculum.predict(table_model, write_traces(traces(groups=1), tmp_path / "runs"))

@@ -9,6 +9,7 @@ from inoculum import __version__
 from inoculum.evaluate.assessment import Assessment
 from inoculum.evaluate.comparison import Comparison
 from inoculum.evaluate.out_of_fold import COVERAGE, confusion, reliability
+from inoculum.io.selection import listed
 from inoculum.preprocessing.description import describe_reduction
 from inoculum.report import score_figures, study_figures
 from inoculum.report.autoregressive import autoregressive_section
@@ -55,6 +56,10 @@ def _data(assessment: Assessment) -> Iterator[Block]:
     study, overview = assessment.study, assessment.overview
     groups = f" in {study.group_count} groups" if study.grouped else ", each taken as independent"
     yield f"The model learned from {len(study.samples)} real {study.noun}{groups}."
+    if roles := study.roles:
+        inputs = filter(None, (roles.time, *roles.numbers, *roles.categories))
+        batch = f" The groups are the values of {roles.batch}." if roles.batch else ""
+        yield f"It predicts from {listed(inputs, 30)}.{batch}"
     yield list(study.notes)
     yield overview.counts if study.grouped else overview.counts.drop(columns="groups")
     if study.records is not None:
@@ -182,9 +187,10 @@ def _method(assessment: Assessment) -> Iterator[Block]:
 
 
 def _validation(comparison: Comparison) -> str:
+    times = "once" if len(comparison.folds) == 1 else f"{len(comparison.folds)} times"
     return (
         f"Scores come from {comparison.folds.max() + 1}-fold cross-validation, run "
-        f"{len(comparison.folds)} time(s), which keeps each group on one side. Alignment, scaling, "
+        f"{times}, which keeps each group on one side. Alignment, scaling, "
         "imputation, synthesis, tuning and the choice of recipe were all fitted on the training "
         "side alone, and only real samples were scored. Intervals are 95%, from leaving out each "
         "group in turn. A difference is called a gain only when its paired interval excludes zero."

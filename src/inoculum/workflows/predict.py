@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,10 @@ from inoculum.core.options import DataOptions
 from inoculum.core.parallel import workers
 from inoculum.core.records import RecordSet
 from inoculum.core.table import Table
+from inoculum.evaluate.familiarity import FLAGGED_SHARE
 from inoculum.io.destination import Destination
 from inoculum.io.selection import listed
+from inoculum.io.study import holds_records
 from inoculum.io.text import find_column, write_frame
 from inoculum.recipes.model import Model
 from inoculum.recipes.pipeline import Inputs
@@ -24,6 +26,9 @@ from inoculum.store.model_file import load_model
 from inoculum.workflows.loading import input_paths, load_records, refuse_foreign_options
 from inoculum.workflows.study import has_measurement
 from inoculum.workflows.table_loading import load_new_rows
+
+# The inputs that can be predicted, a row of names for every sample, and notes.
+Read: TypeAlias = tuple[Inputs, pd.DataFrame, list[str]]
 
 
 @dataclass(frozen=True)
@@ -76,9 +81,7 @@ def predict(
         )
     model = model if isinstance(model, Model) else load_model(model)
     with workers(settings):
-        read = _read_rows if model.reading["kind"] == "table" else _read_records
-        refuse_foreign_options(settings, records=read is _read_records)
-        X, names, notes = read(model, data, settings)
+        X, names, notes = _read(model, data, settings)
         prediction = _predicted(model, X, names, coverage, notes)
     if out:
         with destination.staged() as folder:
@@ -87,11 +90,24 @@ def predict(
     return prediction
 
 
-def _read_records(
-    model: Model, data: Any, options: DataOptions
-) -> tuple[Inputs, pd.DataFrame, list[str]]:
-    if isinstance(data, pd.DataFrame):
-        raise InputError("The model was trained on records, and this is a table. Give their files.")
+def _read(model: Model, data: Any, options: DataOptions) -> Read:
+    wants_records = model.reading["kind"] != "table"
+    refuse_foreign_options(options, records=wants_records)
+    kind = "records" if wants_records else "a table"
+    if isinstance(data, pd.DataFrame if wants_records else RecordSet):
+        raise InputError(f"The model was trained on {kind}.\nGive it data of that kind.")
+    try:
+        return (_read_records if wants_records else _read_rows)(model, data, options)
+    except InputError as error:
+        # The kind is guessed only now, since a wrong guess must not refuse data that can be read.
+        is_path = isinstance(data, str | Path) and Path(data).exists()
+        if is_path and holds_records(Path(data), options) != wants_records:
+            hint = f"The model was trained on {kind}, and {data} seems to hold something else."
+            raise InputError(f"{hint}\n{str(error).splitlines()[0]}") from error
+        raise
+
+
+def _read_records(model: Model, data: Any, options: DataOptions) -> Read:
     if options.crop or options.mask or options.level is not None or options.baseline is not None:
         raise InputError(
             "The model repeats the reduction that it was trained with.\n"
@@ -111,11 +127,7 @@ def _read_records(
     return records.values, names, list(records.notes)
 
 
-def _read_rows(
-    model: Model, data: Any, options: DataOptions
-) -> tuple[Inputs, pd.DataFrame, list[str]]:
-    if isinstance(data, RecordSet):
-        raise InputError("The model was trained on a table, and these are records. Give a table.")
+def _read_rows(model: Model, data: Any, options: DataOptions) -> Read:
     roles, trained_with = model.reading["roles"], model.reading["options"]
     unset = {name: value for name, value in trained_with.items() if getattr(options, name) is None}
     table = load_new_rows(data, replace(options, **unset), roles, model.reading["time_unit"])
@@ -175,8 +187,11 @@ def _predicted(
     if model.confidence is None:
         notes.append("No confidence is given: the training groups allowed no test of the model.")
     elif model.confidence.tolerance(coverage) == float("inf"):
-        notes.append(f"{kind} are unbounded: too few samples were trained on for this coverage.")
+        notes.append(f"{kind} rule nothing out: too few samples were trained on for this coverage.")
     else:
         notes.append(f"{kind} should hold the truth for {coverage:.0%} of familiar samples.")
-    notes.append("A sample that is not flagged as unfamiliar may still be contaminated.")
+    notes.append(
+        f"About {FLAGGED_SHARE:.0%} of ordinary samples are flagged as unfamiliar too, and one "
+        "that is not flagged may still be contaminated."
+    )
     return Prediction(calls, replicates, prediction_lead(calls, model.target), notes)
