@@ -55,6 +55,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(error, file=sys.stderr)
         return 2
+    except OSError as error:  # such as a folder that may not be opened
+        print(f"{error}\nCheck the path and its permissions.", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("Memory ran out.\nLower --jobs, or use less of the data.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return 0
