@@ -14,6 +14,7 @@ from inoculum.recipes.confidence import Confidence
 from inoculum.recipes.pipeline import Recipes, Samples, uses_synthesis
 
 FOLDS = 5
+CLEAR = 0.75  # of the margin of a paired 95% interval: a one-sided test at about 7%
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def testable(y: Vector, groups: Vector) -> Vector:
 
 
 def choose(outputs: Mapping[str, Stack], y: Vector, groups: Vector) -> str:
-    """The first recipe, unless another beats it by more than the standard error of the gap.
+    """The first recipe, unless another is clearly better.
 
     Among few samples the highest score is mostly luck, so the order of the recipes counts.
     """
@@ -62,13 +63,10 @@ def choose(outputs: Mapping[str, Stack], y: Vector, groups: Vector) -> str:
     if not counted.any():
         return first
     scoring = Scoring(y, groups, counted)
-    gaps = {
-        name: scoring.credits(outputs[name]) - scoring.credits(outputs[first]) for name in outputs
-    }
-    clear = [
-        n for n, gap in gaps.items() if scoring.value(gap) > scoring.standard_error(gap) + 1e-9
-    ]
-    return max(clear, key=lambda name: scoring.value(gaps[name]), default=first)
+    baseline = scoring.credits(outputs[first])
+    gaps = {name: scoring.gain(scoring.credits(each), baseline) for name, each in outputs.items()}
+    clear = [name for name, gap in gaps.items() if gap.value > CLEAR * (gap.value - gap.low) + 1e-9]
+    return max(clear, key=lambda name: gaps[name].value, default=first)
 
 
 def learn_confidence(outputs: Stack, y: Vector, groups: Vector) -> Confidence | None:

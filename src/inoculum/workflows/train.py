@@ -78,7 +78,8 @@ def train(
     """Train on labelled records or a table, and write the results to the folder `out`.
 
     Args:
-        recipe: Names to compare in place of the default ones. The first wins ties.
+        recipe: Names to compare in place of the default ones. The first is kept unless another
+            is clearly better.
         task: Whether the target holds `classes` or `numbers`; inferred by default.
         autoencoder: The stage behind `+latent-gaussian`: `linear`, `refined` or `transformer`.
         steps: Training steps of a neural stage.
