@@ -17,7 +17,7 @@ import psutil
 HERE = Path(__file__).resolve().parent
 DATA = Path(os.environ.get("INOCULUM_DATA", HERE.parents[1] / "shared" / "data"))
 RESULTS = HERE / "results"
-PEER_PYTHON = HERE.parent / ".venv-peers" / Path(sys.executable).relative_to(sys.prefix)
+PEER_PYTHON = HERE.parent / ".venv-peers" / Path(*Path(sys.executable).parts[-2:])
 
 
 @dataclass(frozen=True)
