@@ -16,7 +16,7 @@ from inoculum.recipes.pipeline import Samples
 from inoculum.simulation.volatiles import planted_peaks
 from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler
 
-DRIFTS, SEEDS, REAL_A_CLASS, REPEATS = (0, 0.01, 0.02), 6, 5, 2
+DRIFTS, SEEDS, REAL_A_CLASS, REPEATS = (0, 0.01, 0.02), 16, 5, 2
 RECIPES = [
     "pca-forest",
     *(f"pca-forest+{method}" for method in METHODS),

@@ -78,7 +78,7 @@ def measure_fidelity(
 
 
 def find_neighbours(real: Matrix, made: Matrix) -> Neighbours:
-    """Given registered, pooled records, so that neither a warp nor new noise disguises a copy."""
+    """Given registered, pooled records, in which a warp or new noise disguises a copy less."""
     among_real = euclidean_distances(real)
     among_real[among_real <= 1e-6 * among_real.max()] = np.inf
     distances = euclidean_distances(made, real)
@@ -118,6 +118,8 @@ def detection_auc(pair: list[Stack], groups: Vector, nearest: Vector, seed: int)
         return np.nan
     if len(np.unique(groups)) < 3:
         groups = np.arange(len(groups))
+    if len(np.unique(groups[nearest])) < 3:  # all lie off to one side, so none is a twin
+        nearest = np.arange(len(nearest)) % len(groups)
     inputs = np.vstack([np.c_[_flat(X, DETECTION_POINTS), list(map(_texture, X))] for X in pair])
     is_made = np.arange(len(inputs)) >= len(pair[0])
     areas, weights = [], []
