@@ -9,6 +9,7 @@ import pandas as pd
 from inoculum.core.table import Roles, Table
 from inoculum.imputation.frames import FilledFrame, fill_frame, put
 from inoculum.imputation.grid import with_grid
+from inoculum.imputation.growth import from_logs, growing_columns, to_logs
 from inoculum.imputation.methods import DEFAULT, planner_for
 from inoculum.imputation.reads import fill_reads
 from inoculum.imputation.rounding import rounded, significant
@@ -21,7 +22,7 @@ class FilledTable:
 
     `fresh` marks the cells that were filled now. `low` and `high` bound its numbers, and `draws`
     are the multiple imputations. `model` is the fill as it was made: of real rows, unrounded,
-    and with read counts as percentages.
+    with read counts as percentages and plate counts as logarithms.
     """
 
     table: Table
@@ -49,7 +50,9 @@ def impute_table(
     roles, frame = grown.roles, grown.frame
     earlier = grown.filled & frame.columns.isin([*roles.numbers, *roles.categories])
     measured = frame.mask(earlier & (frame.notna() & ~earlier).any())
-    filled, model = _fill_real_first(measured, grown, planner, seed)
+    growing = growing_columns(measured, roles)
+    filled, model = _fill_real_first(to_logs(measured, growing), grown, planner, seed)
+    filled = from_logs(filled, growing)
 
     def finished(made: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
         text = list(roles.categories)
@@ -60,7 +63,7 @@ def impute_table(
     values = complete[filled.low.columns]
     fresh = complete.notna() & table.frame.reindex(frame.index).isna()
     fresh = fresh & (frame.columns != roles.batch)
-    notes = (*grown.notes, *model.notes, *_left_open(table))
+    notes = (*grown.notes, *model.notes, *_logs_note(growing), *_left_open(table))
     return FilledTable(
         replace(grown, frame=complete, filled=grown.filled | fresh, notes=notes),
         method,
@@ -89,6 +92,11 @@ def _fill_real_first(
     own, model = fill(real)
     cells = (real.isna() & real.notna().any()).reindex(measured.index, fill_value=False)
     return everything.with_cells(own.mapped(lambda f: f.reindex(measured.index)), cells), model
+
+
+def _logs_note(names: list[str]) -> list[str]:
+    fact = "spans powers of ten, so it was filled as log10, and its errors and plots are in log10."
+    return [f"The column {name!r} {fact}" for name in names]
 
 
 def _left_open(table: Table) -> list[str]:
