@@ -180,3 +180,12 @@ def test_a_dataframe_is_read_and_left_unchanged(load):
     assert table.frame["time"].tolist() == [0, 1.5, 0, 1.5]
     assert table.roles.constants == ("stirred",)
     pd.testing.assert_frame_equal(frame, before)
+
+
+@pytest.mark.parametrize("choice", [{"ignore": ["OD"]}, {"columns": ["pH"]}])
+def test_columns_of_new_rows_can_be_left_out(load, write, choice):
+    table = load("batch,day,pH,OD\nA,0,6,1\nA,1,5,2\nB,0,6,1\nB,1,4,3\n")
+    path = write("batch,day,pH,OD\nC,0,6.5,1\nC,1,5,2\n", "new.csv")
+    new = load_new_rows(path, TableOptions(**choice), table.roles, table.time_unit).frame
+    assert new["OD"].isna().all()
+    assert new[["batch", "day", "pH"]].notna().all(axis=None)

@@ -259,3 +259,58 @@ def test_lost_samples_of_real_reactors_are_recovered(real_data):
     gappy.loc[lost, numbers] = np.nan
     misses = (inoculum.impute(gappy).frame[numbers] - table[numbers]) / table[numbers].std()
     assert np.sqrt((misses.loc[lost] ** 2).mean(axis=None)) < 0.25
+
+
+def filled_keys(data):
+    table = load_table(data, TableOptions())
+    return set(
+        table.filled.set_index([table.frame["batch"], table.frame["day"]])
+        .stack()
+        .loc[lambda x: x]
+        .index
+    )
+
+
+def test_marks_follow_rows_that_were_sorted_or_removed(tmp_path):
+    out = tmp_path / "out.csv"
+    inoculum.impute(holed(courses(3), NUMBERS)[0], out, method="mice", every="12h")
+    before, rows = filled_keys(out), pd.read_csv(out)
+    rows[rows["batch"] != "B0"].sort_values("sugar").to_csv(out, index=False, sep=";", decimal=",")
+    assert filled_keys(out) == {key for key in before if key[0] != "B0"} != set()
+
+
+def test_marks_last_in_dataframes_and_in_folders(tmp_path):
+    gappy, hidden = holed(courses(4), NUMBERS)
+    frame = inoculum.impute(gappy, method="mice").frame
+    assert len(filled_keys(frame)) == hidden.sum()
+    assert filled_keys(frame.sort_values("acid")) == filled_keys(frame)
+    assert inoculum.inspect(frame).facts["filled_cells"] == hidden.sum()
+    inoculum.impute(gappy[:12], tmp_path / "a.csv", method="mice")
+    inoculum.impute(gappy[12:], tmp_path / "b.csv", method="mice")
+    assert filled_keys(tmp_path) == filled_keys(frame)
+
+
+def test_the_marks_of_an_output_cannot_be_taken_for_those_of_its_input(tmp_path):
+    courses().to_csv(tmp_path / "data.csv", index=False)
+    with pytest.raises(InputError, match=r"data_full\.xlsx"):
+        inoculum.impute(tmp_path / "data.csv", tmp_path / "data.xlsx")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_the_row_of_units_is_kept(tmp_path, name):
+    (tmp_path / "in.csv").write_text("Zeit;Zucker\nh;g/L\n0;9,5\n6;8,5\n12;\n18;4,5\n24;2,5\n")
+    inoculum.impute(tmp_path / "in.csv", tmp_path / name, method="mice")
+    table = load_table(tmp_path / name, TableOptions())
+    assert table.time_unit == "h"
+    assert table.filled["Zucker"].tolist() == [False, False, True, False, False]
+
+
+def test_plate_counts_are_filled_within_a_small_factor():
+    table = courses()
+    truth = (10 ** (2 + 0.7 * table["acid"])).round()
+    gappy, hidden = holed(table.assign(LAB=truth), ["LAB"], 0.25)
+    result = inoculum.impute(gappy)
+    assert np.abs(np.log10(result.frame["LAB"] / truth)).max() < 0.5
+    assert result.frame["LAB"][~hidden[:, 0]].tolist() == truth[~hidden[:, 0]].tolist()
+    assert (result.marks["low"] > 0).all()
+    assert "log10" in str(result)

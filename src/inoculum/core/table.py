@@ -37,10 +37,12 @@ class Spelling:
 
     `cells` holds every row and column that was read, and `numbers` the cells that are numbers.
     Times that were timestamps count from the `starts` of their batches; others fit `time_pattern`.
+    `marks` lists the cells that were filled in, by `row` and `column`, with `low` and `high`.
     """
 
     cells: pd.DataFrame
     numbers: pd.DataFrame
+    marks: pd.DataFrame | None = None
     time_pattern: str = "{}"
     starts: pd.Series | None = None
 

@@ -18,6 +18,7 @@ from inoculum.io.numbers import is_number, parse_numbers
 from inoculum.io.workbook import WORKBOOKS, read_worksheet, write_worksheet
 
 __all__ = [
+    "check_table_name",
     "distinct_names",
     "find_column",
     "name_key",
@@ -78,13 +79,18 @@ def find_column(frame: pd.DataFrame, name: str) -> str | None:
     return next((column for column in frame.columns if name_key(column) == name_key(name)), None)
 
 
+def check_table_name(path: Path) -> None:
+    """Refuse, before any work, an output that `write_frame` would not write as its name says."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):
+        raise InputError(f"{path.name} cannot be written.\nEnd its name in .csv, .tsv or .xlsx.")
+
+
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
     """Write .xlsx, .tsv or CSV, without the index. Text stays text in a spreadsheet."""
+    check_table_name(path)
     if suffix_of(path) == ".xlsx":
         write_worksheet(frame, path)
         return
-    if suffix_of(path) in WORKBOOKS:
-        raise InputError(f"{path.name} cannot be written. End its name in .xlsx, .csv or .tsv.")
     safe = frame.rename(columns=defuse)
     for at, kind in enumerate(frame.dtypes):
         if kind.kind == "O":

@@ -116,8 +116,8 @@ def _load_past(data: str | Path | pd.DataFrame, options: TableOptions) -> Table:
 
 
 def _load_running(data: str | Path | pd.DataFrame, options: TableOptions, past: Table) -> Table:
-    """--where and --sheet choose among the past batches, not among these samples."""
-    own = replace(options, where=(), sheet=None, target=None)
+    """Options that choose rows and columns apply to the past batches, not to these samples."""
+    own = replace(options, where=(), columns=(), ignore=(), sheet=None, target=None)
     running = load_new_rows(data, own, past.roles, past.time_unit)
     names = running.frame[past.roles.batch].dropna().unique()
     if len(names) > 1:

@@ -15,21 +15,20 @@ from inoculum.evaluate.imputation import Accuracy, judge_imputation
 from inoculum.imputation.methods import DEFAULT, MOST_IMPUTATIONS
 from inoculum.imputation.tables import FilledTable, impute_table
 from inoculum.io.destination import Destination
-from inoculum.io.tables.filling import filled_file, list_marks, with_typed_digits
-from inoculum.io.tables.marks import marks_path
-from inoculum.io.text import write_frame
+from inoculum.io.tables.filling import filled_file, list_marks, with_typed_digits, with_units_row
+from inoculum.io.tables.marks import attach_marks, marks_path
+from inoculum.io.text import check_table_name, write_frame
 from inoculum.report.imputation import imputation_page, imputation_summary
 from inoculum.report.page import Page
 from inoculum.workflows.table_loading import load_table
 
 __all__ = ["Imputation", "impute", "impute_table"]
 
-SUFFIXES = (".csv", ".tsv", ".xlsx")
-
 
 @dataclass(frozen=True)
 class Imputation:
     """`frame` and each of `imputations` hold every row and column, as the output files do.
+    They carry their marks, so the other functions know which cells were filled.
 
     `marks` lists the filled cells with their 90% intervals, and `table` has the columns that were
     used, with times and limits such as `<0.1` as numbers.
@@ -72,9 +71,9 @@ def impute(
     settings = TableOptions(**options)
     method = method or ("mice" if imputations is not None else DEFAULT)
     source = None if isinstance(data, pd.DataFrame) else Path(data)
-    earlier = _earlier_marks(source)
+    earlier = marks_path(source) if source and source.is_file() else None
     if out is not None:
-        paths = _table_paths(Path(out), imputations or 0)
+        paths = _table_paths(Path(out), imputations or 0, source)
         report = paths[0].with_suffix(".report.html").name
         destination = Destination(
             paths[0].parent,
@@ -87,36 +86,37 @@ def impute(
         table = load_table(data, settings)
         filled = impute_table(table, method, every, settings.seed, imputations)
     files = [filled_file(frame, table) for frame in (filled.table.frame, *filled.draws)]
-    marks = [list_marks(file, filled.table, filled.low, filled.high, earlier) for file in files]
-    frame, *draws = (_as_frame(file, data) for file in files)
+    marks = [list_marks(file, filled.table, filled.low, filled.high) for file in files]
+    frame, *draws = (_as_frame(*pair, data) for pair in zip(files, marks, strict=True))
     result = Imputation(frame, marks[0], draws, judge_imputation(filled), filled)
     if out is not None:
         with destination.staged() as scratch:
             for path, file, listing in zip(paths, files, marks, strict=True):
                 workbook = path.suffix.lower() == ".xlsx"
-                write_frame(
-                    file if workbook else with_typed_digits(file, table), scratch / path.name
-                )
+                cells = file if workbook else with_typed_digits(file, table)
+                write_frame(with_units_row(cells, table), scratch / path.name)
                 write_frame(listing, scratch / marks_path(path).name)
             result.page().write(scratch / report)
     return result
 
 
-def _earlier_marks(source: Path | None) -> Path | None:
-    if source is None or not source.is_file() or not marks_path(source).is_file():
-        return None
-    return marks_path(source)
-
-
-def _as_frame(file: pd.DataFrame, data: str | Path | pd.DataFrame) -> pd.DataFrame:
+def _as_frame(
+    file: pd.DataFrame, marks: pd.DataFrame, data: str | Path | pd.DataFrame
+) -> pd.DataFrame:
     frame = file.mask(file == "").infer_objects()
     if isinstance(data, pd.DataFrame) and frame.index.equals(pd.RangeIndex(len(data))):
-        return frame.set_axis(data.index)
+        frame = frame.set_axis(data.index)
+    attach_marks(frame, marks)
     return frame
 
 
-def _table_paths(out: Path, imputations: int) -> list[Path]:
-    if out.suffix.lower() not in SUFFIXES:
-        raise InputError(f"--out {out} is no table. End its name in {', '.join(SUFFIXES)}.")
+def _table_paths(out: Path, imputations: int, source: Path | None) -> list[Path]:
+    check_table_name(out)
+    is_other_file = source and source.is_file() and source.name != out.name
+    if source and is_other_file and marks_path(source).resolve() == marks_path(out).resolve():
+        raise InputError(
+            f"{marks_path(out).name} would seem to list filled cells of {source.name} too.\n"
+            f"Give --out another name, such as {out.stem}_full{out.suffix}."
+        )
     numbers = range(1, min(imputations, MOST_IMPUTATIONS) + 1)
     return [out, *(out.with_suffix(f".{number}{out.suffix}") for number in numbers)]

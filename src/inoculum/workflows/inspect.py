@@ -63,7 +63,7 @@ class Inspection:
 
 
 def inspect(
-    data: str | Path,
+    data: str | Path | pd.DataFrame,
     *,
     plot: str | Path | None = None,
     write_samples: str | Path | None = None,
@@ -73,25 +73,29 @@ def inspect(
 
     `plot` is a PNG file to draw it in, and `write_samples` a sample sheet to draft.
     """
-    data, settings = Path(data), DataOptions(**options)
-    if not data.exists():
+    settings = DataOptions(**options)
+    source = None if isinstance(data, pd.DataFrame) else Path(data)
+    if source and not source.exists():
         raise InputError(f"{data} does not exist.\nCheck the path.")
     if plot and Path(plot).suffix.lower() != ".png":
         raise InputError(f"--plot {plot} is not a PNG file.\nEnd its name in .png.")
     outputs = {
         path: Destination(
-            path.parent, [path.name], overwrite=settings.overwrite, inputs=[data, settings.samples]
+            path.parent,
+            [path.name],
+            overwrite=settings.overwrite,
+            inputs=[source, settings.samples, settings.metadata],
         )
         for path in map(Path, filter(None, (plot, write_samples)))
     }
     with workers(settings):
-        result = _inspection(data, settings)
+        result = _inspection(source, settings) if source else _of_table(data, settings)
     with ExitStack() as stack:
         staged = {
             path: stack.enter_context(to.staged()) / path.name for path, to in outputs.items()
         }
         if write_samples:
-            write_frame(_draft_sheet(result, data), staged[Path(write_samples)])
+            write_frame(_draft_sheet(result, source), staged[Path(write_samples)])
         if plot:
             staged[Path(plot)].write_bytes(base64.b64decode(result.picture().png))
     return result
@@ -101,12 +105,16 @@ def _inspection(data: Path, options: DataOptions) -> Inspection:
     if is_prepared(data):
         return _of_study(load_records(data, options))
     if not holds_records(data, options):
-        table = load_table(data, options, courses=False)
-        return Inspection(describe_table(table), [table_summary(table)], table)
+        return _of_table(data, options)
     listing = list_samples(data, options)
     if len(listing.sources) == 1 and (data.is_file() or is_record_folder(data)):
         return _of_record(listing, options)
     return _of_study(reduce_study(listing, options), listing)
+
+
+def _of_table(data: str | Path | pd.DataFrame, options: DataOptions) -> Inspection:
+    table = load_table(data, options, courses=False)
+    return Inspection(describe_table(table), [table_summary(table)], table)
 
 
 def _of_record(listing: Listing, options: DataOptions) -> Inspection:
@@ -136,8 +144,10 @@ def _of_study(records: RecordSet, listing: Listing | None = None) -> Inspection:
     return Inspection(facts, lines + notes, records)
 
 
-def _draft_sheet(result: Inspection, data: Path) -> pd.DataFrame:
+def _draft_sheet(result: Inspection, source: Path | None) -> pd.DataFrame:
     if not isinstance(result.data, RecordSet):
-        raise InputError(f"{data} holds no usable records to list.\nLeave out --write-samples.")
+        raise InputError(
+            f"{source or 'A table'} holds no usable records to list.\nLeave out --write-samples."
+        )
     samples = result.data.samples.drop(columns="saturated", errors="ignore")
     return samples if samples["synthetic"].any() else samples.drop(columns="synthetic")

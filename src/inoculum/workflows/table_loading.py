@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from inoculum.core.courses import time_candidates
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
 from inoculum.core.roles import TARGET, assign_roles
@@ -15,7 +16,7 @@ from inoculum.io.tables.alignment import align_sheet
 from inoculum.io.tables.columns import as_text, lookalike_notes, plain_numbers, type_columns
 from inoculum.io.tables.depth import screen_depth
 from inoculum.io.tables.layout import JOINT, Layout, course_faults, find_layout, with_layout
-from inoculum.io.tables.marks import filled_cells, marks_path, synthetic_rows
+from inoculum.io.tables.marks import filled_cells, synthetic_rows
 from inoculum.io.tables.merging import commonest_parts, with_other
 from inoculum.io.tables.reading import read_sheet
 from inoculum.io.tables.selection import columns_named, given_roles, used_columns
@@ -62,7 +63,8 @@ def load_new_rows(
         sheet = replace(sheet, roles=dict.fromkeys(own.parts, "part"))
     numbers = plain_numbers(sheet, options)
     rows = rows_where(sheet.cells, options.where, sheet.path)
-    sheet = align_sheet(replace(sheet, cells=sheet.cells[rows]), numbers[rows], roles)
+    used = rows, used_columns(sheet, options, _keys(sheet, roles))
+    sheet = align_sheet(replace(sheet, cells=sheet.cells.loc[used]), numbers.loc[used], roles)
     numbers = plain_numbers(sheet, options)
     target = find_column(sheet.cells, options.target or "label")
     frame, notes = type_columns(sheet, numbers, options, target)
@@ -79,6 +81,13 @@ def load_new_rows(
 
 def _read(data: str | Path | pd.DataFrame, options: TableOptions) -> Sheet:
     return read_sheet(data if isinstance(data, pd.DataFrame) else Path(data), options)
+
+
+def _keys(sheet: Sheet, roles: Roles) -> list[str]:
+    """The columns that place a new row, which --columns and --ignore leave alone."""
+    names = [roles.time, roles.batch, *(roles.batch or "").split(JOINT), "synthetic"]
+    found = (find_column(sheet.cells, name) for name in names if name)
+    return [*filter(None, found), *time_candidates(sheet.cells)[: bool(roles.time)]]
 
 
 def _with_keys(sheet: Sheet, options: TableOptions, *, courses: bool) -> TableOptions:
@@ -153,22 +162,16 @@ def _table(
     numbers: pd.DataFrame,
     notes: list[str],
 ) -> Table:
-    files = list(sheet.files)
-    filled = pd.DataFrame(False, frame.index, frame.columns)
-    if files and sheet.path.is_file() and (marks := marks_path(sheet.path)).is_file():
-        filled, changed = filled_cells(frame, marks, roles.time)
-        files.append(marks)
-        notes.append(f"{filled.to_numpy().sum()} cells were filled in, as {marks.name} says.")
-        if changed:
-            notes.append(f"{changed} more that it lists have changed since, and count as measured.")
     times = layout.times
     return Table(
         frame,
         roles,
         synthetic_rows(sheet.cells.loc[frame.index]),
-        filled,
+        filled_cells(frame, sheet.marks),
         times.unit if times else None,
-        {str(path): checksum(path) for path in files},
+        {str(path): checksum(path) for path in sheet.files},
         (*sheet.notes, *notes),
-        Spelling(sheet.cells, numbers, *((times.pattern, times.starts) if times else ())),
+        Spelling(
+            sheet.cells, numbers, sheet.marks, *((times.pattern, times.starts) if times else ())
+        ),
     )

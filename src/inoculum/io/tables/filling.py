@@ -1,15 +1,13 @@
 """The user's file with its gaps filled, and the list that says which cells those are."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from inoculum.core.options import TextOptions
 from inoculum.core.table import Table
+from inoculum.io.tables.marks import FIELDS, row_keys
 from inoculum.io.tables.writing import merge_cells
-from inoculum.io.text import parse_numbers, read_rows
 
 
 def filled_file(frame: pd.DataFrame, read: Table) -> pd.DataFrame:
@@ -45,44 +43,39 @@ def with_typed_digits(file: pd.DataFrame, read: Table) -> pd.DataFrame:
     return pd.DataFrame(cells, file.index, file.columns, dtype=object)
 
 
-def list_marks(
-    file: pd.DataFrame, table: Table, low: pd.DataFrame, high: pd.DataFrame, earlier: Path | None
-) -> pd.DataFrame:
-    """A line for each filled cell of `file`: row (from 1), column, value, low and high.
+def with_units_row(file: pd.DataFrame, read: Table) -> pd.DataFrame:
+    """The units may be stated nowhere else, and the next command needs that of the time."""
+    units = read.spelling.cells.attrs.get("units") if read.spelling else None
+    if not units:
+        return file
+    return pd.concat([pd.DataFrame([units], columns=file.columns, dtype=object), file])
 
-    Lines of the `earlier` list keep their intervals, and stay even for cells that were not read.
+
+def list_marks(
+    file: pd.DataFrame, table: Table, low: pd.DataFrame, high: pd.DataFrame
+) -> pd.DataFrame:
+    """A line for each filled cell of `file`, whose rows count from 1.
+
+    Cells that were filled earlier keep their intervals, and their lines even if they were not read.
     """
-    marked = table.filled.loc[:, table.filled.columns.isin(file.columns)]
-    rows, columns = np.nonzero(marked.to_numpy())
-    cells = pd.MultiIndex.from_arrays([marked.index[rows], marked.columns[columns]])
-    sources = {"value": file, "low": low, "high": high}
+    rows, columns = np.nonzero(table.filled.to_numpy())
+    cells = pd.MultiIndex.from_arrays([table.filled.index[rows], table.filled.columns[columns]])
+    bounds = {"low": low, "high": high}
     lines = pd.DataFrame(
-        {
-            name: part.reindex_like(marked).to_numpy()[rows, columns]
-            for name, part in sources.items()
-        },
+        {n: one.reindex_like(table.filled).to_numpy()[rows, columns] for n, one in bounds.items()},
         cells,
     )
-    if earlier is not None:
-        old = _earlier_lines(earlier)
-        labels, names = (old.index.get_level_values(level) for level in (0, 1))
-        unread = ~(labels.isin(table.frame.index) & names.isin(table.frame.columns))
-        lines.update(old[["low", "high"]])
-        lines = pd.concat([lines, old[unread & labels.isin(file.index) & names.isin(file.columns)]])
-    row = file.index.get_indexer(lines.index.get_level_values(0))
-    column = lines.index.get_level_values(1)
-    lines = lines.assign(row=row + 1, column=column)[["row", "column", *sources]]
-    return lines.iloc[np.lexsort((file.columns.get_indexer(column), row))].reset_index(drop=True)
-
-
-def _earlier_lines(path: Path) -> pd.DataFrame:
-    header, *rows = (row for row in read_rows(path, TextOptions())[0] if any(row))
-    listing = pd.DataFrame(
-        [dict(zip(header, row, strict=False)) for row in rows],
-        columns=["row", "column", "value", "low", "high"],
-        dtype=str,
-    ).fillna("")
-    numbers = parse_numbers(listing.drop(columns="column"), path, TextOptions())
-    values = numbers["value"].astype(object).fillna(listing["value"])
-    cells = pd.MultiIndex.from_arrays([numbers["row"].fillna(0).astype(int) - 1, listing["column"]])
-    return numbers[["low", "high"]].assign(value=values).set_axis(cells)[~cells.duplicated()]
+    if table.spelling and table.spelling.marks is not None:
+        earlier = table.spelling.marks.set_index(["row", "column"]).rename_axis([None, None])
+        lines = earlier.combine_first(lines)
+    rows = file.index.get_indexer(lines.index.get_level_values(0))
+    columns = file.columns.get_indexer(lines.index.get_level_values(1))
+    keys = row_keys(file.apply(pd.to_numeric, errors="coerce"))
+    lines = lines.assign(
+        row=rows + 1,
+        column=file.columns[columns],
+        value=file.to_numpy()[rows, columns],
+        row_key=keys.to_numpy()[rows],
+    )
+    order = np.lexsort((columns, rows))
+    return lines.iloc[order[columns[order] >= 0]][FIELDS].reset_index(drop=True)

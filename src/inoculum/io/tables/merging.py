@@ -1,6 +1,7 @@
 """Making one table of several files, and one column of many rare taxa."""
 
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 import pandas as pd
@@ -82,7 +83,14 @@ def stack_sheets(sheets: list[Sheet], folder: Path) -> Sheet:
             block.insert(0, names.get("batch", "batch"), name)
     cells = pd.concat(blocks, ignore_index=True).fillna("")
     notes = tuple(note for sheet in sheets for note in sheet.notes)
-    return Sheet(cells, folder, {}, tuple(sheet.path for sheet in sheets), notes)
+    starts = accumulate(map(len, blocks), initial=0)
+    marks = [
+        sheet.marks.assign(row=sheet.marks["row"] + start)
+        for sheet, start in zip(sheets, starts, strict=False)
+        if sheet.marks is not None
+    ]
+    files = tuple(file for sheet in sheets for file in sheet.files)
+    return Sheet(cells, folder, {}, files, notes, pd.concat(marks) if marks else None)
 
 
 def commonest_parts(table: Table, top: int, path: Path) -> list[str]:
@@ -109,9 +117,15 @@ def with_other(sheet: Sheet, amounts: pd.DataFrame, kept: list[str]) -> Sheet:
     cells.attrs = sheet.cells.attrs
     roles = {name: role for name, role in sheet.roles.items() if name in cells}
     note = f"{len(rest.columns.difference([OTHER]))} rarer taxa were added up as {OTHER}."
+    marks = sheet.marks
+    if marks is not None:
+        merged = marks[marks["column"].isin(rest.columns)]
+        marks = pd.concat([marks, merged[["row"]].assign(column=OTHER)])
+        marks = marks.drop_duplicates(["row", "column"])
     return replace(
         sheet,
         cells=cells,
+        marks=marks,
         roles=roles | dict.fromkeys([*kept, OTHER], "part"),
         notes=(*sheet.notes, note),
     )

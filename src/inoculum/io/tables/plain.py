@@ -49,6 +49,7 @@ def plain_sheet(cells: pd.DataFrame, path: Path) -> Sheet:
 def frame_sheet(frame: pd.DataFrame) -> Sheet:
     """A named index becomes a column."""
     frame = frame.reset_index(drop=frame.index.names == [None]).rename(columns=str)
+    frame.attrs = {}
     if frame.empty or frame.columns.has_duplicates:
         raise InputError("The DataFrame must have rows, and a different name for each column.")
     numbers = frame.select_dtypes("number", exclude="timedelta").astype(float)

@@ -14,6 +14,7 @@ from inoculum.io.tables.biom import read_biom
 from inoculum.io.tables.bracken import read_bracken
 from inoculum.io.tables.feature_rows import read_feature_rows
 from inoculum.io.tables.kraken import read_kraken
+from inoculum.io.tables.marks import with_attached_marks, with_marks_file
 from inoculum.io.tables.merging import merge_profiles, stack_sheets
 from inoculum.io.tables.metadata import join_metadata
 from inoculum.io.tables.metaphlan import read_metaphlan
@@ -35,7 +36,7 @@ _PIPELINE_SUFFIXES = (".report", ".kreport", ".kreport2", ".k2report", ".bracken
 def read_sheet(data: Path | pd.DataFrame, options: TableOptions) -> Sheet:
     metadata = options.metadata
     if isinstance(data, pd.DataFrame):
-        sheet = frame_sheet(data)
+        sheet = with_attached_marks(frame_sheet(data), data, options)
     elif data.is_dir():
         files, taxonomy, found_metadata, notes = _sort_files(data, options)
         metadata = metadata or found_metadata
@@ -59,7 +60,7 @@ def read_file(path: Path, options: TableOptions) -> Profile | Sheet:
     for reader in TAXA_READERS:
         if profile := reader(sheet.cells, path, options):
             return replace(profile, notes=sheet.notes + profile.notes)
-    return sheet
+    return with_marks_file(sheet, options)
 
 
 def _combine(files: list[Path], data: Path, options: TableOptions) -> Sheet:

@@ -12,6 +12,7 @@ class Sheet:
     """Each column of `cells` is text, with "" for gaps, or floats.
 
     `roles` holds those that the format itself declares, and `path` names the table in messages.
+    `marks` lists the cells that were filled in, by `row` and `column`, with `low` and `high`.
     """
 
     cells: pd.DataFrame
@@ -19,3 +20,4 @@ class Sheet:
     roles: Mapping[str, str] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
+    marks: pd.DataFrame | None = None
