@@ -189,3 +189,19 @@ def test_columns_of_new_rows_can_be_left_out(load, write, choice):
     new = load_new_rows(path, TableOptions(**choice), table.roles, table.time_unit).frame
     assert new["OD"].isna().all()
     assert new[["batch", "day", "pH"]].notna().all(axis=None)
+
+
+def test_plate_counts_may_be_written_with_powers_of_ten(load):
+    cells = ["4,4 x 10^5", "2\u00d710\u2076", "10\u2075", "<10^2", "1,5\u00b710\u207b\u00b2", "310"]
+    table = load("n;CFU\n" + "".join(f"a;{cell}\n" for cell in cells))
+    assert table.frame["CFU"].tolist() == [4.4e5, 2e6, 1e5, 50, 0.015, 310]
+
+
+def test_a_mean_with_its_error_is_read_as_the_mean(load):
+    table = load("n,acid\na,4.5 \u00b1 0.2\na,5.25+/-0.1\na,6.0\u00b10.3 ab\n")
+    assert table.frame["acid"].tolist() == [4.5, 5.25, 6]
+
+
+def test_german_limits_gaps_and_closing_means_are_understood(load):
+    table = load("Tag;Menge\n0;<BG\n1;n.b.\n2;1,5\n3;k.A.\n4;2,5\nMittelwert;2\n")
+    assert table.frame["Menge"].fillna(-1).tolist() == [0, -1, 1.5, -1, 2.5]

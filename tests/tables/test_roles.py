@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from inoculum.core.courses import outer_batch
 from inoculum.core.errors import InputError
 from inoculum.core.roles import infer_roles
 from inoculum.features.shares import DEPTH, from_shares, to_shares
@@ -157,3 +158,20 @@ def test_a_range_of_columns_can_be_made_parts(load):
 def test_options_that_do_not_fit_are_refused(load, options, message):
     with pytest.raises(InputError, match=message):
         load(courses(), **options)
+
+
+@pytest.mark.parametrize("name", ["patient", "Donor ID", "animal", "Ansatz"])
+def test_subjects_are_batches_even_when_numbered(load, name):
+    assert load(f"{name},pH\n1,6.1\n1,5.2\n2,6.3\n2,4.9\n").roles.batch == name
+
+
+def test_remarks_and_ticks_are_no_categories_to_fill(load):
+    table = load("x,mould,Notes,kind\n1,x,foam,a\n2,,foam,a\n3,,,b\n4,,sour,\n5,x,,b\n")
+    assert table.roles.identifiers == ("mould", "Notes")
+    assert table.roles.categories == ("kind",)
+
+
+def test_replicates_belong_to_their_batch_but_not_to_their_treatment():
+    assert outer_batch("batch+rep") == "batch"
+    assert outer_batch("treatment+replicate") == "treatment+replicate"
+    assert outer_batch("batch") == "batch"

@@ -7,11 +7,13 @@ import pandas as pd
 
 from inoculum.core.times import likeness_to_time, words_of
 
+JOINT = "+"  # between the names, and the values, of columns that together make the batch
 # In order of preference.
 _BATCH_WORDS = (
     *("batch", "group", "fermentation", "fermenter", "fermentor", "reactor", "bioreactor"),
     *("vessel", "tank", "flask", "barrel", "vat", "jar", "run", "lot", "series", "subject"),
-    *("culture", "experiment", "trial"),
+    *("patient", "donor", "animal", "participant", "volunteer", "mouse"),
+    *("culture", "experiment", "trial", "ansatz", "versuch", "reaktor", "lote"),
 )
 _FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
 _REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
@@ -27,6 +29,14 @@ def time_candidates(names: Iterable[str]) -> list[str]:
 def names_a_batch(name: str) -> bool:
     words = set(words_of(name)) - _FILLERS
     return bool(words) and words <= set(_BATCH_WORDS)
+
+
+def outer_batch(batch: str | None) -> str | None:
+    """Of `batch+replicate`, the batch alone: its replicates are not independent of each other."""
+    names = (batch or "").split(JOINT)
+    outer = [name for name in names if not _REPLICATE_WORDS & set(words_of(name))]
+    is_nested = len(outer) == 1 < len(names) and names_a_batch(outer[0])
+    return outer[0] if is_nested else batch
 
 
 def guess_batch(frame: pd.DataFrame) -> str | None:

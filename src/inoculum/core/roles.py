@@ -16,6 +16,10 @@ ROLES = ("time", *TEXT_ROLES, *NUMBER_ROLES, "constant")
 TARGET = "target"  # is never an identifier, and otherwise inferred like any column
 
 _ID_WORDS = {"id", "sample", "sampleid", "index", "no", "nr", "number", "row", "unnamed", "column"}
+_REMARK_WORDS = {
+    *("note", "notes", "comment", "comments", "remark", "remarks"),
+    *("bemerkung", "bemerkungen", "anmerkung", "kommentar"),
+}
 
 
 def infer_roles(frame: pd.DataFrame) -> Roles:
@@ -81,6 +85,10 @@ def names_an_identifier(name: object) -> bool:
     return bool(words) and (set(words) <= _ID_WORDS or words[-1] == "id")
 
 
+def _names_remarks(name: object) -> bool:
+    return bool(_REMARK_WORDS & set(words_of(name)))
+
+
 def _identifiers(frame: pd.DataFrame) -> set[str]:
     """Columns that describe nothing: names of rows, free text, and those with no value at all."""
     filled = frame.count()
@@ -89,7 +97,10 @@ def _identifiers(frame: pd.DataFrame) -> set[str]:
     for name in set(frame) - found:
         if name not in numeric:
             levels = frame[name].nunique()
-            if levels == filled[name] > 2 or levels > max(20, 0.7 * filled[name]):
+            is_name = levels == filled[name] > 2 or levels > max(20, 0.7 * filled[name])
+            # An empty cell beside a remark or a tick is no gap, and must not be filled with it.
+            is_remark = levels in (1, filled[name]) and filled[name] < len(frame) / 2
+            if is_name or is_remark or (filled[name] < len(frame) and _names_remarks(name)):
                 found.add(name)
         elif names_an_identifier(name):
             values = frame[name].dropna()

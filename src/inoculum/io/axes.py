@@ -17,16 +17,17 @@ _UNITS = {*_SECONDS, "nm", "ppm", "ml", "ev", "hz"}
 _TIME_WORDS = {"time", "times", "rt", "tr", "t", "ret", "retention", "retentiontime", "zeit"}
 
 
-def words_of(text: str) -> list[str]:
+def tokens_of(text: str) -> list[str]:
+    """Words with their digits, since `ch1` and `ch2` name different axes."""
     return re.findall(r"[^\W_]+", text.casefold())
 
 
 def time_unit(text: str) -> str | None:
-    return next((word for word in reversed(words_of(text)) if word in _SECONDS), None)
+    return next((word for word in reversed(tokens_of(text)) if word in _SECONDS), None)
 
 
 def names_time(text: str) -> bool:
-    return bool(time_unit(text) or _TIME_WORDS & set(words_of(text)))
+    return bool(time_unit(text) or _TIME_WORDS & set(tokens_of(text)))
 
 
 def convert_time(values: Vector, unit: str, wanted: str) -> Vector:
@@ -37,7 +38,7 @@ def convert_time(values: Vector, unit: str, wanted: str) -> Vector:
 def named_axis(text: str, values: Vector, default: str) -> Axis:
     """`Emission (nm)` and `emission_nm` both give the name `emission` and the unit `nm`."""
     bracketed = re.fullmatch(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]\s*", text)
-    words = words_of(bracketed[1] if bracketed else text)
+    words = tokens_of(bracketed[1] if bracketed else text)
     unit = bracketed[2] if bracketed else words.pop() if words[1:] and words[-1] in _UNITS else ""
     return Axis("_".join(words) or default, unit.casefold(), values)
 

@@ -31,11 +31,25 @@ _DECIMAL = {
     mark: re.compile(rf"[{mark}](?:(?![0-9]{{3}}(?![0-9eE]))|(?<=(?<![0-9])0.)|(?<=[0-9]{{4}}.))")
     for mark in ".,"
 }
+_POWER = re.compile(
+    r"(?:(?<=\d)(?P<times> ?[xX*\u00d7\u00b7] ?)|(?<![\d.,]))10"
+    r"(?P<power>\^[-+\u2212]?\d+|\u207b?[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+)"
+)
 
 
 def is_number(cell: str) -> bool:
     cell = _tidy(cell)
     return bool(_SPELLINGS["."].fullmatch(cell) or _SPELLINGS[","].fullmatch(cell))
+
+
+def with_exponent(text: str) -> str:
+    """`4.4 x 10^5` as `4.4e5`, also with a raised 5, which would otherwise read as a digit."""
+
+    def exponent(match: re.Match[str]) -> str:
+        power = unicodedata.normalize("NFKC", match["power"]).lstrip("^").replace("\u2212", "-")
+        return f"{'' if match['times'] else 1}e{power}"
+
+    return _POWER.sub(exponent, text)
 
 
 def shows_decimal(text: str, mark: str) -> bool:
@@ -106,7 +120,9 @@ def _readings(column: list[str]) -> tuple[Vector, Vector, str | None]:
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip()
+    if not cell.isascii() or "^" in cell:
+        cell = unicodedata.normalize("NFKC", with_exponent(cell))
+    return cell.replace("\u2212", "-").strip()
 
 
 def _read(cell: str, mark: str) -> float:

@@ -9,7 +9,7 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.core.records import Record
-from inoculum.io.axes import is_ordered, names_time, words_of
+from inoculum.io.axes import is_ordered, names_time, tokens_of
 from inoculum.io.block import NoRecordError
 from inoculum.io.content import opened, suffix_of
 from inoculum.io.folders import find_files, has_record_suffix, is_record_folder, is_sheet
@@ -96,7 +96,7 @@ def are_detectors(names: list[str]) -> bool:
     known = [
         name
         for name in names
-        if any(_DETECTORS.fullmatch(_letters(word)) for word in words_of(name))
+        if any(_DETECTORS.fullmatch(_letters(word)) for word in tokens_of(name))
     ]
     return len(names) <= _MOST_DETECTORS and 2 * len(known) >= len(names)
 
@@ -139,7 +139,7 @@ def _has_vendor_header(path: Path) -> bool:
 def _is_map(record: Record) -> bool:
     """A table's columns may be numbers too, but its rows are samples or days."""
     rows = record.axes[0]
-    by_sample = {*words_of(rows.name), rows.unit} & (_SLOW_CLOCKS | _SAMPLE_WORDS)
+    by_sample = {*tokens_of(rows.name), rows.unit} & (_SLOW_CLOCKS | _SAMPLE_WORDS)
     return not by_sample and is_ordered(rows.values)
 
 
@@ -152,8 +152,8 @@ def _are_traces(traces: dict[str, Record]) -> bool:
     """Plain columns beside a time may also be a fermenter's log, which has no peaks."""
     first = next(iter(traces.values()))
     title = first.header["Axis"]
-    words = set(words_of(title))
-    is_named = bool(words & _TRACE_AXES) or all(_SIGNALS & set(words_of(x)) for x in traces)
+    words = set(tokens_of(title))
+    is_named = bool(words & _TRACE_AXES) or all(_SIGNALS & set(tokens_of(x)) for x in traces)
     is_long = len(first.values) >= _LONG
     if words & _SLOW_CLOCKS or ("Text columns" in first.header and not (is_named and is_long)):
         return False

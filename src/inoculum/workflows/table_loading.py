@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from inoculum.core.courses import time_candidates
+from inoculum.core.courses import JOINT, time_candidates
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
 from inoculum.core.roles import TARGET, assign_roles
@@ -15,7 +15,7 @@ from inoculum.io.selection import listed, named_column, rows_where
 from inoculum.io.tables.alignment import align_sheet
 from inoculum.io.tables.columns import as_text, lookalike_notes, plain_numbers, type_columns
 from inoculum.io.tables.depth import screen_depth
-from inoculum.io.tables.layout import JOINT, Layout, course_faults, find_layout, with_layout
+from inoculum.io.tables.layout import Layout, course_faults, find_layout, with_layout
 from inoculum.io.tables.marks import filled_cells, synthetic_rows
 from inoculum.io.tables.merging import commonest_parts, with_other
 from inoculum.io.tables.reading import read_sheet

@@ -8,7 +8,7 @@ import numpy as np
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.records import Axis, Record
-from inoculum.io.axes import is_ordered, named_axis, names_time, time_unit, words_of
+from inoculum.io.axes import is_ordered, named_axis, names_time, time_unit, tokens_of
 from inoculum.io.block import Block, NoRecordError
 from inoculum.io.chromatography.trace import minutes
 from inoculum.io.numbers import is_number
@@ -60,7 +60,7 @@ def _column_titles(block: Block, path: Path) -> tuple[list[str], list[str]]:
 
 
 def _is_axis(title: str, column: Vector) -> bool:
-    return (names_time(title) or "scan" in words_of(title)) and is_ordered(column)
+    return (names_time(title) or "scan" in tokens_of(title)) and is_ordered(column)
 
 
 def _counts_rows(column: Vector) -> bool:

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from inoculum.core.courses import time_candidates
+from inoculum.core.courses import JOINT, time_candidates
 from inoculum.core.errors import InputError
 from inoculum.core.table import Roles
 from inoculum.io.selection import listed
-from inoculum.io.tables.layout import JOINT
 from inoculum.io.tables.merging import OTHER
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.text import name_key

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from inoculum.core.courses import follows_time, guess_batch, guess_courses, time_candidates
+from inoculum.core.courses import JOINT, follows_time, guess_batch, guess_courses, time_candidates
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
 from inoculum.core.times import likeness_to_time
@@ -16,7 +16,6 @@ from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.times import Times, looks_like_times, read_times
 
 _LEADING = 10  # columns, among which merged cells are looked for
-JOINT = "+"  # between the names, and the values, of columns that together make the batch
 
 
 @dataclass(frozen=True)

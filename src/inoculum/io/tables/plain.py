@@ -13,7 +13,9 @@ from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.words import GAP
 
 _SUMMARY = re.compile(
-    r"(?:grand )?total|sum|mean|average|avg|median|sd|st\.? ?dev|std|min|max", re.I
+    r"(?:grand )?total|sum|mean|average|avg|median|sd|st\.? ?dev|std|min|max"
+    r"|summe|gesamt|mittel(?:wert)?|mw|stabw|standardabweichung",
+    re.I,
 )
 _UNIT = re.compile(r"[(\[].*[)\]]|[a-zA-Z\u00b5\u00b0% ]+(?:/[\w ]+)?|log.*|OD\d*")
 

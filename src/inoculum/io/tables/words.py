@@ -10,22 +10,25 @@ from inoculum.core.arrays import Vector
 from inoculum.core.options import TextOptions
 from inoculum.core.parts import CONDITIONS
 from inoculum.core.times import words_of
+from inoculum.io.numbers import with_exponent
 from inoculum.io.selection import listed
 from inoculum.io.text import parse_numbers
 
 GAP = re.compile(
     r"|[-\u2013\u2014.?*/]+|n[./]? ?[amt]\.?|nan|null|none|missing|lost|-?inf|#[a-z/0]+[!?]?"
+    r"|n\. ?b\.|k\. ?a\."
     r"|not (?:measured|determined|available|applicable|tested|collected|provided|analy[sz]ed)",
     re.IGNORECASE,
 )
 _LIMIT = r"l?\.?[lu]?\.?o\.?[dq]\.?|m?[dqr]l|(?:detection|quantification) limit"
 _BELOW = re.compile(
     rf"(?:(?:<=?|\u2264|below|under|b) ?)?(?:{_LIMIT})|n\.? ?[dq]\.?|n/d|n\.n\.|b\.d\.(?:l\.)?"
-    r"|not detected|undetected|traces?|tr\.?|no growth",
+    r"|< ?(?:bg|nw?g)|not detected|undetected|traces?|tr\.?|no growth",
     re.IGNORECASE,
 )
 _ABOVE = re.compile(rf"(?:>=?|\u2265|above) ?(?:{_LIMIT})|tntc|over|overflow|ovrflw", re.IGNORECASE)
 _BOUND = re.compile(r"([<>\u2264\u2265])=? ?([-\d., ]*\d(?:[eE][-+]?\d+)?)(?: ?[%a-zA-Z\u00b5/]+)?")
+_WITH_ERROR = re.compile(r"([-\d., ]*\d) ?(?:\u00b1|\+/-) ?[\d.,]+ ?[a-z]{0,3}")
 _WITH_UNIT = re.compile(
     r"([-\d., ]*\d) ?(%|\u00b0[CF]?|[mu\u00b5]M|pp[mb]|[a-zA-Z\u00b5]+/[a-zA-Z]+)"
 )
@@ -43,7 +46,7 @@ def read_words(
     tally = tally[[not GAP.fullmatch(word) for word in tally.index]]
     values = numbers.copy()
     stated = _stated_numbers(tally.index.tolist(), cells, path, options)
-    plain = {word: value for word, value in stated.items() if not _BOUND.fullmatch(word)}
+    plain = {word: value for word, value in stated.items() if word[0] not in "<>\u2264\u2265"}
     values[np.isnan(numbers)] = words.map(plain).to_numpy(float)
 
     measured = values[~np.isnan(values)]
@@ -71,8 +74,9 @@ def read_words(
 def _stated_numbers(
     words: list[str], cells: pd.Series, path: Path, options: TextOptions
 ) -> dict[str, float]:
-    """The numbers in cells such as `<0.1`, and `12 %` if the column has that one unit."""
-    texts = {word: match[2] for word in words if (match := _BOUND.fullmatch(word))}
+    """The numbers in cells such as `<0.1` and `4.5 ± 0.2`, and `12 %` if the column has that one unit."""
+    texts = {word: match[2] for word in words if (match := _BOUND.fullmatch(with_exponent(word)))}
+    texts |= {word: match[1] for word in words if (match := _WITH_ERROR.fullmatch(word))}
     with_unit = [match for word in words if (match := _WITH_UNIT.fullmatch(word))]
     if len({match[2].lower() for match in with_unit}) == 1:
         texts |= {match[0]: match[1] for match in with_unit}
