@@ -14,6 +14,7 @@ from inoculum.forecasting.blend import LEARNERS, predict
 from inoculum.forecasting.condition import parse_condition
 from inoculum.forecasting.crossing import crossing_times, observed_crossing
 from inoculum.forecasting.grid import Course, on_nodes, usual_times
+from inoculum.forecasting.spread import band, detection_limits
 from inoculum.forecasting.task import Setting, pose
 
 NODES = np.arange(5.0)
@@ -126,3 +127,10 @@ def test_unclear_conditions_are_refused(text):
 def test_any_text_gives_a_condition_or_a_message(pieces):
     with suppress(InputError):
         assert parse_condition("".join(pieces), TOTALS).columns[0] == "pH"
+
+
+def test_a_band_that_reaches_below_the_detection_limit_holds_zero():
+    values = np.array([[0, 1, -1], [0.5, 0.5, 0], [2, 2, 0.5]])
+    limits = detection_limits([Course("A", np.arange(3.0), values, np.zeros(0))])
+    low, _ = band(np.array([[0.5] * 3, [1.0] * 3]), np.full((2, 3), 0.25), limits)
+    assert low.tolist() == [[0, 0.25, 0.25], [0.75] * 3]

@@ -12,6 +12,7 @@ from inoculum.core.parallel import parallel_map
 from inoculum.forecasting.blend import LAST_VALUE, MEAN_CURVE, SAME_DESIGN, Prediction, predict
 from inoculum.forecasting.crossing import crossing_times, observed_crossing, summarise
 from inoculum.forecasting.grid import Course, along, latest_for, slack
+from inoculum.forecasting.spread import band, detection_limits
 from inoculum.forecasting.study import Study
 from inoculum.forecasting.task import deviations
 
@@ -68,7 +69,7 @@ def backtest(study: Study, coverage: float) -> Backtest | None:
     methods += [SAME_DESIGN] * (not np.allclose(cells[SAME_DESIGN], cells[MEAN_CURVE]))
     squares = cells[methods].sub(cells["truth"], axis=0) ** 2
     rmse = np.sqrt(squares.div(deviations(study.past)[cells["column"]] ** 2, axis=0).mean())
-    inside = (squares[FORECAST] <= cells["half_width"] ** 2).astype(float).mask(cells["absent"])
+    inside = cells["truth"].between(cells["low"], cells["high"]).astype(float).mask(cells["absent"])
     by_column = np.sqrt(squares.groupby(cells["column"]).mean())
     by_column["coverage"] = inside.groupby(cells["column"]).mean()
     by_column.insert(0, "column", [study.columns[at] for at in by_column.index])
@@ -93,7 +94,10 @@ def _test_fold(
     if not held:
         return [], []
     prediction = predict(past, [course.until(cutoff) for course in held], study.setting)
-    cells = [_cells(course, prediction, at, study, coverage) for at, course in enumerate(held)]
+    limits = detection_limits(past)
+    cells = [
+        _cells(course, prediction, at, study, coverage, limits) for at, course in enumerate(held)
+    ]
     crossings = [
         _crossing(course, prediction, at, study, coverage) for at, course in enumerate(held)
     ]
@@ -101,7 +105,7 @@ def _test_fold(
 
 
 def _cells(
-    course: Course, prediction: Prediction, at: int, study: Study, coverage: float
+    course: Course, prediction: Prediction, at: int, study: Study, coverage: float, limits: Vector
 ) -> pd.DataFrame:
     """The batch's later measurements, each beside what was forecast for its own time."""
     setting = study.setting
@@ -119,14 +123,17 @@ def _cells(
     spread = prediction.spread[at] * prediction.errors.multiple(coverage)
     last = np.array(pd.DataFrame(np.r_[[start], course.until(setting.cutoff).values]).ffill())[-1]
     columns = np.nonzero(seen)[1]
+    forecasts = {name: at_samples(start, curve[at]) for name, curve in curves.items()}
+    low, high = band(forecasts[FORECAST], at_samples(spread[0], spread), limits[columns])
     return pd.DataFrame(
         {
             "column": columns,
             "truth": truth[seen],
             "absent": (truth[seen] == 0) & (last[columns] == 0),
-            "half_width": at_samples(spread[0], spread),
+            "low": low,
+            "high": high,
             LAST_VALUE: last[columns],
-            **{name: at_samples(start, curve[at]) for name, curve in curves.items()},
+            **forecasts,
         }
     )
 

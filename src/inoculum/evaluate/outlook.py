@@ -10,6 +10,7 @@ from inoculum.forecasting.blend import Prediction, predict
 from inoculum.forecasting.crossing import Crossing, crossing_times, observed_crossing, summarise
 from inoculum.forecasting.departures import find_departures
 from inoculum.forecasting.grid import was_measured
+from inoculum.forecasting.spread import band, detection_limits
 from inoculum.forecasting.study import Study
 
 
@@ -62,7 +63,8 @@ def look_ahead(study: Study, coverage: float) -> Outlook:
 def _curves(study: Study, prediction: Prediction, coverage: float) -> pd.DataFrame:
     setting, centre = study.setting, prediction.centre[0]
     half_width = prediction.spread[0] * prediction.errors.multiple(coverage)
-    values = {"forecast": centre, "low": centre - half_width, "high": centre + half_width}
+    low, high = band(centre, half_width, detection_limits(study.past))
+    values = {"forecast": centre, "low": low, "high": high}
     keys = [study.columns, setting.nodes[setting.known :]]
     curves = pd.DataFrame(
         {name: one.clip(setting.lowest, setting.highest).T.ravel() for name, one in values.items()},

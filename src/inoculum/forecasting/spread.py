@@ -1,12 +1,14 @@
 """Bands and possible paths, from the errors made on past batches that were left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import erf
 
-from inoculum.core.arrays import Stack, Vector
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.forecasting.grid import Course
 from inoculum.forecasting.task import Task, roots
 
 _FEWEST_NEIGHBOURS = 12
@@ -36,6 +38,20 @@ class Errors:
         normal = np.tensordot(rng.standard_normal((count, len(curves))), curves, 1)
         ranks = (erf(np.abs(normal) / np.sqrt(2)) * (len(self.sizes) + 1)).astype(int)
         return np.sign(normal) * self.sizes[ranks.clip(max=len(self.sizes) - 1)]
+
+
+def detection_limits(past: Sequence[Course]) -> Vector:
+    """The least amount above zero in each column that has zeros, and 0 in the others."""
+    values = np.concatenate([course.values for course in past])
+    least = np.where(values > 0, values, np.inf).min(axis=0)
+    has_floor = (values == 0).any(axis=0) & ~(values < 0).any(axis=0) & np.isfinite(least)
+    return np.where(has_floor, least, 0)
+
+
+def band(centre: Matrix, half_width: Matrix, limits: Vector) -> tuple[Matrix, Matrix]:
+    """An amount under its detection limit is recorded as zero, so such a band goes down to zero."""
+    low = centre - half_width
+    return np.where((low > 0) & (low < limits), 0, low), centre + half_width
 
 
 def expected_errors(centre: Stack, discord: Stack, task: Task) -> tuple[Stack, Errors]:
