@@ -45,7 +45,7 @@ def simulate_traces(
     """One run of each species on each day. A day's runs share most of their drift."""
     times = np.arange(points) * (RUN_MINUTES / points)
     tops, heights = _chemistry()
-    rng = np.random.default_rng(abs(seed))
+    rng = np.random.default_rng(seed)
     traces, rows = [], []
     for day in range(1, days + 1):
         today = heights * rng.lognormal(0, DAY_SPREAD, len(tops))

@@ -114,7 +114,7 @@ def _runs(
         label = " and ".join(names)
         folder = f"GCIMS_{'pure' if len(codes) == 1 else 'mixed'}_cultures/{label}"
         for batch, hours in enumerate(hours_by_batch):
-            rng = np.random.default_rng([abs(seed), number, batch])
+            rng = np.random.default_rng([seed, number, batch])
             day = FIRST_DAY + timedelta(days=batch * len(design) + number)
             name = f"{day:%y%m%d}_{'_'.join(codes)}_Batch_{batch + 1}"
             culture = grow(names, signal, rng)

@@ -16,7 +16,7 @@ from inoculum.evaluate.familiarity import FLAGGED_SHARE
 from inoculum.io.destination import Destination
 from inoculum.io.selection import listed
 from inoculum.io.study import holds_records
-from inoculum.io.text import find_column, write_frame
+from inoculum.io.text import check_table_name, find_column, write_frame
 from inoculum.recipes.model import Model
 from inoculum.recipes.pipeline import Inputs
 from inoculum.recipes.replicates import call_replicates
@@ -68,8 +68,7 @@ def predict(
     if not 0 < coverage < 1:
         raise InputError(f"--coverage is {coverage:g}. Give a share between 0 and 1, such as 0.9.")
     if out:
-        if Path(out).suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):
-            raise InputError(f"{out} cannot be written.\nEnd its name in .csv, .tsv or .xlsx.")
+        check_table_name(Path(out))
         table_name, report_name = Path(out).name, f"{Path(out).stem}.report.html"
         inputs = input_paths(data, settings) if isinstance(data, str | Path) else []
         inputs += [] if isinstance(model, Model) else [Path(model)]

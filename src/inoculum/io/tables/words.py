@@ -74,7 +74,7 @@ def read_words(
 def _stated_numbers(
     words: list[str], cells: pd.Series, path: Path, options: TextOptions
 ) -> dict[str, float]:
-    """The numbers in cells such as `<0.1` and `4.5 ± 0.2`, and `12 %` if the column has that one unit."""
+    """The numbers in cells such as `<0.1`, `4.5 ± 0.2`, and `12 %` in a column of one unit."""
     texts = {word: match[2] for word in words if (match := _BOUND.fullmatch(with_exponent(word)))}
     texts |= {word: match[1] for word in words if (match := _WITH_ERROR.fullmatch(word))}
     with_unit = [match for word in words if (match := _WITH_UNIT.fullmatch(word))]
