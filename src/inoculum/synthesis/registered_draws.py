@@ -8,9 +8,8 @@ from numpy.random import Generator
 from inoculum.core.arrays import Stack, Vector
 from inoculum.preprocessing.scaling import log_unit
 from inoculum.preprocessing.warping import warp
-from inoculum.synthesis.drift import measure_drift
-from inoculum.synthesis.noise import measure_noise
-from inoculum.synthesis.record_sampler import Batch, RecordSampler, deviation_weights
+from inoculum.synthesis.record_sampler import Batch, deviation_weights
+from inoculum.synthesis.warping_sampler import WarpingSampler
 
 # Large classes are drawn from in random parts of this size, which keeps the cost linear.
 FAMILY = 24
@@ -18,28 +17,16 @@ FAMILY = 24
 KINSHIP = 0.6
 
 
-class RegisteredDraws(RecordSampler):
+class RegisteredDraws(WarpingSampler):
     """Gaussian draws among the registered records of a class, with new drift and fresh noise.
 
     Mixing registered records digs no holes beside peaks, and mixing at full resolution keeps
     the small peaks that an autoencoder would lose. A class of one record gets that record with
     new drift and noise.
-
-    Args:
-        factor: Synthetic records for each real one.
-        drifts: Whether the first axis drifts, as times do. Give False for wavelengths.
     """
 
-    def __init__(
-        self, factor: float = 1.0, drifts: bool = True, random_state: int | None = None
-    ) -> None:
-        super().__init__(factor, random_state)
-        self.drifts = drifts
-
     def _fit(self, X: Stack, groups: Vector | None) -> None:
-        self.drift_ = measure_drift(X, self._classes(), groups, self.drifts)
-        self.noise_ = measure_noise(X, self.rng_)
-        self.roughness_ = self.noise_.roughness(X)
+        super()._fit(X, groups)
         self.unit_ = log_unit(X)
 
     def _draw(self, parents: Vector, rng: Generator) -> Iterator[Batch]:
