@@ -25,7 +25,9 @@ class Request:
 
     def __post_init__(self) -> None:
         if not 0 < self.factor <= MOST_RECORDS:
-            raise InputError(f"--factor is {self.factor:g}. Give a number above 0, such as 1.")
+            raise InputError(
+                f"--factor is {self.factor:g}. Give a number above 0 and at most {MOST_RECORDS:,}."
+            )
         if self.count is not None and self.count < 1:
             raise InputError(f"--count is {self.count}. Give 1 or more.")
         if (self.factor != 1) + (self.count is not None) + self.balance > 1:
