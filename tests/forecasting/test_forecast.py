@@ -136,3 +136,22 @@ def test_the_command_writes_a_report_results_and_possible_curves(tmp_path):
 def test_real_reactors_are_forecast_far_better_than_by_the_mean_curve(real_data):
     table = pd.read_csv(real_data / "tables/ecoli.csv")
     assert inoculum.forecast(table, running=table.tail(5).head(2)).backtest.ratio < 0.3
+
+
+def test_plate_counts_are_forecast_as_logarithms():
+    def growing(table):
+        return table.assign(CFU=(10 ** (2 + 2 * (6.5 - table["pH"]))).round()).drop(columns="pH")
+
+    running = growing(souring([0.6], seed=1).head(2))
+    result = inoculum.forecast(growing(PAST), running=running, until="CFU > 1e6", jobs=1)
+    assert result.crossing.time == pytest.approx(2 / 0.6, abs=0.15)
+    assert set(result.curves["column"]) == {"log10 CFU"}
+    assert "CFU > 1e+06 is expected" in str(result)
+
+
+def test_replicates_do_not_flatter_the_back_test():
+    rng = np.random.default_rng(0)
+    batches = souring([0.5] * 6)
+    batches["pH"] += rng.normal(0, 0.2, len(batches))  # what follows cannot be foretold
+    past = pd.concat(batches.assign(rep=rep) for rep in (1, 2, 3))
+    assert forecast(0.5, past=past).backtest.ratio > 0.8

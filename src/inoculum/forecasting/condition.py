@@ -1,7 +1,8 @@
 """Conditions such as `pH < 4.6 and sugar < 10`."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -21,12 +22,12 @@ _CLAUSE = re.compile(
 
 @dataclass(frozen=True)
 class Clause:
+    """`text` states it in the table's own unit, even where the column is forecast in another."""
+
     column: str
     sign: str
     limit: float
-
-    def __str__(self) -> str:
-        return f"{self.column} {self.sign} {self.limit:g}"
+    text: str
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,20 @@ class Condition:
     clauses: tuple[Clause, ...]
 
     def __str__(self) -> str:
-        return " and ".join(map(str, self.clauses))
+        return " and ".join(clause.text for clause in self.clauses)
 
     @property
     def columns(self) -> list[str]:
         return [clause.column for clause in self.clauses]
+
+    def in_logs(self, names: Mapping[str, str]) -> "Condition":
+        """The same condition, once these columns are renamed and taken as log10(1 + x)."""
+
+        def logged(clause: Clause) -> Clause:
+            limit = np.log10(1 + max(clause.limit, -0.5))
+            return replace(clause, column=names[clause.column], limit=float(limit))
+
+        return Condition(tuple(logged(c) if c.column in names else c for c in self.clauses))
 
     def holds(self, values: Stack) -> Stack:
         """The last axis of `values` follows `columns`. A gap meets nothing."""
@@ -71,7 +81,7 @@ def parse_condition(text: str, totals: dict[str, float | None]) -> Condition:
                 f"{column} is forecast as a share of {total:g}, so it cannot pass {limit:g}.\n"
                 f'Write the limit as a percentage, as in "{column} > 90%".'
             )
-        clauses.append(Clause(column, match["sign"], limit))
+        clauses.append(Clause(column, match["sign"], limit, f"{column} {match['sign']} {limit:g}"))
         rest = rest[match.end() :]
     return Condition(tuple(clauses))
 

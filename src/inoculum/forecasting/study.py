@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
+from inoculum.core.courses import outer_batch
 from inoculum.core.errors import InputError
 from inoculum.core.table import Roles, Table
+from inoculum.features.growth import growing_columns, to_logs
 from inoculum.features.shares import to_shares
 from inoculum.forecasting.condition import Condition, parse_condition
 from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
@@ -22,9 +24,13 @@ MOST_BATCHES, MOST_COLUMNS = 200, 50
 
 @dataclass(frozen=True)
 class Study:
-    """The values of the courses follow `columns`; those in `percent` were read counts."""
+    """The values of the courses follow `columns`; those in `percent` were read counts.
+
+    Past courses with one of the `origins` are replicates of one batch.
+    """
 
     past: Sequence[Course]
+    origins: Vector
     running: Course
     setting: Setting
     columns: list[str]
@@ -58,7 +64,11 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
         history = history[history[roles.batch] != name]
         notes.append(f"Batch {name} is the running one, so it does not count among the past ones.")
     both = pd.concat([history, current.assign(**{str(roles.batch): name})], ignore_index=True)
-    *courses, course = _courses(both, roles, columns, design, name)
+    logs = {name: f"log10 {name}" for name in growing_columns(history, roles) if name in columns}
+    notes += [
+        f"'{name}' spans powers of ten, so it is forecast as '{logs[name]}'." for name in logs
+    ]
+    *courses, course = _courses(to_logs(both, list(logs)), roles, columns, design, name)
 
     nodes = usual_times(courses)
     known = _known_nodes(nodes, course, roles)
@@ -86,13 +96,15 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
         )
     percent = [name for name in columns if name in roles.parts] if roles.has_reads else []
     new = _new_designs(history, current, design, roles)
+    courses = _nearest(courses, course, setting, notes)
     return Study(
-        _nearest(courses, course, setting, notes),
+        courses,
+        _origins(courses, history, roles),
         course,
         setting,
-        columns,
+        [logs.get(name, name) for name in columns],
         percent,
-        condition,
+        condition and condition.in_logs(logs),
         new,
         notes,
     )
@@ -184,6 +196,13 @@ def _nearest(
     distances = np.mean((task.heads[:-1] - task.heads[-1]) ** 2, axis=(1, 2)) + task.unlikeness[-1]
     notes.append(f"Of {len(past)} past batches, the {MOST_BATCHES} that began most alike are used.")
     return [past[at] for at in np.sort(np.argsort(distances, kind="stable")[:MOST_BATCHES])]
+
+
+def _origins(past: list[Course], history: pd.DataFrame, roles: Roles) -> Vector:
+    """With too few batches to hold one out, each replicate has to stand for itself."""
+    names = [course.name for course in past]
+    origins = history[outer_batch(roles.batch)].groupby(history[roles.batch]).first()[names]
+    return pd.factorize(origins)[0] if origins.nunique() >= FEWEST_BATCHES else np.arange(len(past))
 
 
 def _new_designs(

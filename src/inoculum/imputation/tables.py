@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.table import Roles, Table
+from inoculum.features.growth import from_logs, growing_columns, to_logs
 from inoculum.imputation.frames import FilledFrame, fill_frame, put
 from inoculum.imputation.grid import with_grid
-from inoculum.imputation.growth import from_logs, growing_columns, to_logs
 from inoculum.imputation.methods import DEFAULT, planner_for
 from inoculum.imputation.reads import fill_reads
 from inoculum.imputation.rounding import rounded, significant
@@ -22,7 +22,7 @@ class FilledTable:
 
     `fresh` marks the cells that were filled now. `low` and `high` bound its numbers, and `draws`
     are the multiple imputations. `model` is the fill as it was made: of real rows, unrounded,
-    with read counts as percentages and plate counts as logarithms.
+    with read counts as percentages and the columns `in_logs` as logarithms.
     """
 
     table: Table
@@ -32,6 +32,7 @@ class FilledTable:
     high: pd.DataFrame
     draws: Sequence[pd.DataFrame]
     model: FilledFrame
+    in_logs: Sequence[str]
 
 
 def impute_table(
@@ -52,7 +53,7 @@ def impute_table(
     measured = frame.mask(earlier & (frame.notna() & ~earlier).any())
     growing = growing_columns(measured, roles)
     filled, model = _fill_real_first(to_logs(measured, growing), grown, planner, seed)
-    filled = from_logs(filled, growing)
+    filled = _from_logs(filled, growing)
 
     def finished(made: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
         text = list(roles.categories)
@@ -72,6 +73,7 @@ def impute_table(
         _widened(filled.high, values, measured, roles),
         [finished(draw, measured) for draw in filled.draws] if imputations else [],
         model,
+        growing,
     )
 
 
@@ -94,6 +96,12 @@ def _fill_real_first(
     return everything.with_cells(own.mapped(lambda f: f.reindex(measured.index)), cells), model
 
 
+def _from_logs(filled: FilledFrame, names: list[str]) -> FilledFrame:
+    parts = (filled.frame, filled.low, filled.high, *filled.draws)
+    frame, low, high, *draws = (from_logs(part, names) for part in parts)
+    return replace(filled, frame=frame, low=low, high=high, draws=draws)
+
+
 def _logs_note(names: list[str]) -> list[str]:
     fact = "spans powers of ten, so it was filled as log10, and its errors and plots are in log10."
     return [f"The column {name!r} {fact}" for name in names]
@@ -102,7 +110,7 @@ def _logs_note(names: list[str]) -> list[str]:
 def _left_open(table: Table) -> list[str]:
     names = table.frame[list(table.roles.identifiers)]
     open_ = names.columns[names.isna().any() & names.notna().any()]
-    advice = "identifies rows, so its gaps stay. To fill them, give it another --role."
+    advice = "holds names or remarks, so its gaps stay. To fill them, give it another --role."
     return [f"The column {name!r} {advice}" for name in open_]
 
 

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from inoculum.imputation.frames import FilledFrame
 from inoculum.imputation.tables import FilledTable
+from inoculum.io.selection import listed
 from inoculum.report.figures import GREY, MADE, REAL, panels, picture
 
 MOST_COLUMNS = 15
@@ -21,6 +22,8 @@ def draw_filled(filled: FilledTable, names: pd.Index) -> tuple[Figure, str]:
     caption = "Blue dots were measured. Orange values were filled, with their 90% intervals."
     if roles.has_reads:
         caption += " Read counts are drawn as percentages of their sample."
+    if logs := names.intersection(filled.in_logs).tolist():
+        caption += f" Drawn as log10: {listed(logs)}."
     if len(names) > MOST_COLUMNS:
         caption += f" {MOST_COLUMNS} of {len(names):,} columns are shown."
         sizes = model.frame[names].std().where(names.isin(roles.parts), np.inf)

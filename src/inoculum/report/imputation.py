@@ -79,6 +79,8 @@ def _number_errors(filled: FilledTable, accuracy: Accuracy) -> list[Block]:
     )
     if filled.table.roles.has_reads:
         text += " Those of read counts are in percent of the sample."
+    if filled.in_logs:
+        text += f" Those of {listed(filled.in_logs)} are in log10, so 0.3 is a factor of 2."
     if len(numbers) > MOST_LINES:
         numbers = numbers.loc[numbers["mean_error"].fillna(0).nlargest(MOST_LINES).index]
         text += f" The {MOST_LINES} columns that vary most are listed."

@@ -1,14 +1,12 @@
-"""Plate counts and the like, which grow by factors and so are filled as logarithms."""
-
-from dataclasses import replace
+"""Plate counts and the like, which grow by factors and so are modelled as logarithms."""
 
 import numpy as np
 import pandas as pd
 
 from inoculum.core.table import Roles
-from inoculum.imputation.frames import FilledFrame, put
 
 _LEAST_TOP, _LEAST_SPAN = 1e5, 1e3
+_MOST_DIGITS = 30  # keeps the top of a blind interval finite
 
 
 def growing_columns(frame: pd.DataFrame, roles: Roles) -> list[str]:
@@ -23,12 +21,8 @@ def growing_columns(frame: pd.DataFrame, roles: Roles) -> list[str]:
 
 
 def to_logs(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return put(frame, np.log10(1 + frame[names]))
+    return frame.assign(**np.log10(1 + frame[names].clip(lower=0))) if names else frame
 
 
-def from_logs(filled: FilledFrame, names: list[str]) -> FilledFrame:
-    def back(frame: pd.DataFrame) -> pd.DataFrame:
-        return put(frame, 10 ** frame[names].clip(upper=30) - 1)
-
-    frame, low, high, *draws = map(back, (filled.frame, filled.low, filled.high, *filled.draws))
-    return replace(filled, frame=frame, low=low, high=high, draws=draws)
+def from_logs(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return frame.assign(**(10 ** frame[names].clip(upper=_MOST_DIGITS) - 1)) if names else frame
