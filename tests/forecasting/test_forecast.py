@@ -154,4 +154,9 @@ def test_replicates_do_not_flatter_the_back_test():
     batches = souring([0.5] * 6)
     batches["pH"] += rng.normal(0, 0.2, len(batches))  # what follows cannot be foretold
     past = pd.concat(batches.assign(rep=rep) for rep in (1, 2, 3))
-    assert forecast(0.5, past=past).backtest.ratio > 0.8
+    running = pd.concat(souring([0.5], seed=1).head(2).assign(rep=rep) for rep in (1, 2))
+    result = inoculum.forecast(past, running=running, jobs=1)
+    assert result.backtest.batches == 6
+    assert result.backtest.ratio > 0.8
+    assert result.backtest.coverage > 0.7
+    assert not result.outlook.study.new_designs

@@ -56,7 +56,7 @@ class Backtest:
 def backtest(study: Study, coverage: float) -> Backtest | None:
     """None if no past batch has samples both before and after the running batch's last."""
     count = _FOLDS if len(study.past) < _MANY else _FOLDS_OF_MANY
-    splits = grouped_splits(study.origins, None, count, study.setting.seed)
+    splits = grouped_splits(np.arange(len(study.past)), None, count, study.setting.seed)
     folds = list(
         parallel_map(partial(_test_fold, study, coverage), splits, "Back-testing", "threads")
     )

@@ -14,6 +14,7 @@ from inoculum.features.growth import growing_columns, to_logs
 from inoculum.features.shares import to_shares
 from inoculum.forecasting.condition import Condition, parse_condition
 from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
+from inoculum.forecasting.replicates import mean_of_replicates, roles_of_means
 from inoculum.forecasting.task import Setting, pose
 from inoculum.io.selection import listed
 
@@ -24,13 +25,9 @@ MOST_BATCHES, MOST_COLUMNS = 200, 50
 
 @dataclass(frozen=True)
 class Study:
-    """The values of the courses follow `columns`; those in `percent` were read counts.
-
-    Past courses with one of the `origins` are replicates of one batch.
-    """
+    """The values of the courses follow `columns`; those in `percent` were read counts."""
 
     past: Sequence[Course]
-    origins: Vector
     running: Course
     setting: Setting
     columns: list[str]
@@ -50,6 +47,10 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
     roles = past.roles
     history, notes = _measured(past)
     current, _ = _measured(running)
+    if (outer := unit_of_forecast(past)) != roles.batch:
+        roles = roles_of_means(history, roles, outer)
+        history, current = (mean_of_replicates(frame, roles) for frame in (history, current))
+        notes.append(f"The replicates of each {outer} were averaged.")
     total = 100.0 if roles.has_reads else roles.total
     changing = [
         name for name in roles.numbers if name not in roles.constants and history[name].count()
@@ -96,10 +97,8 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
         )
     percent = [name for name in columns if name in roles.parts] if roles.has_reads else []
     new = _new_designs(history, current, design, roles)
-    courses = _nearest(courses, course, setting, notes)
     return Study(
-        courses,
-        _origins(courses, history, roles),
+        _nearest(courses, course, setting, notes),
         course,
         setting,
         [logs.get(name, name) for name in columns],
@@ -108,6 +107,13 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
         new,
         notes,
     )
+
+
+def unit_of_forecast(past: Table) -> str:
+    """The column that names a course: a batch with all its replicates, if there are enough."""
+    outer = outer_batch(past.roles.batch)
+    is_enough = past.frame[outer][~past.synthetic].nunique() >= FEWEST_BATCHES
+    return str(outer if is_enough else past.roles.batch)
 
 
 def _measured(table: Table) -> tuple[pd.DataFrame, list[str]]:
@@ -196,13 +202,6 @@ def _nearest(
     distances = np.mean((task.heads[:-1] - task.heads[-1]) ** 2, axis=(1, 2)) + task.unlikeness[-1]
     notes.append(f"Of {len(past)} past batches, the {MOST_BATCHES} that began most alike are used.")
     return [past[at] for at in np.sort(np.argsort(distances, kind="stable")[:MOST_BATCHES])]
-
-
-def _origins(past: list[Course], history: pd.DataFrame, roles: Roles) -> Vector:
-    """With too few batches to hold one out, each replicate has to stand for itself."""
-    names = [course.name for course in past]
-    origins = history[outer_batch(roles.batch)].groupby(history[roles.batch]).first()[names]
-    return pd.factorize(origins)[0] if origins.nunique() >= FEWEST_BATCHES else np.arange(len(past))
 
 
 def _new_designs(

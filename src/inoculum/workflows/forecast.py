@@ -13,7 +13,7 @@ from inoculum.core.table import Table
 from inoculum.evaluate.backtest import Backtest, backtest
 from inoculum.evaluate.outlook import Outlook, look_ahead
 from inoculum.forecasting.crossing import Crossing
-from inoculum.forecasting.study import prepare_study
+from inoculum.forecasting.study import prepare_study, unit_of_forecast
 from inoculum.io.destination import Destination
 from inoculum.io.results import write_results
 from inoculum.io.selection import listed
@@ -119,13 +119,14 @@ def _load_running(data: str | Path | pd.DataFrame, options: TableOptions, past: 
     """Options that choose rows and columns apply to the past batches, not to these samples."""
     own = replace(options, where=(), columns=(), ignore=(), sheet=None, target=None)
     running = load_new_rows(data, own, past.roles, past.time_unit)
-    names = running.frame[past.roles.batch].dropna().unique()
+    names = running.frame[unit_of_forecast(past)].dropna().unique()
     if len(names) > 1:
         raise InputError(
             f"{_shown(data)} holds {len(names)} batches: {listed(names)}.\n"
             "Give --running a file with the samples of one."
         )
-    for fault in course_faults(running.frame, past.roles.time, None, _shown(data)):
+    replicate = past.roles.batch if running.frame[past.roles.batch].nunique() > 1 else None
+    for fault in course_faults(running.frame, past.roles.time, replicate, _shown(data)):
         raise fault
     return running
 
