@@ -175,3 +175,10 @@ def test_replicates_belong_to_their_batch_but_not_to_their_treatment():
     assert outer_batch("batch+rep") == "batch"
     assert outer_batch("treatment+replicate") == "treatment+replicate"
     assert outer_batch("batch") == "batch"
+
+
+def test_replicates_of_batches_on_different_dates_are_not_one_course(load):
+    rows = [(b, r, f"2024-0{b}-0{d}", d + r) for b in (1, 2, 3) for d in (1, 2, 3) for r in (1, 2)]
+    table = load(pd.DataFrame(rows, columns=["batch", "rep", "date", "OD"]))
+    assert table.roles.batch == "batch+rep"
+    assert table.frame["date"].max() == 2

@@ -34,7 +34,7 @@ def names_a_batch(name: str) -> bool:
 def outer_batch(batch: str | None) -> str | None:
     """Of `batch+replicate`, the batch alone: its replicates are not independent of each other."""
     names = (batch or "").split(JOINT)
-    outer = [name for name in names if not _REPLICATE_WORDS & set(words_of(name))]
+    outer = [name for name in names if not _names_a_replicate(name)]
     is_nested = len(outer) == 1 < len(names) and names_a_batch(outer[0])
     return outer[0] if is_nested else batch
 
@@ -72,8 +72,15 @@ def guess_courses(frame: pd.DataFrame, time: pd.Series) -> tuple[str, ...] | Non
         found = [names for names in combinations(varied, size) if follows_time(frame, names, time)]
         found = [names for names in found if is_sure or not _steps_back(frame, names, time)]
         if found:
-            return min(found, key=lambda names: _untidiness(frame, names, time))
+            best = min(found, key=lambda names: _untidiness(frame, names, time))
+            # Dates that never overlap let replicate 1 of every batch pass for one long course.
+            outer = [name for name in named if name in varied][:1]
+            return (*outer, *best) if all(map(_names_a_replicate, best)) else best
     return tuple(fitting[:1]) if is_sure and follows_time(frame, [], time) else None
+
+
+def _names_a_replicate(name: str) -> bool:
+    return bool(_REPLICATE_WORDS & set(words_of(name)))
 
 
 def _batch_like(frame: pd.DataFrame) -> list[str]:
@@ -88,7 +95,7 @@ def _batch_like(frame: pd.DataFrame) -> list[str]:
     names = [
         name
         for name in frame
-        if name not in numeric or names_a_batch(name) or _REPLICATE_WORDS & set(words_of(name))
+        if name not in numeric or names_a_batch(name) or _names_a_replicate(name)
     ]
     return sorted(names, key=rank)
 
