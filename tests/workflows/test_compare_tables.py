@@ -109,3 +109,8 @@ def test_a_holdout_that_shares_batches_is_refused():
 def test_results_do_not_depend_on_the_jobs():
     one, two = (inoculum.compare(plain(60), plain(60, 1), jobs=jobs).results for jobs in (1, 2))
     assert one == two
+
+
+def test_an_ignored_column_need_not_be_in_the_synthetic_table():
+    made = inoculum.synthesize(courses(5), ignore=["redox"]).frame
+    assert "redox" not in inoculum.compare(courses(5), made, ignore=["redox"]).made

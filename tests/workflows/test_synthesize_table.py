@@ -124,3 +124,9 @@ def test_species_that_were_not_inoculated_stay_absent(real_data):
     absent = ~present.first().to_numpy()
     assert absent.mean() > 0.4
     assert present.any().to_numpy()[absent].mean() < 0.01  # 5 of 1,160 in the real table
+
+
+def test_remarks_are_neither_copied_nor_made_up():
+    real = courses(4)
+    real.loc[3, "remark"] = "mould on the lid"
+    assert inoculum.synthesize(real).frame["remark"].isna().all()

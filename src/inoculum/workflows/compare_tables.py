@@ -172,7 +172,8 @@ def _unseen_rows(data: str | Path | pd.DataFrame, real: Table, options: DataOpti
 
 
 def _like(real: Table, data: str | Path | pd.DataFrame, options: DataOptions) -> Table:
-    rows = load_new_rows(data, options, real.roles, real.time_unit)
+    """The real table's roles already say which columns count."""
+    rows = load_new_rows(data, replace(options, columns=(), ignore=()), real.roles, real.time_unit)
     if len(rows.frame) < FEWEST_ROWS:
         raise InputError(
             f"{origin_of(rows)} has {len(rows.frame)} rows, and {FEWEST_ROWS} are needed to "

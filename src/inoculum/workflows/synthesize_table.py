@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from inoculum.core.errors import InputError
 from inoculum.core.options import DataOptions
 from inoculum.core.table import Table
 from inoculum.imputation import methods as imputers
@@ -16,14 +15,13 @@ from inoculum.imputation.tables import impute_table
 from inoculum.io.destination import Destination
 from inoculum.io.selection import listed
 from inoculum.io.tables.writing import write_table
+from inoculum.io.text import check_table_name
 from inoculum.synthesis.request import Request
 from inoculum.synthesis.tables.coding import encode
 from inoculum.synthesis.tables.methods import DEFAULT, GANS, table_method
 from inoculum.synthesis.tables.orders import fill_orders, plan_orders
 from inoculum.workflows.compare_tables import TableComparison, compare_frames
 from inoculum.workflows.real_rows import origin_of, real_rows, target_of
-
-SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def synthesize_table(
     given = [given] if isinstance(given, str) else list(given)
     orders = plan_orders(request, given, target_of(real, options), real, roles, origin_of(table))
 
-    rng = np.random.default_rng(abs(options.seed))
+    rng = np.random.default_rng(options.seed)
     coded = encode(real, roles, keep=list(orders[0].conditions))
     synthesiser = fit(coded, rng)
     made = fill_orders(orders, synthesiser, coded, real, roles, rng)
@@ -97,8 +95,7 @@ def synthesize_table(
 def _destination(
     out: Path, scored: bool, inputs: list[Path | None], overwrite: bool
 ) -> Destination:
-    if out.suffix.lower() not in SUFFIXES:
-        raise InputError(f"--out {out} is no table. End its name in {', '.join(SUFFIXES)}.")
+    check_table_name(out)
     names = [out.name, _report_name(out)] if scored else [out.name]
     return Destination(out.parent, names, overwrite=overwrite, inputs=inputs)
 

@@ -67,7 +67,7 @@ def judge_table(
     seed: int = 0,
 ) -> Judgement:
     """`real` is what the synthesiser learned from. Detection and utility prefer `unseen` rows."""
-    rng, scale = np.random.default_rng(abs(seed)), Scale(real, roles)
+    rng, scale = np.random.default_rng(seed), Scale(real, roles)
     whole, all_made = scale.side(real), scale.side(made)
     first, complete = whole.thinned(rng), all_made.thinned(rng)
     second = with_gaps_of(first, complete)

@@ -33,13 +33,15 @@ def conform(made: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFram
 
 
 def rename(made: pd.DataFrame, batches: Vector, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
-    """`made` with identifiers and batch names that no real row has."""
+    """`made` with identifiers and batch names that no real row has, and no remarks."""
     numbers = dict.fromkeys(roles.identifiers, np.arange(len(made))) | {roles.batch: batches}
     names = {
         name: _new_names(real[name], numbered)
         for name, numbered in numbers.items()
         if name is not None and real[name].notna().any()
     }
+    remarks = [name for name in roles.identifiers if real[name].count() < len(real) / 2]
+    names |= dict.fromkeys(remarks, np.full(len(made), np.nan))
     return _with(made, pd.DataFrame(names, made.index))[real.columns]
 
 
