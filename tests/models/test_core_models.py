@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from inoculum.features.components import principal_axes
+from inoculum.features.components import principal_components
 from inoculum.models import ensemble, kernel_ridge
 from inoculum.models.ensemble import EnsembleClassifier, EnsembleRegressor
 from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor
@@ -42,11 +42,12 @@ def test_pls_equals_scikit_learns(columns):
 
 
 @pytest.mark.parametrize("shape", [(30, 200), (200, 30)])
-def test_principal_axes_equal_scikit_learns(shape):
+def test_principal_components_equal_scikit_learns(shape):
     X = np.random.default_rng(0).normal(size=shape) * np.geomspace(1, 100, shape[1])
-    axes, shares = principal_axes(X - X.mean(axis=0), 0.9)
+    axes, shares, scores = principal_components(X - X.mean(axis=0), 0.9)
     theirs = PCA(0.9, svd_solver="full").fit(X)
     assert np.abs(axes) == pytest.approx(np.abs(theirs.components_), abs=1e-8)
+    assert scores == pytest.approx((X - X.mean(axis=0)) @ axes.T)
     assert shares == pytest.approx(theirs.explained_variance_ratio_)
 
 

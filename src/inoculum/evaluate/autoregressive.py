@@ -6,7 +6,7 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.features.autoregressive import coefficients, rebuilt
-from inoculum.features.components import principal_axes
+from inoculum.features.components import principal_components
 
 ORDERS = np.array([2, 5, 10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 100, 120])
 MOST_TRACES = 40  # for the curve of errors
@@ -37,8 +37,7 @@ def describe_autoregression(traces: Stack, order: int = 40) -> AutoregressiveDes
     highest = max(1, traces.shape[1] // 2)
     order = min(order, highest)
     features = coefficients(traces, order).view(float)
-    centred = features - features.mean(axis=0)
-    axes, shares = (part[:COMPONENTS] for part in principal_axes(centred, 1.0))
+    _, shares, scores = principal_components(features - features.mean(axis=0), 1.0)
 
     some = traces[:: -(-len(traces) // MOST_TRACES)].astype(float)
     orders = np.union1d(ORDERS[highest >= ORDERS], order)
@@ -55,8 +54,8 @@ def describe_autoregression(traces: Stack, order: int = 40) -> AutoregressiveDes
         suggested,
         some[typical],
         models[at][typical],
-        centred @ axes.T,
-        shares,
+        scores[:, :COMPONENTS],
+        shares[:COMPONENTS],
     )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.features.components import principal_axes
+from inoculum.features.components import principal_components
 from inoculum.preprocessing.smoothing import coarse, typical_size
 from inoculum.recipes.pipeline import Recipes, Steps, transformed, uses_synthesis
 from inoculum.recipes.study import Study
@@ -56,10 +56,9 @@ def describe_study(study: Study, signals: Stack, unit: float, recipes: Recipes) 
         if study.records is not None
     }
     flat = (signals if study.records is None else coarse(signals, 20_000)).reshape(len(samples), -1)
-    centred = flat - flat.mean(axis=0)
-    axes, shares = principal_axes(centred, 0.999)
-    lacking = max(0, 2 - len(axes))
-    places = np.pad(centred @ axes[:2].T, ((0, 0), (0, lacking)))
+    _, shares, scores = principal_components(flat - flat.mean(axis=0), 0.999)
+    lacking = max(0, 2 - len(shares))
+    places = np.pad(scores[:, :2], ((0, 0), (0, lacking)))
     typical = {
         label: rows[np.linalg.norm(flat[rows] - flat[rows].mean(axis=0), axis=1).argmin()]
         for label, rows in islice(by_label.indices.items(), SHOWN_CLASSES)

@@ -9,7 +9,7 @@ from inoculum.evaluate.reconstruction import Reconstruction, measure_reconstruct
 from inoculum.evaluate.record_fidelity import Fidelity, measure_fidelity
 from inoculum.evaluate.record_usefulness import Usefulness, measure_usefulness
 from inoculum.features.autoencoders.double import DoubleAutoencoder
-from inoculum.features.components import principal_axes
+from inoculum.features.components import principal_components
 from inoculum.metrics.scoring import is_numeric
 from inoculum.preprocessing.smoothing import coarse
 from inoculum.recipes.pipeline import Samples
@@ -117,6 +117,6 @@ def _shown(y: Vector) -> Vector:
 def _places(real: Stack, made: Stack) -> tuple[Matrix, Matrix]:
     real, made = (coarse(X, 4000).reshape(len(X), -1) for X in (real, made))
     mean = real.mean(axis=0)
-    axes = principal_axes(real - mean, 0.999)[0][:2]
+    axes = principal_components(real - mean, 0.999).axes[:2]
     axes = np.pad(axes, ((0, 2 - len(axes)), (0, 0)))
     return (real - mean) @ axes.T, (made - mean) @ axes.T

@@ -1,5 +1,7 @@
 """Principal components of few records with many points."""
 
+from typing import NamedTuple
+
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
@@ -8,18 +10,24 @@ from inoculum.core.arrays import Matrix, Vector
 EXACT_UP_TO, APPROXIMATE_COUNT = 1000, 100
 
 
-def principal_axes(centred: Matrix, variance: float) -> tuple[Matrix, Vector]:
-    """The fewest unit axes, as rows, that explain `variance`; and the share that each explains.
+class Components(NamedTuple):
+    axes: Matrix  # of unit length, as rows
+    shares: Vector  # of the variance
+    scores: Matrix
+
+
+def principal_components(centred: Matrix, variance: float) -> Components:
+    """The fewest components that explain `variance`.
 
     The smaller of the two Gram matrices is decomposed. When both are large, only the first
     100 axes are sought, by a randomised method.
     """
     wide = centred.shape[0] < centred.shape[1]
     if min(centred.shape) > EXACT_UP_TO:
-        _, singular, axes = randomized_svd(centred, APPROXIMATE_COUNT, n_iter=2, random_state=0)
+        left, singular, axes = randomized_svd(centred, APPROXIMATE_COUNT, n_iter=2, random_state=0)
         shares = singular**2 / np.einsum("ij,ij->", centred, centred)
         count = np.searchsorted(np.cumsum(shares), variance, side="right") + 1
-        return axes[:count], shares[:count]
+        return Components(axes[:count], shares[:count], (left * singular)[:, :count])
 
     gram = centred @ centred.T if wide else centred.T @ centred
     powers, vectors = np.linalg.eigh(gram.astype(float))
@@ -27,7 +35,8 @@ def principal_axes(centred: Matrix, variance: float) -> tuple[Matrix, Vector]:
     shares = powers / powers.sum()
     count = np.searchsorted(np.cumsum(shares), variance, side="right") + 1
     count = min(count, max(1, np.count_nonzero(shares > 1e-7)))
-    axes = vectors[:, :count].T
-    if wide:
-        axes = (axes / np.sqrt(powers[:count, None])).astype(centred.dtype) @ centred
-    return axes.astype(centred.dtype), shares[:count]
+    vectors = vectors[:, :count].astype(centred.dtype)
+    if not wide:
+        return Components(vectors.T, shares[:count], centred @ vectors)
+    sizes = np.sqrt(powers[:count]).astype(centred.dtype)
+    return Components((vectors / sizes).T @ centred, shares[:count], vectors * sizes)

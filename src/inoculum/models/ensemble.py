@@ -16,7 +16,7 @@ from inoculum.preprocessing.smoothing import coarse, typical_size
 PICKS = 10
 MAX_POINTS = 20_000
 # Tuning and fitting are cubic in these counts, so larger sets are thinned to them.
-MAX_TUNING, MAX_CENTRES = 400, 800
+MAX_TUNING, MAX_CENTRES, MAX_FITTED = 400, 800, 10_000
 
 
 class _Ensemble(TargetModel):
@@ -33,15 +33,17 @@ class _Ensemble(TargetModel):
         self.scale_ = typical_size(X)
         self.level_ = targets[real].mean(axis=0)
         X = X / self.scale_
-        centres = _thinned(len(X), MAX_CENTRES)
-        self.centres_ = X[centres]
 
         tuning = _thinned(len(real), MAX_TUNING)
         self.views_: dict[str, dict[str, Any]] = {}
         self.members_ = self._pick(X[real[tuning]], targets[real[tuning]], groups[tuning])
         self.views_ = {member["view"]: self.views_[member["view"]] for member in self.members_}
 
-        weights = self._weights(targets)
+        if len(X) > MAX_FITTED:
+            fitted = _thinned(len(X), MAX_FITTED)
+            X, targets = X[fitted], targets[fitted]
+        centres, weights = _thinned(len(X), MAX_CENTRES), self._weights(targets)
+        self.centres_ = X[centres]
         for view in self.views_:
             geometry = self._geometry(view, self.centres_ if len(X) == len(centres) else X)
             for member in self._members_of(view):

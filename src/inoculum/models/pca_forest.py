@@ -4,7 +4,7 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.features.components import principal_axes
+from inoculum.features.components import principal_components
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 from inoculum.models.trees import mean_leaf_value, node_arrays
 
@@ -26,9 +26,7 @@ class _PCAForest(TargetModel):
         inputs = X.reshape(len(X), -1)
         if self.variance is not None:
             self.mean_ = inputs.mean(axis=0)
-            centred = inputs - self.mean_
-            self.axes_ = principal_axes(centred, self.variance)[0]
-            inputs = centred @ self.axes_.T
+            self.axes_, _, inputs = principal_components(inputs - self.mean_, self.variance)
         kind = RandomForestClassifier if is_classifier(self) else RandomForestRegressor
         forest = kind(
             random_state=self.random_state,

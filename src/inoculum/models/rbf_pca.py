@@ -3,7 +3,7 @@
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack
-from inoculum.features.components import principal_axes
+from inoculum.features.components import principal_components
 from inoculum.models.rbf import RBFNetwork
 
 
@@ -19,7 +19,7 @@ class RBFPCAClassifier(RBFNetwork):
         self.variance = variance
 
     def _weights(self, nodes: Matrix, targets: Matrix) -> Stack:
-        axes = principal_axes(nodes, self.variance)[0].T
+        axes = principal_components(nodes, self.variance).axes.T
         scores = nodes @ axes
         powers = np.maximum(np.square(scores).sum(axis=0), 1e-30)
         return (axes / powers @ (scores.T @ targets))[None]

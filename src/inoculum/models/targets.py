@@ -4,13 +4,14 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils import Tags
+from sklearn.utils import Tags, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 
 FLOATS = [np.float64, np.float32]
+BATCH = 1000  # samples predicted at once, which bounds the memory
 
 
 class TargetModel(BaseEstimator):
@@ -31,7 +32,8 @@ class TargetModel(BaseEstimator):
     def outputs(self, X: Stack) -> Matrix:
         """A column for each class, or one for a number."""
         check_is_fitted(self)
-        return self._outputs(validate_data(self, X, allow_nd=True, dtype=FLOATS, reset=False))
+        X = validate_data(self, X, allow_nd=True, dtype=FLOATS, reset=False)
+        return np.vstack([self._outputs(X[rows]) for rows in gen_batches(len(X), BATCH)])
 
     def _targets(self, y: Vector) -> Matrix:
         raise NotImplementedError

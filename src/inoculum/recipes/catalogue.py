@@ -5,7 +5,13 @@ from functools import partial
 from typing import Any
 
 from inoculum.core.errors import InputError
-from inoculum.models.ensemble import MAX_CENTRES, MAX_TUNING, EnsembleClassifier, EnsembleRegressor
+from inoculum.models.ensemble import (
+    MAX_CENTRES,
+    MAX_FITTED,
+    MAX_TUNING,
+    EnsembleClassifier,
+    EnsembleRegressor,
+)
 from inoculum.models.pca_forest import ROWS_PER_TREE, PCAForestClassifier, PCAForestRegressor
 from inoculum.models.pls import PLSClassifier, PLSRegressor
 from inoculum.preprocessing.registration import Registration
@@ -19,7 +25,7 @@ from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler
 from inoculum.synthesis.tables.trees import TreeSampler
 
 # Synthesis is for small studies, and beyond this size it is compared only when asked for.
-SYNTHESIS_UP_TO = 1000
+SYNTHESIS_UP_TO, SYNTHESIS_COLUMNS = 1000, 200
 
 
 def preparation(study: Study) -> Steps:
@@ -43,19 +49,26 @@ def default_names(study: Study) -> list[str]:
         names += [f"pca-forest+{DEFAULT_METHOD}"]
         names += ["pca-forest+latent-gaussian"] * bool(study.classes)
         names += ["ensemble-unaligned"] * (study.drifts is None)
-    return [name for name in names if "+" not in name or len(study.samples) <= SYNTHESIS_UP_TO]
+    return [name for name in names if "+" not in name or _suits_synthesis(study)]
+
+
+def _suits_synthesis(study: Study) -> bool:
+    wide = study.roles is not None and len(study.roles.numbers) > SYNTHESIS_COLUMNS
+    return len(study.samples) <= SYNTHESIS_UP_TO and not wide
 
 
 def adaptations(study: Study) -> list[str]:
     """What the methods do differently because the study is large."""
     changes = {
-        MAX_TUNING: f"the ensemble is tuned on a random {MAX_TUNING} of them",
-        MAX_CENTRES: f"its kernels are centred on a random {MAX_CENTRES}, and fitted to all",
-        SYNTHESIS_UP_TO: "synthesis is compared only when a --recipe asks for it",
+        MAX_TUNING: f"the ensemble is tuned on a random {MAX_TUNING} {study.noun}",
+        MAX_CENTRES: f"its kernels are centred on a random {MAX_CENTRES}",
+        MAX_FITTED: f"it is fitted to a random {MAX_FITTED:,}",
         ROWS_PER_TREE: f"each tree of a forest sees a random {ROWS_PER_TREE}",
     }
     made = [change for size, change in changes.items() if len(study.samples) > size]
-    return [f"With this many {study.noun}, {'; '.join(made)}."] if made else []
+    if not _suits_synthesis(study):
+        made.append("synthesis is compared only when a --recipe asks for it")
+    return [f"In a study of this size, {'; '.join(made)}."] if made else []
 
 
 def build_recipes(

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.features.components import principal_axes
+from inoculum.features.components import principal_components
 from inoculum.models.views import VIEWS
 from inoculum.preprocessing.smoothing import coarse, typical_size
 
@@ -27,8 +27,8 @@ class Novelty(BaseEstimator):
         self.scale_ = typical_size(X)
         features = self._features(X)
         self.mean_ = features.mean(axis=0)
-        self.axes_ = principal_axes(features - self.mean_, 0.95)[0][:MAX_AXES]
-        self.known_ = (features - self.mean_) @ self.axes_.T
+        axes, _, scores = principal_components(features - self.mean_, 0.95)
+        self.axes_, self.known_ = axes[:MAX_AXES], scores[:, :MAX_AXES]
         return self
 
     def outputs(self, X: Stack) -> Matrix:
