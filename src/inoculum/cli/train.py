@@ -30,6 +30,14 @@ def command(
         steps: Training steps of a neural stage.
         device: Where a neural stage runs, such as cuda.
     """
-    neural = {"autoencoder": autoencoder, "steps": steps, "device": device}
-    result = inoculum.train(data, out, recipe=recipe, task=task, **neural, **vars(options))
+    result = inoculum.train(
+        data,
+        out,
+        recipe=recipe,
+        task=task,
+        autoencoder=autoencoder,
+        steps=steps,
+        device=device,
+        **vars(options),
+    )
     show(result, f"Open {out / 'report.html'}")

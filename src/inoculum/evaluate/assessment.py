@@ -58,7 +58,9 @@ def fit_model(
         target=study.target,
         classes=study.classes,
         steps=fit_steps(recipes[chosen], data),
-        confidence=comparison and learn_confidence(comparison.outputs[chosen], data.y, data.groups),
+        confidence=learn_confidence(comparison.outputs[chosen], data.y, data.groups)
+        if comparison
+        else None,
         novelty=fit_steps(novelty_steps(study), data),
         familiar_up_to=familiar_limit(novelty),
         reading=study.reading,
@@ -68,7 +70,7 @@ def fit_model(
 def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
     comparison = compare_recipes(recipes, study.samples, repeats_for(study), seed)
     forward = validate_forward(recipes, study.samples, study.dates, seed)
-    curve = comparison and learning_curve(recipes, study.samples, comparison, seed)
+    curve = learning_curve(recipes, study.samples, comparison, seed) if comparison else None
     novelty = held_out_novelty(novelty_steps(study), study.samples, seed)
     model = fit_model(study, recipes, comparison, novelty)
 

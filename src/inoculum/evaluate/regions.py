@@ -59,7 +59,7 @@ def find_regions(
             "separation": round(float(strength[peak]), 3),
             "stability": round(share, 2) if len(splits) > 2 else np.nan,
         }
-        rows.append(place | _direction(cells[:, *peak], y, study.classes) | figures)
+        rows.append(place | _direction(np.moveaxis(cells, 0, -1)[peak], y, study.classes) | figures)
     table = pd.DataFrame(rows)
     table.insert(0, "rank", np.arange(len(rows)) + 1)
     return Regions(table, boxes)
@@ -116,7 +116,7 @@ def _around(strength: Matrix, peak: tuple[int, ...]) -> Box:
     """Out along each axis to half the peak's strength, or to a tenth of the axis."""
     box = []
     for axis, at in enumerate(peak):
-        line = strength[*peak[:axis], :, *peak[axis + 1 :]]
+        line = np.moveaxis(strength, axis, -1)[peak[:axis] + peak[axis + 1 :]]
         far = np.abs(np.arange(len(line)) - at) > max(1, len(line) // 10)
         ends = np.r_[-1, np.flatnonzero(far | (line < line[at] / 2)), len(line)]
         box.append(slice(ends[ends < at].max() + 1, ends[ends > at].min()))

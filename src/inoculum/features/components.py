@@ -26,17 +26,22 @@ def principal_components(centred: Matrix, variance: float) -> Components:
     if min(centred.shape) > EXACT_UP_TO:
         left, singular, axes = randomized_svd(centred, APPROXIMATE_COUNT, n_iter=2, random_state=0)
         shares = singular**2 / np.einsum("ij,ij->", centred, centred)
-        count = np.searchsorted(np.cumsum(shares), variance, side="right") + 1
+        count = _needed(shares, variance)
         return Components(axes[:count], shares[:count], (left * singular)[:, :count])
 
     gram = centred @ centred.T if wide else centred.T @ centred
     powers, vectors = np.linalg.eigh(gram.astype(float))
     powers, vectors = np.maximum(powers[::-1], 1e-30), vectors[:, ::-1]
     shares = powers / powers.sum()
-    count = np.searchsorted(np.cumsum(shares), variance, side="right") + 1
-    count = min(count, max(1, np.count_nonzero(shares > 1e-7)))
+    count = _needed(shares, variance)
     vectors = vectors[:, :count].astype(centred.dtype)
     if not wide:
         return Components(vectors.T, shares[:count], centred @ vectors)
     sizes = np.sqrt(powers[:count]).astype(centred.dtype)
     return Components((vectors / sizes).T @ centred, shares[:count], vectors * sizes)
+
+
+def _needed(shares: Vector, variance: float) -> int:
+    """Components that are only rounding error are never counted."""
+    enough = int(np.searchsorted(np.cumsum(shares), variance, side="right")) + 1
+    return max(1, min(enough, int(np.count_nonzero(shares > 1e-7))))

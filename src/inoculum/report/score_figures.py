@@ -31,8 +31,10 @@ def recipe_scores(comparison: Comparison) -> tuple[Figure, str]:
     scores = dict(sorted(comparison.recipes.items()))
     figure, [plot] = panels(1, height=0.9 + 0.3 * len(scores))
     for row, (name, score) in enumerate(scores.items()):
-        style = {"color": MADE, "marker": "s"} if "+" in name else {"color": REAL, "marker": "o"}
-        plot.errorbar(score.value, row, xerr=_whiskers([score]), capsize=3, **style)
+        colour, marker = (MADE, "s") if "+" in name else (REAL, "o")
+        plot.errorbar(
+            score.value, row, xerr=_whiskers([score]), capsize=3, color=colour, marker=marker
+        )
     plot.axvline(comparison.scoring.chance, color=GREY, linestyle="--")
     plot.set_yticks(range(len(scores)), scores)
     plot.set(ylim=(len(scores) - 0.5, -0.5), xlim=(max(plot.get_xlim()[0], -1), 1.02))

@@ -29,16 +29,16 @@ def class_means(overview: Overview, axes: tuple[Axis, ...]) -> tuple[Figure, str
 @picture
 def pca_map(overview: Overview, study: Study) -> tuple[Figure, str]:
     figure, [plot] = panels(1, height=4.2)
-    y = study.samples.y
+    y, (across, up) = study.samples.y, overview.map.T
     if study.classes:
         dots = [
-            plot.scatter(*overview.map[y == code].T, s=22, alpha=0.8, **class_style(code))
+            plot.scatter(across[y == code], up[y == code], s=22, alpha=0.8, **class_style(code))
             for code in range(len(study.classes))
         ]
         names = [short(name) for name in study.classes]
         plot.legend(dots[:20], names[:20], loc="center left", bbox_to_anchor=(1, 0.5))
     else:
-        figure.colorbar(plot.scatter(*overview.map.T, c=y, s=22), label=short(study.target))
+        figure.colorbar(plot.scatter(across, up, c=y, s=22), label=short(study.target))
     first, second = overview.map_shares
     plot.set(xlabel=f"component 1 ({first:.0%})", ylabel=f"component 2 ({second:.0%})")
     return figure, "The first two principal components. Classes that overlap here may still differ."
@@ -81,13 +81,7 @@ def regions_on_data(
             plot.add_patch(
                 Rectangle((left, bottom), right - left, top - bottom, fill=False, ec="w")
             )
-            label = {
-                "color": "w",
-                "weight": "bold",
-                "textcoords": "offset points",
-                "xytext": (2, 0),
-            }
-            plot.annotate(str(rank), (right, top), **label)
+            plot.text(right, top, f" {rank}", color="w", weight="bold")
     return figure, "The ten strongest regions, over the highest of the mean records at each point."
 
 

@@ -4,7 +4,7 @@ import re
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -182,7 +182,7 @@ def _numbers_note(y: Vector, target: str, task: Task | None) -> list[str]:
 
 def _without(roles: Roles, target: str) -> Roles:
     """If the target is a part, the others count as shares of their own sum, which hides it."""
-    lists = {
+    lists: dict[str, Any] = {
         field: tuple(name for name in names if name != target)
         for field, names in vars(roles).items()
         if isinstance(names, tuple)

@@ -38,4 +38,4 @@ def _explained(column: pd.Series, y: Vector) -> float:
     shares = np.bincount(y) / len(y)
     changes, needed = np.count_nonzero(np.diff(ordered)), np.count_nonzero(shares) - 1
     expected = len(y) * (1 - shares @ shares) - needed
-    return 1 - (changes - needed) / expected if expected > 3 else 0.0
+    return float(1 - (changes - needed) / expected) if expected > 3 else 0.0

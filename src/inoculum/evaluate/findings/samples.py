@@ -55,7 +55,9 @@ def _share_with_twins(distances: Matrix) -> float:
 def faulty_samples(study: Study, novelty: Vector) -> Iterator[Finding]:
     def finding(code: str, marked: Vector, fault: str) -> Iterator[Finding]:
         if marked.any():
-            yield Finding(code, f"{fault}: {listed(map(study.name, np.flatnonzero(marked)))}.")
+            yield Finding(
+                code, f"{fault}: {listed(map(study.name, np.flatnonzero(marked).tolist()))}."
+            )
 
     blank = np.zeros(len(novelty), bool)
     if study.records is not None:
