@@ -64,7 +64,7 @@ class Condition:
 def parse_condition(text: str, totals: dict[str, float | None]) -> Condition:
     """`totals` maps the columns that can be forecast to the whole that they are part of, if any."""
     rest = text.replace("\u2264", "<=").replace("\u2265", ">=").strip()
-    clauses = []
+    clauses: list[Clause] = []
     while rest or not clauses:
         match = _CLAUSE.match(rest)
         if not match or re.fullmatch(r"[1-9]\d{0,2},\d{3}", match["limit"]):

@@ -53,7 +53,7 @@ def _at_times(cube: Stack, nodes: Vector, times: Vector) -> tuple[Stack, Stack]:
     lines = np.where(np.isnan(lines), cube[:, near.argmax(axis=1)], lines)
     ends[:, :, times < nodes[0]] = np.nan
     lines = np.maximum(lines, np.fmin.reduce(cube, axis=(0, 1)))
-    at_node = near.any(axis=1)[:, None]
+    at_node = near.any(axis=1, keepdims=True)
     return np.where(at_node, lines, ends.min(axis=0)), np.where(at_node, lines, ends.max(axis=0))
 
 

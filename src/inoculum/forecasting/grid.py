@@ -65,13 +65,13 @@ def on_nodes(courses: Sequence[Course], nodes: Vector) -> Stack:
     for course, out in zip(courses, cube, strict=True):
         seen = ~np.isnan(course.values)
         patterns: dict[bytes, list[int]] = {}
-        for column in np.flatnonzero(seen.any(axis=0)):
+        for column in np.flatnonzero(seen.any(axis=0)).tolist():
             patterns.setdefault(seen[:, column].tobytes(), []).append(column)
         for columns in patterns.values():
             rows = seen[:, columns[0]]
             times = course.times[rows]
             near = np.flatnonzero((nodes + after >= times[0]) & (nodes - before <= times[-1]))
-            out[np.ix_(near, columns)] = along(times, course.values[rows][:, columns], nodes[near])
+            out[near[:, None], columns] = along(times, course.values[rows][:, columns], nodes[near])
     return cube
 
 
