@@ -116,7 +116,9 @@ def test_regions_are_the_planted_markers():
 @pytest.mark.parametrize(("name", "values"), [("source", list("ABCDEF")), ("patient", range(6))])
 def test_a_few_large_families_with_no_groups_are_found(name, values):
     rows = table().drop(columns=["batch", "day"]).sort_values("label")
-    assert "nested-groups" in codes(rows.assign(**{name: np.repeat(values, 10)}))
+    rows = rows.assign(**{name: np.repeat(values, 10)})
+    # Left to itself, a column of patients becomes the groups.
+    assert "nested-groups" in codes(rows, role=["patient=count"] if name == "patient" else [])
 
 
 def test_a_single_time_course_is_too_few_groups():
