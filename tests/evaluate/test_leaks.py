@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from studies import study_of, table, traces
 
@@ -142,6 +143,13 @@ def test_a_split_that_shares_a_group_is_refused():
     split = np.arange(1, len(study.samples)), np.array([0])
     with pytest.raises(RuntimeError, match="both sides"):
         holdout.held_out_outputs(build_recipes(study, ["pls-da"], 0), study.samples, [split], "")
+
+
+def test_replicates_of_a_batch_stay_in_its_group():
+    rows = pd.concat([table(8, seed).assign(rep=seed + 1) for seed in range(3)], ignore_index=True)
+    study = study_of(rows)
+    assert study.group_count == 8
+    assert "batch" not in study.roles.categories
 
 
 def test_copies_of_a_record_join_their_groups():

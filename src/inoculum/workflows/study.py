@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
+from inoculum.core.courses import outer_batch
 from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
 from inoculum.core.options import DataOptions
@@ -80,6 +81,8 @@ def study_of_table(table: Table, origin: Path, task: Task | None, options: DataO
         )
     date_column, dates = _table_dates(table, origin, options)
     roles = _without(table.roles, target)
+    group = roles.batch if outer_batch(roles.batch) == target else outer_batch(roles.batch)
+    roles = _without(roles, group) if group else roles
     # A date lets a model look up the day's answer, and no new sample has that date.
     is_calendar = date_column in roles.categories or (date_column == roles.time and not roles.batch)
     roles = _without(roles, date_column) if date_column and is_calendar else roles
@@ -94,7 +97,7 @@ def study_of_table(table: Table, origin: Path, task: Task | None, options: DataO
     y, classes = _targets(frame[target][used], typed[target][used], origin, task, options)
     inputs = {roles.time, roles.batch, *roles.numbers, *roles.categories}
     X = frame[[name for name in frame if name in inputs]]
-    names = pd.DataFrame({"row": frame.index + 1, "group": frame.get(roles.batch, "")})
+    names = pd.DataFrame({"row": frame.index + 1, "group": frame.get(group, "")})
     groups = names["group"][used].to_numpy()
     # Rows of different batches often agree by design, as at the start; a row typed twice does not.
     copies = np.arange(len(y)) if roles.batch or len(roles.numbers) < 3 else fingerprints(X[used])
@@ -115,7 +118,7 @@ def study_of_table(table: Table, origin: Path, task: Task | None, options: DataO
         classes=classes,
         names=names[used].reset_index(drop=True),
         sheet=frame[used]
-        .drop(columns=[target, *filter(None, [roles.batch, date_column])], errors="ignore")
+        .drop(columns=[target, *filter(None, [roles.batch, group, date_column])], errors="ignore")
         .reset_index(drop=True),
         dates=dates[used],
         unlabelled=X[real & ~used],
