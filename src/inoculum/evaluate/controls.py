@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import maximum_filter1d
 
 from inoculum.core.arrays import Stack, Vector
 from inoculum.core.records import RecordSet
@@ -39,7 +40,8 @@ def describe_controls(records: RecordSet, alignment: Steps) -> Controls | None:
     ordered_by, order = _run_order(rows)
     deviation = None
     if (is_qc := (rows["role"] == "qc").to_numpy()).sum() > 1:
-        heights = _heights(transformed(alignment, records.values[is_qc]))
+        # The tops of peaks, which a shift of a fraction of a row hardly changes.
+        heights = _heights(maximum_filter1d(transformed(alignment, records.values[is_qc]), 5, 1))
         mean = heights.mean(axis=0)
         strong = (mean >= np.quantile(mean, 0.99)) & (mean > 0)
         if strong.any():
