@@ -17,7 +17,7 @@ from inoculum.recipes.catalogue import build_recipes, novelty_steps
 from inoculum.simulation.gcims import simulate_records
 from inoculum.simulation.volatiles import planted_peaks
 from inoculum.workflows.loading import load_records
-from inoculum.workflows.study import study_of_records
+from inoculum.workflows.record_study import study_of_records
 
 SHAPE = (306, 142)
 SHUFFLES = (7, 8, 9)

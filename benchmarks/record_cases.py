@@ -11,7 +11,7 @@ from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.recipes.pipeline import fit_steps, outputs
 from inoculum.simulation.gcims import simulate_records
 from inoculum.workflows.loading import load_records
-from inoculum.workflows.study import study_of_records
+from inoculum.workflows.record_study import study_of_records
 
 PAPER_SHAPE = (769, 174)
 

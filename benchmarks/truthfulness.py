@@ -17,7 +17,7 @@ from inoculum.evaluate.comparison import compare_recipes
 from inoculum.recipes.catalogue import build_recipes
 from inoculum.recipes.pipeline import fit_steps, outputs
 from inoculum.simulation.gcims import simulate_records
-from inoculum.workflows.study import study_of_records
+from inoculum.workflows.record_study import study_of_records
 
 SIGNALS = (0.1, 0.2, 0.4)
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from inoculum.core.options import DataOptions
 from inoculum.core.records import Axis, RecordSet
-from inoculum.workflows.study import study_of_records, study_of_table
+from inoculum.workflows.record_study import study_of_records
 from inoculum.workflows.table_loading import load_table
+from inoculum.workflows.table_study import study_of_table
 
 
 def traces(groups=8, each=2, classes=2, signal=1.0, seed=0, **columns):

@@ -1,9 +1,9 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import inoculum
 from inoculum.cli.display import FLAGS, show
-from inoculum.core.options import DataOptions
+from inoculum.core.options import DataOptions, Task
 
 
 def command(
@@ -13,7 +13,7 @@ def command(
     *,
     out: Path,
     holdout: Path | None = None,
-    task: Literal["classes", "numbers"] | None = None,
+    task: Task | None = None,
     device: str = "cpu",
     options: Annotated[DataOptions, FLAGS] = DataOptions(),
 ) -> None:

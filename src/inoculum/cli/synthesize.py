@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import inoculum
 from inoculum.cli.display import FLAGS, show
-from inoculum.core.options import DataOptions
+from inoculum.core.options import DataOptions, Task
 
 
 def command(
@@ -18,7 +18,7 @@ def command(
     label: str | None = None,
     balance: bool = False,
     format: Literal["mea", "csv"] | None = None,
-    task: Literal["classes", "numbers"] | None = None,
+    task: Task | None = None,
     autoencoder: Literal["linear", "refined", "transformer"] | None = None,
     latent_size: int | None = None,
     given: Sequence[str] = (),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import inoculum
 from inoculum.cli.display import FLAGS, show
-from inoculum.core.options import DataOptions
+from inoculum.core.options import DataOptions, Task
 
 
 def command(
@@ -13,7 +13,7 @@ def command(
     *,
     out: Path,
     recipe: Sequence[str] = (),
-    task: Literal["classes", "numbers"] | None = None,
+    task: Task | None = None,
     autoencoder: Literal["linear", "refined", "transformer"] | None = None,
     steps: int | None = None,
     device: str = "cpu",

@@ -6,7 +6,9 @@ Only the standard library is imported, so that `--help` stays quick.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
+
+Task: TypeAlias = Literal["classes", "numbers"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -58,3 +58,8 @@ class Study:
     def name(self, position: int) -> str:
         name = self.names.iloc[position, 0]
         return f"row {name}" if self.records is None else str(name)
+
+
+def synthetic_notes(count: int, noun: str) -> list[str]:
+    reason = "since they may descend from the very samples that are held out"
+    return [f"{count} synthetic {noun} are left out, {reason}."] if count else []

@@ -6,13 +6,12 @@ from typing import Any
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import DataOptions
+from inoculum.core.options import DataOptions, Task
 from inoculum.core.parallel import workers
 from inoculum.core.records import RecordSet
 from inoculum.workflows.compare_records import ComparedRecords, compare_record_sets
 from inoculum.workflows.compare_tables import TableComparison, compare_tables
 from inoculum.workflows.loading import load
-from inoculum.workflows.study import Task
 
 
 def compare(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import DataOptions
+from inoculum.core.options import DataOptions, Task
 from inoculum.core.records import Axis, RecordSet
 from inoculum.evaluate.record_comparison import RecordComparison, compare_records
 from inoculum.io.destination import Destination
@@ -22,7 +22,6 @@ from inoculum.report.page import Page
 from inoculum.report.record_comparison import comparison_page, fidelity_table, verdict
 from inoculum.synthesis.methods import sampler_from, sampler_settings
 from inoculum.synthesis.record_sampler import spread_parents
-from inoculum.workflows.study import Task
 from inoculum.workflows.synthesize_records import SETTING, real_samples
 from inoculum.workflows.synthetic_files import read_synthetic
 

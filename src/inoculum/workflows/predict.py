@@ -24,8 +24,8 @@ from inoculum.report.page import Page
 from inoculum.report.predict import prediction_lead, prediction_page
 from inoculum.store.model_file import load_model
 from inoculum.workflows.loading import input_paths, load_records, refuse_foreign_options
-from inoculum.workflows.study import has_measurement
 from inoculum.workflows.table_loading import load_new_rows
+from inoculum.workflows.table_study import has_measurement, typed_cells
 
 # The inputs that can be predicted, a row of names for every sample, and notes.
 Read: TypeAlias = tuple[Inputs, pd.DataFrame, list[str]]
@@ -143,7 +143,7 @@ def _read_rows(model: Model, data: Any, options: DataOptions) -> Read:
     reasons = np.where(measured, "", "has no measurement")
     names = pd.DataFrame({"row": frame.index + 1, "reason": reasons})
     if options.group:
-        typed = table.spelling.cells.loc[frame.index] if table.spelling else frame
+        typed = typed_cells(table, frame)
         if (column := find_column(typed, options.group)) is None:
             raise InputError(f"There is no column '{options.group}'. Choose from {listed(typed)}.")
         names["group"] = typed[column].to_numpy()

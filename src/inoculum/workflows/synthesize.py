@@ -8,13 +8,12 @@ from typing import Any
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import DataOptions
+from inoculum.core.options import DataOptions, Task
 from inoculum.core.parallel import workers
 from inoculum.core.records import RecordSet
 from inoculum.synthesis.methods import record_sampler
 from inoculum.synthesis.request import Request
 from inoculum.workflows.loading import input_paths, load
-from inoculum.workflows.study import Task
 from inoculum.workflows.synthesize_records import SyntheticRecords, synthesize_records
 from inoculum.workflows.synthesize_table import SyntheticTable, synthesize_table
 from inoculum.workflows.synthetic_files import Format, RecordFiles

@@ -11,7 +11,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
-from inoculum.core.options import DataOptions
+from inoculum.core.options import DataOptions, Task
 from inoculum.core.records import RecordSet
 from inoculum.io.selection import listed
 from inoculum.recipes.pipeline import Samples, fingerprints
@@ -19,7 +19,7 @@ from inoculum.synthesis.latent_gaussian import LatentGaussian
 from inoculum.synthesis.methods import sampler_settings
 from inoculum.synthesis.record_sampler import RecordSampler
 from inoculum.synthesis.request import Request
-from inoculum.workflows.study import Task, study_of_records
+from inoculum.workflows.record_study import study_of_records
 from inoculum.workflows.synthetic_files import RecordFiles
 
 # Begins the names of the sheet's columns that say how the records were made.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from inoculum.core.options import DataOptions
+from inoculum.core.options import DataOptions, Task
 from inoculum.core.parallel import workers
 from inoculum.core.records import RecordSet
 from inoculum.evaluate.assessment import Assessment, assess
@@ -24,7 +24,8 @@ from inoculum.report.train import training_page
 from inoculum.report.verdicts import opening
 from inoculum.store.model_file import save_model
 from inoculum.workflows.loading import load
-from inoculum.workflows.study import Task, study_of_records, study_of_table
+from inoculum.workflows.record_study import study_of_records
+from inoculum.workflows.table_study import study_of_table
 
 TABLES = ("out_of_fold.csv", "regions.csv", "unlabelled.csv")
 OUTPUTS = ("report.html", "results.json", "model.inoculum", *TABLES)
