@@ -7,7 +7,7 @@ from record_cases import hits, real_studies, simulated_study, some_of_each_class
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from inoculum.evaluate.comparison import cross_validate, make_folds, testable
+from inoculum.evaluate.cross_validation import cross_validate, make_folds, testable
 from inoculum.evaluate.record_fidelity import measure_fidelity
 from inoculum.metrics.peaks import KEPT_HEIGHT
 from inoculum.metrics.scoring import Scoring

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from studies import study_of, table, traces
 
-from inoculum.evaluate import comparison, holdout
+from inoculum.evaluate import comparison, cross_validation, holdout, selection
 from inoculum.models import kernel_ridge
 from inoculum.models.ensemble import EnsembleClassifier
 from inoculum.recipes.catalogue import build_recipes
@@ -74,14 +74,14 @@ def is_blind_to_held_out_samples(study, monkeypatch):
 def scores_on_noise():
     """Outer scores, and the scores of the inner folds from which recipes are chosen."""
     study, seen = noise_study(), []
-    choose = comparison.choose
+    choose = selection.choose
 
     def watched(outputs, y, groups):
         seen.extend(np.mean(values.argmax(axis=-1) == y) for values in outputs.values())
         return choose(outputs, y, groups)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(comparison, "choose", watched)
+        patch.setattr(selection, "choose", watched)
         result = comparison.compare_recipes(build_recipes(study, QUICK, 0), study.samples, 1, 0)
     return result.score.value, np.mean(seen)
 
@@ -107,7 +107,7 @@ def test_a_leaky_pipeline_scores_above_chance_on_meaningless_labels(monkeypatch)
 
 def test_a_fold_has_no_say_in_its_own_recipe_or_calibration(monkeypatch):
     study = study_of(traces(signal=0.1))
-    recipes, folds = build_recipes(study, QUICK, 0), comparison.make_folds(study.samples, 1, 0)
+    recipes, folds = build_recipes(study, QUICK, 0), cross_validation.make_folds(study.samples, 1, 0)
     monkeypatch.setattr(comparison, "make_folds", lambda *_: folds)
     changed = spoiled(study.samples, np.flatnonzero(folds[0] == 0))
     before, after = (

@@ -37,7 +37,10 @@ def assign_folds(
 
 def grouped_splits(groups: Vector, labels: Vector | None, count: int, seed: int) -> list[Split]:
     """Training and held-out positions for each fold of `assign_folds`."""
-    folds = assign_folds(groups, labels, count, seed)
+    return splits_of(assign_folds(groups, labels, count, seed))
+
+
+def splits_of(folds: Vector) -> list[Split]:
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Stack, Vector
 from inoculum.evaluate.autoregressive import AutoregressiveDescription, describe_autoregression
-from inoculum.evaluate.comparison import Comparison, compare_recipes, learn_confidence
+from inoculum.evaluate.comparison import Comparison, compare_recipes
 from inoculum.evaluate.controls import Controls, describe_controls
 from inoculum.evaluate.familiarity import familiar_limit, held_out_novelty
 from inoculum.evaluate.findings import columns, design, estimates, samples
@@ -17,6 +17,7 @@ from inoculum.evaluate.learning_curve import LearningCurve, learning_curve
 from inoculum.evaluate.out_of_fold import out_of_fold, summarise_calls
 from inoculum.evaluate.overview import Overview, comparable_signals, describe_study
 from inoculum.evaluate.regions import Regions, find_regions
+from inoculum.evaluate.selection import learn_confidence
 from inoculum.recipes.catalogue import adaptations, novelty_steps
 from inoculum.recipes.model import Model
 from inoculum.recipes.pipeline import Recipes, fit_steps

@@ -5,7 +5,7 @@ import numpy as np
 from inoculum.core.arrays import Vector
 from inoculum.core.folds import grouped_splits
 from inoculum.core.parallel import parallel_map
-from inoculum.evaluate.comparison import FOLDS
+from inoculum.evaluate.cross_validation import FOLDS
 from inoculum.metrics.scoring import is_numeric
 from inoculum.recipes.pipeline import Samples, Steps, fit_steps, outputs
 

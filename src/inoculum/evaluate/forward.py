@@ -6,8 +6,9 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.folds import forward_split
-from inoculum.evaluate.comparison import choose, cross_validate, make_folds, testable
+from inoculum.evaluate.cross_validation import cross_validate, make_folds, testable
 from inoculum.evaluate.holdout import held_out_outputs
+from inoculum.evaluate.selection import choose
 from inoculum.metrics.scoring import Estimate, Scoring, is_numeric
 from inoculum.recipes.pipeline import Recipes, Samples
 

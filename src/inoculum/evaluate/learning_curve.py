@@ -1,11 +1,12 @@
 """The score against the number of training groups: is it worth measuring more?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from inoculum.core.folds import some_groups
+from inoculum.core.arrays import Vector
+from inoculum.core.folds import some_groups, splits_of
 from inoculum.evaluate.comparison import Comparison
 from inoculum.evaluate.holdout import held_out_outputs
 from inoculum.metrics.scoring import Estimate, is_numeric
@@ -29,12 +30,11 @@ def learning_curve(
     """For the chosen model, with and without synthesis; None when groups cannot be thinned."""
     model = comparison.chosen.partition("+")[0]
     shown = {name: steps for name, steps in recipes.items() if name.partition("+")[0] == model}
-    folds, scoring = comparison.folds[0], comparison.scoring
+    scoring = comparison.scoring
     labels = np.zeros(len(samples), int) if is_numeric(samples.y) else samples.y
-    tests = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-    trains = [np.flatnonzero(folds != fold) for fold in np.unique(folds)]
+    trains, tests = zip(*splits_of(comparison.folds[0]), strict=True)
 
-    def size(parts: list[np.ndarray]) -> float:
+    def size(parts: Sequence[Vector]) -> float:
         return float(np.mean([len(np.unique(samples.groups[part])) for part in parts]))
 
     thinned = [

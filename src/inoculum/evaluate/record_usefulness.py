@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.base import clone
 
 from inoculum.core.arrays import Matrix, Stack
-from inoculum.core.folds import Split
+from inoculum.core.folds import Split, splits_of
 from inoculum.core.parallel import parallel_map
-from inoculum.evaluate.comparison import make_folds, testable
+from inoculum.evaluate.cross_validation import make_folds, testable
 from inoculum.evaluate.holdout import output_width
 from inoculum.metrics.scoring import Estimate, Scoring, is_numeric
 from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor
@@ -43,8 +43,7 @@ def measure_usefulness(
     if not counted.any():
         return None
     scoring, width = Scoring(real.y, real.groups, counted), output_width(real)
-    folds = make_folds(real, 1, seed)[0]
-    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+    splits = splits_of(make_folds(real, 1, seed)[0])
     fits = list(parallel_map(partial(_fold, real, sampler, seed), splits, "Cross-validating"))
     order = np.argsort(np.concatenate([test for _, test in splits]))
     credits = {

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
 from inoculum.core.records import Axis
-from inoculum.evaluate.comparison import FOLDS
+from inoculum.evaluate.cross_validation import FOLDS
 from inoculum.recipes.study import Study
 
 LISTED = 20
