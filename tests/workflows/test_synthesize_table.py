@@ -129,4 +129,46 @@ def test_species_that_were_not_inoculated_stay_absent(real_data):
 def test_remarks_are_neither_copied_nor_made_up():
     real = courses(4)
     real.loc[3, "remark"] = "mould on the lid"
-    assert inoculum.synthesize(real).frame["remark"].isna().all()
+    result = inoculum.synthesize(real)
+    assert result.frame["remark"].isna().all()
+    assert "remark" not in str(result)
+
+
+def replicated(outer, inner="rep"):
+    """Six levels of `outer`, each with the replicates 1 and 2."""
+    real = courses(12).drop(columns=["sample_id", "batch", "label", "temperature"])
+    level, replicate = np.divmod(np.arange(len(real)) // 6, 2)
+    return real.assign(**{outer: [f"L{at}" for at in level], inner: replicate + 1})
+
+
+@pytest.mark.parametrize("every", [None, "6h"])
+@pytest.mark.parametrize(
+    ("outer", "new", "kept"), [("batch", "batch", "rep"), ("treatment", "rep", "treatment")]
+)
+def test_a_batch_of_two_columns_keeps_them_and_gets_new_names(
+    outer, new, kept, every, tmp_path, unscored
+):
+    real = replicated(outer)
+    inoculum.synthesize(real, tmp_path / "made.csv", every=every)
+    made = pd.read_csv(tmp_path / "made.csv")
+    assert list(made) == [*real, "synthetic"]
+    assert made[new].nunique() == 12 and not made[new].isin(real[new]).any()
+    assert made[kept].isin(real[kept]).all()
+    assert not made.duplicated([outer, "rep", "hour"]).any()
+
+
+@pytest.mark.parametrize("outer", ["batch", "treatment"])
+def test_new_names_in_a_batch_of_two_columns_are_no_fault_to_compare(outer, tmp_path):
+    real = replicated(outer)
+    inoculum.synthesize(real, tmp_path / "made.csv")
+    result = inoculum.compare(real, tmp_path / "made.csv")
+    assert result.made[f"{outer}+rep"].nunique() == 12
+    assert result.results["checks"]["impossible_rows"]["value"] == 0
+    assert result.results["checks"]["detection"]["value"] < 0.8
+
+
+def test_a_batch_of_treatments_alone_keeps_them_and_adds_its_joint_column():
+    real = replicated("strain", "medium")
+    made = inoculum.synthesize(real, group="strain,medium", factor=2).frame
+    assert set(made["strain"]) == set(real["strain"]) and set(made["medium"]) == {"1", "2"}
+    assert made["strain+medium"].nunique() == 24

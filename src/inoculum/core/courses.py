@@ -39,6 +39,16 @@ def outer_batch(batch: str | None) -> str | None:
     return outer[0] if is_nested else batch
 
 
+def naming_columns(batch: str | None) -> list[str]:
+    """Those of a joint batch's columns that are mere names: batches first, then replicates.
+
+    The others say how it was treated, as a `group` beside a replicate usually does.
+    """
+    names = [name for name in (batch or "").split(JOINT) if name != batch]
+    batches = [name for name in names if names_a_batch(name) and "group" not in words_of(name)]
+    return [*batches, *filter(_names_a_replicate, names)]
+
+
 def guess_batch(frame: pd.DataFrame) -> str | None:
     """Without a time, only its name can show that a column holds batches."""
     named = [name for name in _batch_like(frame) if names_a_batch(name)]

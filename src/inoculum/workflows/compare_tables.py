@@ -18,7 +18,13 @@ from inoculum.io.selection import listed
 from inoculum.report.page import Page
 from inoculum.report.table_fidelity import fidelity_page
 from inoculum.report.table_verdicts import findings, summary
-from inoculum.workflows.real_rows import FEWEST_ROWS, origin_of, real_rows, target_of
+from inoculum.workflows.real_rows import (
+    FEWEST_ROWS,
+    origin_of,
+    real_rows,
+    target_of,
+    with_names_apart,
+)
 from inoculum.workflows.table_loading import load_new_rows
 
 OUTPUTS = ("report.html", "results.json")
@@ -75,7 +81,7 @@ def compare_tables(
     sources = [Path(data) for data in (synthetic, holdout) if isinstance(data, str | Path)]
     inputs = [*map(Path, real.checksums), *sources]
     destination = out and Destination(out, OUTPUTS, overwrite=options.overwrite, inputs=inputs)
-    real = _measured(real_rows(real))
+    real = _measured(real_rows(with_names_apart(real, target_of(real.frame, options))))
     made = _synthetic_rows(synthetic, real, options)
     unseen = None if holdout is None else _unseen_rows(holdout, real, options)
 

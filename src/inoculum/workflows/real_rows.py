@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from inoculum.core.courses import naming_columns
 from inoculum.core.errors import InputError
 from inoculum.core.options import DataOptions
 from inoculum.core.table import Table
@@ -39,6 +40,19 @@ def real_rows(table: Table) -> Table:
         filled=table.filled[real],
         notes=(*table.notes, *notes),
     )
+
+
+def with_names_apart(table: Table, target: str | None) -> Table:
+    """Columns that only name a joint batch become identifiers, so are neither made nor scored."""
+    roles = table.roles
+    naming = [n for n in naming_columns(roles.batch) if n in roles.categories and n != target]
+    roles = replace(
+        roles,
+        identifiers=(*roles.identifiers, *naming),
+        categories=tuple(name for name in roles.categories if name not in naming),
+        constants=tuple(name for name in roles.constants if name not in naming),
+    )
+    return replace(table, roles=roles)
 
 
 def origin_of(table: Table) -> Path:

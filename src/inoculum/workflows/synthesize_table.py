@@ -18,10 +18,11 @@ from inoculum.io.tables.writing import write_table
 from inoculum.io.text import check_table_name
 from inoculum.synthesis.request import Request
 from inoculum.synthesis.tables.coding import encode
+from inoculum.synthesis.tables.guarantees import without_joint
 from inoculum.synthesis.tables.methods import DEFAULT, GANS, table_method
 from inoculum.synthesis.tables.orders import fill_orders, plan_orders
 from inoculum.workflows.compare_tables import TableComparison, compare_frames
-from inoculum.workflows.real_rows import origin_of, real_rows, target_of
+from inoculum.workflows.real_rows import origin_of, real_rows, target_of, with_names_apart
 
 
 @dataclass(frozen=True)
@@ -66,30 +67,41 @@ def synthesize_table(
     scored = every is not None or method in GANS
     inputs = [source, *map(Path, table.checksums)]
     destination = out and _destination(out, scored, inputs, options.overwrite)
-    table = _learnable(real_rows(table), every, imputer, options.seed)
+    target = target_of(table.frame, options)
+    table = _learnable(real_rows(with_names_apart(table, target)), every, imputer, options.seed)
     real, roles = table.frame, table.roles
     given = [given] if isinstance(given, str) else list(given)
-    orders = plan_orders(request, given, target_of(real, options), real, roles, origin_of(table))
+    orders = plan_orders(request, given, target, real, roles, origin_of(table))
 
     rng = np.random.default_rng(options.seed)
     coded = encode(real, roles, keep=list(orders[0].conditions))
     synthesiser = fit(coded, rng)
     made = fill_orders(orders, synthesiser, coded, real, roles, rng)
 
-    notes = (*table.notes, *_gap_notes(real), *synthesiser.notes)
+    notes = (
+        *table.notes,
+        *_gap_notes(real.drop(columns=list(roles.identifiers))),
+        *synthesiser.notes,
+    )
     if method == DEFAULT and not roles.batch and len(made) > len(real) and len(coded.courses) == 1:
         notes += ("There is no batch column, so a new batch begins wherever time starts again.",)
     comparison = compare_frames(table, made, None, options, notes) if scored else None
-    marked = pd.concat([made, pd.Series(True, made.index, name="synthetic")], axis=1)
+    mark = pd.Series(True, made.index, name="synthetic")
+    marked = pd.concat([without_joint(made, real, roles), mark], axis=1)
     if out and destination:
         with destination.staged() as scratch:
             write_table(marked, scratch / out.name, like=table)
             if comparison:
                 comparison.page().write(scratch / _report_name(out))
-    new = made[roles.batch].nunique() if roles.batch and method == DEFAULT else 0
-    batches = f" in {new:,} new batch{'es' * (new > 1)}" if new else ""
-    summary = f"{len(made):,} synthetic rows{batches}, from {len(real):,} rows, by {method}."
-    return SyntheticTable(marked, method, summary, notes, comparison)
+    return SyntheticTable(marked, method, _summary(made, table, method), notes, comparison)
+
+
+def _summary(made: pd.DataFrame, real: Table, method: str) -> str:
+    batches = ""
+    if real.roles.batch and method == DEFAULT:
+        new = made[real.roles.batch].nunique()
+        batches = f" in {new:,} new {'batches' if new > 1 else 'batch'}"
+    return f"{len(made):,} synthetic rows{batches}, from {len(real.frame):,} rows, by {method}."
 
 
 def _destination(

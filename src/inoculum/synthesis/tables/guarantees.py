@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.courses import naming_columns
 from inoculum.core.table import Roles
 from inoculum.features.shares import from_shares
 
@@ -43,6 +44,21 @@ def rename(made: pd.DataFrame, batches: Vector, real: pd.DataFrame, roles: Roles
     remarks = [name for name in roles.identifiers if real[name].count() < len(real) / 2]
     names |= dict.fromkeys(remarks, np.full(len(made), np.nan))
     return _with(made, pd.DataFrame(names, made.index))[real.columns]
+
+
+def without_joint(made: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """`made` with its batches told apart by the real table's own columns, not by `batch+rep`.
+
+    The first naming column gets new names, and any other its first real value, since each new
+    batch is its own only replicate. The joint column stays if all of its columns are treatments.
+    """
+    naming = [name for name in naming_columns(roles.batch) if name in roles.identifiers]
+    if not naming:
+        return made
+    first, *others = naming
+    names = {name: real[name].dropna().iloc[0] for name in others}
+    names[first] = _new_names(real[first], made[roles.batch].to_numpy())
+    return made.drop(columns=roles.batch).assign(**names)
 
 
 def _with(frame: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
