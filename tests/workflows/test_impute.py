@@ -314,3 +314,20 @@ def test_plate_counts_are_filled_within_a_small_factor():
     assert result.frame["LAB"][~hidden[:, 0]].tolist() == truth[~hidden[:, 0]].tolist()
     assert (result.marks["low"] > 0).all()
     assert "log10" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "is_capped"),
+    [
+        ("Yield (%)", 100, True),
+        ("percent_used", 100, True),
+        ("yield", 100, False),
+        ("DO %", 101, False),
+    ],
+)
+def test_a_lone_percentage_is_not_filled_above_100(name, top, is_capped):
+    dose = np.arange(40.0)
+    values = np.where(dose < 36, top * dose / 35, np.nan)
+    marks = inoculum.impute(pd.DataFrame({"dose": dose, name: values}), method="gri").marks
+    assert (marks["value"].max() == 100) == is_capped
+    assert (marks["high"].max() == 100) == is_capped

@@ -12,7 +12,7 @@ from inoculum.core.masks import Gap
 from inoculum.core.table import Roles
 from inoculum.imputation.fill import Filled, fill_gaps
 from inoculum.imputation.layout import Layout
-from inoculum.imputation.limits import Limits
+from inoculum.imputation.limits import Limits, ceilings_of
 from inoculum.imputation.task import Planner
 
 SURELY_CONSTANT = 9  # equal measurements, after which the next is equal nine times in ten
@@ -118,7 +118,8 @@ def _fill_rows(frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int) -
     total = None if roles.total is None else roles.total - rest
     # With only categories to fill, a column of ones stands in for the numbers.
     columns = modelled if modelled.shape[1] else pd.DataFrame({None: 1.0}, rows.index)
-    limits = Limits(columns.columns.isin(roles.amounts), columns.columns.isin(roles.parts), total)
+    amounts, parts = columns.columns.isin(roles.amounts), columns.columns.isin(roles.parts)
+    limits = Limits(amounts, parts, total, ceilings_of(columns, roles))
     filled = fill_gaps(columns.to_numpy(), layout, limits, planner, seed)
 
     def framed(values: Matrix, others: pd.DataFrame) -> pd.DataFrame:
@@ -136,7 +137,7 @@ def _fill_rows(frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int) -
     return FilledFrame(
         whole(filled.values, filled.factors),
         framed(filled.low, steady - doubt),
-        framed(filled.high, steady + doubt),
+        framed(filled.high, np.minimum(steady + doubt, ceilings_of(numbers, roles))),
         framed(filled.kinds, pd.DataFrame(-1, rows.index, numbers.columns, dtype=np.int8)),
         framed(filled.blind, blind),
         [whole(*draw) for draw in filled.draws],

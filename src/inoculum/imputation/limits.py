@@ -3,27 +3,36 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.table import Roles
+from inoculum.core.times import words_of
 from inoculum.imputation.layout import Layout
+
+_PERCENT_WORDS = {"percent", "percentage", "pct"}
 
 
 @dataclass(frozen=True)
 class Limits:
-    """`amounts` and `parts` mark columns. With no `total`, the parts are left free."""
+    """`amounts` and `parts` mark columns. With no `total`, the parts are left free.
+
+    `ceilings` holds the most that each column can be.
+    """
 
     amounts: Vector
     parts: Vector
     total: float | None = None
+    ceilings: Vector | float = np.inf
 
     def bounds(self, values: Matrix) -> tuple[Matrix, Matrix]:
         """The least and the most that each gap could hold."""
         low = np.broadcast_to(np.where(self.amounts | self.parts, 0, -np.inf), values.shape)
         if self.total is None:
-            return low, np.broadcast_to(np.inf, values.shape)
+            return low, np.broadcast_to(self.ceilings, values.shape)
         rest = self._rest(values)
         alone = np.isnan(values[:, self.parts]).sum(axis=1, keepdims=True) == 1
-        return np.where(self.parts & alone, rest, low), np.where(self.parts, rest, np.inf)
+        return np.where(self.parts & alone, rest, low), np.where(self.parts, rest, self.ceilings)
 
     def apply(self, values: Matrix, guesses: Matrix, doubts: Matrix | None = None) -> Matrix:
         """`values` with its gaps filled by the nearest possible `guesses`.
@@ -32,7 +41,7 @@ class Limits:
         `doubts` squared, or else its size.
         """
         gaps = np.isnan(values)
-        filled = np.where(gaps, guesses, values)
+        filled = np.where(gaps, np.minimum(guesses, self.ceilings), values)
         filled[gaps & (self.amounts | self.parts) & (filled < 0)] = 0
         if self.total is not None and self.parts.any():
             shares, free = filled[:, self.parts], gaps[:, self.parts]
@@ -43,6 +52,13 @@ class Limits:
 
     def _rest(self, values: Matrix) -> Matrix:
         return np.maximum(self.total - np.nansum(values[:, self.parts], axis=1, keepdims=True), 0)
+
+
+def ceilings_of(numbers: pd.DataFrame, roles: Roles) -> Vector:
+    """100 for an amount that is named a percentage and never exceeds that; infinity otherwise."""
+    named = np.array(["%" in str(n) or bool(_PERCENT_WORDS & set(words_of(n))) for n in numbers])
+    lone = numbers.columns.isin(roles.amounts) & ~numbers.columns.isin(roles.parts)
+    return np.where(named.astype(bool) & lone & (numbers.max() <= 100), 100, np.inf)
 
 
 def absent_cells(values: Matrix, layout: Layout) -> Matrix:
