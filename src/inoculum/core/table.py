@@ -27,6 +27,10 @@ class Roles:
     total: float | None = None  # of the parts; None for read counts, whose depth differs
 
     @property
+    def measures(self) -> list[str]:
+        return [*self.numbers, *self.categories]
+
+    @property
     def has_reads(self) -> bool:
         return bool(self.parts) and self.total is None
 
@@ -65,3 +69,13 @@ class Table:
     checksums: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     spelling: Spelling | None = None
+
+
+def batch_names(frame: pd.DataFrame, roles: Roles) -> pd.Series:
+    """Each row's batch. A table with no batch column is one batch, named ""."""
+    return frame[roles.batch] if roles.batch else pd.Series("", frame.index)
+
+
+def put(frame: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
+    """`frame` with these columns replaced, in one step however many they are."""
+    return pd.concat([frame.drop(columns=columns.columns), columns], axis=1)[frame.columns]

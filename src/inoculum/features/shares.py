@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from inoculum.core.table import Roles
+from inoculum.core.table import Roles, put
 
 DEPTH = "log10 depth"
 
@@ -19,9 +19,8 @@ def to_shares(frame: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, Roles]:
         return frame, roles
     parts = list(roles.parts)
     depth = frame[parts].sum(axis=1, skipna=False).where(lambda reads: reads > 0)
-    columns = [frame.drop(columns=parts), 100 * frame[parts].div(depth, axis=0)]
-    shares = pd.concat([*columns, np.log10(depth).rename(DEPTH)], axis=1)
-    return shares[[*frame, DEPTH]], replace(
+    shares = put(frame, 100 * frame[parts].div(depth, axis=0))
+    return pd.concat([shares, np.log10(depth).rename(DEPTH)], axis=1), replace(
         roles,
         numbers=(*roles.numbers, DEPTH),
         counts=tuple(name for name in roles.counts if name not in set(parts)),
@@ -37,5 +36,4 @@ def from_shares(shares: pd.DataFrame, roles: Roles) -> pd.DataFrame:
     counts = shares[parts].mul(10 ** shares[DEPTH] / 100, axis=0)
     if set(parts) <= set(roles.counts):
         counts = counts.round()
-    frame = pd.concat([shares.drop(columns=parts), counts], axis=1)
-    return frame[shares.columns.drop(DEPTH)]
+    return put(shares, counts).drop(columns=DEPTH)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.masks import Gap
-from inoculum.core.table import Roles
+from inoculum.core.table import Roles, put
 from inoculum.imputation.fill import Filled, fill_gaps
 from inoculum.imputation.layout import Layout
 from inoculum.imputation.limits import Limits, ceilings_of
@@ -54,11 +54,6 @@ class FilledFrame:
             return put(own, own[names].mask(cells[names], theirs[names]))
 
         return self.mapped(merged, other)
-
-
-def put(frame: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
-    """`frame` with these columns replaced, in one step however many they are."""
-    return pd.concat([frame.drop(columns=columns.columns), columns], axis=1)[frame.columns]
 
 
 def fill_frame(frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int) -> FilledFrame:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.table import Roles
+from inoculum.core.table import Roles, put
 from inoculum.features.shares import DEPTH, to_shares
-from inoculum.imputation.frames import FilledFrame, arrange, fill_frame, put
+from inoculum.imputation.frames import FilledFrame, arrange, fill_frame
 from inoculum.imputation.smoothers import design_curves
 from inoculum.imputation.task import Planner
 

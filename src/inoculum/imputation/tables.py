@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from inoculum.core.table import Roles, Table
+from inoculum.core.table import Roles, Table, put
 from inoculum.features.growth import from_logs, growing_columns, to_logs
-from inoculum.imputation.frames import FilledFrame, fill_frame, put
+from inoculum.imputation.frames import FilledFrame, fill_frame
 from inoculum.imputation.grid import with_grid
 from inoculum.imputation.methods import DEFAULT, planner_for
 from inoculum.imputation.reads import fill_reads
@@ -49,7 +49,7 @@ def impute_table(
     planner = planner_for(method, imputations)
     grown = table if every is None else with_grid(table, every)
     roles, frame = grown.roles, grown.frame
-    earlier = grown.filled & frame.columns.isin([*roles.numbers, *roles.categories])
+    earlier = grown.filled & frame.columns.isin(roles.measures)
     measured = frame.mask(earlier & (frame.notna() & ~earlier).any())
     growing = growing_columns(measured, roles)
     filled, model = _fill_real_first(to_logs(measured, growing), grown, planner, seed)

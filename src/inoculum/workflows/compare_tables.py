@@ -117,9 +117,10 @@ def compare_frames(
             made = made[shared]
     batches = batch_numbers(frame, roles).max() + 1
     if batches < min(FEWEST_BATCHES, len(frame)):
+        copies = " Only exact copies count as near." if batches == 1 else ""
         remarks.append(
             f"With fewer than {FEWEST_BATCHES} real batches, real rows stand in for other batches, "
-            "though they are more alike." + " Only exact copies count as near." * int(batches == 1)
+            f"though they are more alike.{copies}"
         )
     if max(len(frame), len(made)) > MOST_ROWS:
         remarks.append(f"Most scores use {MOST_ROWS:,} random rows of a table that has more.")
@@ -145,7 +146,7 @@ def _target(table: Table, options: DataOptions) -> str | None:
 
 def _measured(table: Table) -> Table:
     """Filled cells become gaps again, and rows that were added whole are dropped."""
-    measures = table.frame.columns.isin([*table.roles.numbers, *table.roles.categories])
+    measures = table.frame.columns.isin(table.roles.measures)
     if not table.filled.to_numpy().any():
         return table
     frame = table.frame.mask(table.filled & measures)

@@ -26,7 +26,7 @@ def real_rows(table: Table) -> Table:
             "Give the table of measured samples."
         )
     frame = table.frame[real]
-    if not (frame[[*roles.numbers, *roles.categories]].nunique() > 1).any():
+    if not (frame[roles.measures].nunique() > 1).any():
         raise InputError(
             f"No number or category in {origin_of(table)} differs between rows.\n"
             "See how it was read with `inoculum inspect`, and correct that with --role."

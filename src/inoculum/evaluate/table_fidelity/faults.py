@@ -17,7 +17,7 @@ SAME = 1e-6  # deviations
 
 def impossibilities(rows: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
     """For each of `rows`, which rules of the real table it breaks."""
-    measures = pd.Index([name for name in (roles.time, *roles.numbers, *roles.categories) if name])
+    measures = pd.Index([name for name in (roles.time, *roles.measures) if name])
     complete = measures[real[measures].notna().all()]
     faults = {
         "a gap where real rows have none": rows[complete].isna().any(axis=1),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.table import Roles
+from inoculum.core.table import Roles, put
 from inoculum.io.selection import listed
 from inoculum.io.tables.sheet import Sheet
 
@@ -38,5 +38,5 @@ def screen_depth(
     found = f"{shallow.sum()} samples have fewer than {limit} reads ({listed(names[shallow], 5)})"
     if not min_depth:
         return frame, [f"{found}. --min-depth treats such samples as missing."]
-    blanked = pd.concat([frame.drop(columns=parts), frame[parts].mask(shallow, axis=0)], axis=1)
-    return blanked[frame.columns], [f"{found}; their counts are treated as missing."]
+    blanked = put(frame, frame[parts].mask(shallow, axis=0))
+    return blanked, [f"{found}; their counts are treated as missing."]

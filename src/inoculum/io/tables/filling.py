@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from inoculum.core.table import Table
+from inoculum.core.table import Table, batch_names
 from inoculum.io.tables.marks import FIELDS, row_keys
 from inoculum.io.tables.writing import merge_cells
 
@@ -18,8 +18,8 @@ def filled_file(frame: pd.DataFrame, read: Table) -> pd.DataFrame:
     if not new.any():
         return file
     # What only describes a batch, such as an ignored column, holds for its new rows too.
-    batches = frame[roles.batch] if roles.batch else pd.Series("", frame.index)
-    modelled = [roles.time, roles.batch, *roles.numbers, *roles.categories]
+    batches = batch_names(frame, roles)
+    modelled = [roles.time, roles.batch, *roles.measures]
     others = file.loc[read.frame.index, ~file.columns.isin(modelled)].groupby(batches)
     steady = others.first().loc[:, (others.nunique() <= 1).all()]
     file.loc[frame.index[new], steady.columns] = steady.loc[batches[new]].to_numpy()
@@ -32,10 +32,8 @@ def with_typed_digits(file: pd.DataFrame, read: Table) -> pd.DataFrame:
         return file
     typed = read.spelling.cells.select_dtypes(exclude="number")
     rows, columns = file.index.get_indexer(typed.index), file.columns.get_indexer(typed.columns)
-    cells, numbers = (
-        file.to_numpy(object, copy=True),
-        read.spelling.numbers[typed.columns].to_numpy(),
-    )
+    cells = file.to_numpy(object, copy=True)
+    numbers = read.spelling.numbers[typed.columns].to_numpy()
     at, across = np.nonzero(cells[np.ix_(rows, columns)] == numbers)
     digits = pd.Series(typed.to_numpy()[at, across], dtype=str).str.replace(",", ".")
     plain = np.isclose(pd.to_numeric(digits, errors="coerce"), numbers[at, across], 1e-12, 0)

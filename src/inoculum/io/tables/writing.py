@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
-from inoculum.core.table import Table
+from inoculum.core.table import Table, batch_names
 from inoculum.core.times import HOURS
 from inoculum.io.tables.columns import holds_codes, number_text
 from inoculum.io.tables.times import CLOCK_PATTERN
@@ -34,7 +34,7 @@ def spelled(frame: pd.DataFrame, like: Table) -> pd.DataFrame:
 def spell_times(frame: pd.DataFrame, like: Table) -> Vector:
     times, spelling = frame[like.roles.time].to_numpy(float), like.spelling
     if spelling and spelling.starts is not None and like.time_unit:
-        batches = frame[like.roles.batch] if like.roles.batch else pd.Series("", frame.index)
+        batches = batch_names(frame, like.roles)
         starts = spelling.starts.reindex(batches).fillna(spelling.starts.min())
         seconds = np.round(times * HOURS[like.time_unit] * 3600)
         moments = pd.Series(starts.to_numpy() + pd.to_timedelta(seconds, "s"))

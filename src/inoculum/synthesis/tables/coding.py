@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.table import Roles
+from inoculum.core.table import Roles, put
 from inoculum.features.shares import to_shares
 from inoculum.imputation.gaussian import GaussianImputer
 from inoculum.synthesis.record_sampler import evenly
@@ -51,7 +51,7 @@ def encode(frame: pd.DataFrame, roles: Roles, keep: Sequence[str] = ()) -> Coded
     if roles.has_reads:
         # A missing count would otherwise hide the shares of the whole row.
         reads = frame[list(roles.parts)]
-        frame = pd.concat([frame.drop(columns=reads.columns), reads.fillna(reads.median())], axis=1)
+        frame = put(frame, reads.fillna(reads.median()))
     frame, roles = to_shares(frame, roles)
     names, kept = _ordered(frame, roles, keep)
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.courses import naming_columns
-from inoculum.core.table import Roles
+from inoculum.core.table import Roles, put
 from inoculum.features.shares import from_shares
 
 MOST_DECIMALS = 9
@@ -19,17 +19,17 @@ def conform(made: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFram
     empty = real.columns[real.isna().all()]
     made = made.reindex(columns=made.columns.union(empty, sort=False))
     amounts = made.columns.intersection(roles.amounts)
-    made = _with(made, made[amounts].clip(lower=0))
+    made = put(made, made[amounts].clip(lower=0))
     parts = made.columns.intersection(roles.parts).difference(empty, sort=False)
     if len(parts):
         decimals = MOST_DECIMALS if roles.has_reads else _decimals(real[parts]).max()
-        made = _with(made, _closed(made[parts], real[parts], roles.total or 100.0, decimals))
+        made = put(made, _closed(made[parts], real[parts], roles.total or 100.0, decimals))
         made = from_shares(made, roles)
 
     numbers = made.columns.intersection(roles.numbers)
     loose = numbers if roles.has_reads else numbers.difference(parts, sort=False)
     scales = 10.0 ** np.where(loose.isin(roles.counts), 0, _decimals(real[loose]))
-    made = _with(made, (made[loose] * scales).round() / scales + 0.0)  # no negative zero
+    made = put(made, (made[loose] * scales).round() / scales + 0.0)  # no negative zero
     return made.reindex(columns=real.columns)
 
 
@@ -43,7 +43,7 @@ def rename(made: pd.DataFrame, batches: Vector, real: pd.DataFrame, roles: Roles
     }
     remarks = [name for name in roles.identifiers if real[name].count() < len(real) / 2]
     names |= dict.fromkeys(remarks, np.full(len(made), np.nan))
-    return _with(made, pd.DataFrame(names, made.index))[real.columns]
+    return put(made, pd.DataFrame(names, made.index))
 
 
 def without_joint(made: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
@@ -59,11 +59,6 @@ def without_joint(made: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.Da
     names = {name: real[name].dropna().iloc[0] for name in others}
     names[first] = _new_names(real[first], made[roles.batch].to_numpy())
     return made.drop(columns=roles.batch).assign(**names)
-
-
-def _with(frame: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
-    """`assign`, but quick for thousands of columns."""
-    return pd.concat([frame.drop(columns=columns.columns, errors="ignore"), columns], axis=1)
 
 
 def _decimals(real: pd.DataFrame) -> Vector:
