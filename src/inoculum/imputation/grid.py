@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.table import Table
+from inoculum.core.table import Table, batch_names
 from inoculum.core.times import HOURS, parse_duration
 
 MOST_NEW_ROWS = 200_000
@@ -27,33 +28,22 @@ def with_grid(table: Table, every: str | float) -> Table:
             "Name the column with --time."
         )
     step, notes = _step(str(every), time, table.time_unit)
-    batches, names = pd.factorize(frame[batch] if batch else pd.Series("", frame.index))
-    spans = frame[time].groupby(batches).agg(["min", "max"])
-    origin = spans["min"].iloc[0] if spans["min"].nunique() == 1 else 0
-    firsts = np.ceil((spans["min"].to_numpy() - origin) / step)
-    counts = np.floor((spans["max"].to_numpy() - origin) / step) - firsts + 1
-    _refuse_too_many(counts.sum(), frame.shape[1], every, len(frame))
-
-    owners = np.repeat(np.arange(len(names)), counts.astype(int))
-    ticks = np.arange(len(owners)) + (firsts - (np.cumsum(counts) - counts))[owners]
-    steps = (frame[time].to_numpy() - origin) / step
-    near = np.abs(steps - np.round(steps)) <= SAME_TIME
-    taken = pd.MultiIndex.from_arrays([batches[near], np.round(steps[near])])
-    fresh = ~pd.MultiIndex.from_arrays([owners, ticks]).isin(taken)
-    if not fresh.any():
+    batches, names = pd.factorize(batch_names(frame, table.roles))
+    owners, times = _lacking_times(table, batches, step, every)
+    if not len(times):
         notes.append(f"--every {every} adds no rows: each batch already has those times.")
         return replace(table, notes=(*table.notes, *notes))
 
     start = len(table.spelling.cells) if table.spelling else frame.index.max() + 1
-    labels = frame.index.append(pd.RangeIndex(start, start + fresh.sum()))
+    labels = frame.index.append(pd.RangeIndex(start, start + len(times)))
     grown = frame.reindex(labels)
-    grown.loc[labels[len(frame) :], time] = np.round(origin + ticks[fresh] * step, 10)
-    batches = np.append(batches, owners[fresh])
+    grown.loc[labels[len(frame) :], time] = times
+    batches = np.append(batches, owners)
     if batch:
         grown[batch] = names[batches]
     order = np.lexsort((grown[time], batches))
     made = np.bincount(batches[: len(frame)], ~table.synthetic) == 0
-    synthetic = np.append(table.synthetic, made[owners[fresh]])
+    synthetic = np.append(table.synthetic, made[owners])
     filled = table.filled.reindex(labels, fill_value=False)
     filled.loc[labels[len(frame) :], time] = True
     return replace(
@@ -63,6 +53,26 @@ def with_grid(table: Table, every: str | float) -> Table:
         filled=filled.iloc[order],
         notes=(*table.notes, *notes),
     )
+
+
+def _lacking_times(
+    table: Table, batches: Vector, step: float, every: str | float
+) -> tuple[Vector, Vector]:
+    """The batch and the time of each point of the grid that has no row yet."""
+    times = table.frame[table.roles.time]
+    spans = times.groupby(batches).agg(["min", "max"])
+    origin = spans["min"].iloc[0] if spans["min"].nunique() == 1 else 0
+    firsts = np.ceil((spans["min"].to_numpy() - origin) / step)
+    counts = np.floor((spans["max"].to_numpy() - origin) / step) - firsts + 1
+    _refuse_too_many(counts.sum(), table.frame.shape[1], every, len(times))
+
+    owners = np.repeat(np.arange(len(spans)), counts.astype(int))
+    ticks = np.arange(len(owners)) + (firsts - (np.cumsum(counts) - counts))[owners]
+    steps = (times.to_numpy() - origin) / step
+    near = np.abs(steps - np.round(steps)) <= SAME_TIME
+    taken = pd.MultiIndex.from_arrays([batches[near], np.round(steps[near])])
+    fresh = ~pd.MultiIndex.from_arrays([owners, ticks]).isin(taken)
+    return owners[fresh], np.round(origin + ticks[fresh] * step, 10)
 
 
 def _step(every: str, time: str, unit: str | None) -> tuple[float, list[str]]:

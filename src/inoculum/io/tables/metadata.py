@@ -40,14 +40,7 @@ def join_metadata(sheet: Sheet, metadata: Sheet, options: TableOptions) -> Sheet
     cells = pd.concat(pieces, axis=1)
     cells.attrs = metadata.cells.attrs
 
-    notes = [f"Joined {metadata.path.name} on its column '{theirs}'."]
-    lacking = sheet.cells[own][~keys.isin(their_keys.dropna())].unique()
-    if len(lacking):
-        notes.append(f"No metadata matches: {listed(lacking, 30)}.")
-    if not used.all():
-        notes.append(
-            f"Rows of {metadata.path.name} that match nothing: {_unused(metadata, theirs, ~used)}."
-        )
+    notes = _join_notes(sheet.cells[own][~keys.isin(their_keys.dropna())], metadata, theirs, ~used)
     roles = {
         name: role for name, role in metadata.roles.items() if name in added and name not in clashes
     }
@@ -101,6 +94,13 @@ def _keys(cells: pd.Series) -> pd.Series:
     return cells.map({cell: key(cell) for cell in cells.unique()}).astype(object)
 
 
-def _unused(metadata: Sheet, column: str, unused: pd.Series) -> str:
-    names = metadata.cells[column][unused].items()
-    return listed((f"row {row + 1}" if GAP.fullmatch(name) else name for row, name in names), 30)
+def _join_notes(lacking: pd.Series, metadata: Sheet, column: str, unused: pd.Series) -> list[str]:
+    """`lacking` names the samples with no metadata, and `unused` marks metadata with no sample."""
+    notes = [f"Joined {metadata.path.name} on its column '{column}'."]
+    if len(lacking):
+        notes.append(f"No metadata matches: {listed(lacking.unique(), 30)}.")
+    if unused.any():
+        names = metadata.cells[column][unused].items()
+        rows = (f"row {row + 1}" if GAP.fullmatch(name) else name for row, name in names)
+        notes.append(f"Rows of {metadata.path.name} that match nothing: {listed(rows, 30)}.")
+    return notes
