@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from inoculum.core.arrays import Vector
 from inoculum.core.courses import outer_batch
 from inoculum.core.errors import InputError
 from inoculum.core.table import Roles, Table
 from inoculum.features.growth import growing_columns, to_logs
 from inoculum.features.shares import to_shares
 from inoculum.forecasting.condition import Condition, parse_condition
-from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
+from inoculum.forecasting.grid import Course
 from inoculum.forecasting.replicates import mean_of_replicates, roles_of_means
+from inoculum.forecasting.setting import find_setting, whole_of
 from inoculum.forecasting.task import Setting, pose
 from inoculum.io.selection import listed
 
@@ -51,11 +51,10 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
         roles = roles_of_means(history, roles, outer)
         history, current = (mean_of_replicates(frame, roles) for frame in (history, current))
         notes.append(f"The replicates of each {outer} were averaged.")
-    total = 100.0 if roles.has_reads else roles.total
     changing = [
         name for name in roles.numbers if name not in roles.constants and history[name].count()
     ]
-    totals = {name: total if name in roles.parts else None for name in changing}
+    totals = {name: whole_of(name, roles) for name in changing}
     condition = parse_condition(until, totals) if until is not None else None
     columns = _chosen_columns(history[changing], roles, condition, notes)
     design = [name for name in roles.constants if current[name].count()]
@@ -71,29 +70,12 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
     ]
     *courses, course = _courses(to_logs(both, list(logs)), roles, columns, design, name)
 
-    nodes = usual_times(courses)
-    known = _known_nodes(nodes, course, roles)
-    for watched in condition.columns if condition else ():
-        nodes = _while_measured(
-            watched, was_measured(courses, nodes)[:, columns.index(watched)], nodes, known
-        )
-    setting = Setting(
-        nodes,
-        known,
-        measured=~np.isnan(
-            on_nodes([course.until(latest_for(nodes, known - 1))], nodes)[0, :known]
-        ),
-        categorical=np.isin(design, roles.categories),
-        lowest=np.where(np.isin(columns, roles.amounts), 0, -np.inf),
-        highest=np.array([totals[name] or np.inf for name in columns]),
-        parts=np.isin(columns, roles.parts) & set(roles.parts).issubset(columns),
-        seed=seed,
-    )
+    setting = find_setting(courses, course, roles, columns, design, condition, seed)
     if course.times[-1] > setting.cutoff:
         notes.append(
             f"Past batches were not sampled near {roles.time} {course.times[-1]:g}, so the "
-            f"forecast rests on the samples up to {nodes[known - 1]:.3g}, and the later one only "
-            "starts its curves."
+            f"forecast rests on the samples up to {setting.nodes[setting.known - 1]:.3g}, and the "
+            "later one only starts its curves."
         )
     percent = [name for name in columns if name in roles.parts] if roles.has_reads else []
     new = _new_designs(history, current, design, roles)
@@ -169,28 +151,6 @@ def _courses(
             f"how batches differ, and the table has {len(past)}.\nAdd batches, or check --group."
         )
     return [*past, course]
-
-
-def _known_nodes(nodes: Vector, course: Course, roles: Roles) -> int:
-    known = int(np.sum(nodes - slack(nodes)[0] <= course.times[-1])) if len(nodes) > 1 else 0
-    if not 0 < known < len(nodes):
-        span = f"from {nodes[0]:g} to {nodes[-1]:g}" if len(nodes) > 1 else "over no common span"
-        raise InputError(
-            f"The running batch was last sampled at {roles.time} {course.times[-1]:g}, and past "
-            f"batches were sampled {span}.\nA forecast needs a sample within that span and "
-            "before its end. Check that both tables count time alike."
-        )
-    return known
-
-
-def _while_measured(name: str, measured: Vector, nodes: Vector, known: int) -> Vector:
-    """A condition can be followed only as far as past batches measured its columns."""
-    if not measured[known]:
-        raise InputError(
-            f"Past batches have no values of '{name}' around {nodes[known]:.3g}, the next time to "
-            "forecast.\nGive --until a column that was measured throughout, or leave it out."
-        )
-    return nodes[: np.flatnonzero(measured)[-1] + 1]
 
 
 def _nearest(
