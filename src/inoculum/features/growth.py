@@ -1,8 +1,9 @@
-"""Plate counts and the like, which grow by factors and so are modelled as logarithms."""
+"""Scales for amounts that grow by factors: logarithms for plate counts and the like, and roots."""
 
 import numpy as np
 import pandas as pd
 
+from inoculum.core.arrays import Stack
 from inoculum.core.table import Roles
 
 _LEAST_TOP, _LEAST_SPAN = 1e5, 1e3
@@ -26,3 +27,8 @@ def to_logs(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 def from_logs(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return frame.assign(**(10 ** frame[names].clip(upper=_MOST_DIGITS) - 1)) if names else frame
+
+
+def roots(values: Stack) -> Stack:
+    """Growth multiplies, so a difference between small amounts matters more than its size."""
+    return np.sign(values) * np.sqrt(np.abs(values))

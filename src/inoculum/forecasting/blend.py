@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.weights import blending_weights
 from inoculum.forecasting import baselines, kernels, trees
 from inoculum.forecasting.grid import Course
 from inoculum.forecasting.spread import Errors, expected_errors
@@ -65,14 +65,11 @@ def predict(past: Sequence[Course], running: Sequence[Course], setting: Setting)
 
 
 def _weights(left_out: Stack, task: Task) -> Vector:
-    """Weights that are not negative and sum to 1, with the least error near the prior ones."""
+    """The errors are scaled to those of the prior blend, so that only the batches count."""
     prior = np.array([weight for _, weight in LEARNERS.values()])
     misses = left_out[task.seen] - task.tails[task.seen][:, None]
     misses /= max(np.linalg.norm(misses @ prior), 1e-9)
-    pull, firm = np.sqrt(_PRIOR_BATCHES / task.past), 100.0
-    system = np.r_[misses, pull * np.eye(len(prior)), np.full((1, len(prior)), firm)]
-    weights = nnls(system, np.r_[np.zeros(len(misses)), pull * prior, firm])[0]
-    return weights / weights.sum()
+    return blending_weights(misses, prior, np.sqrt(_PRIOR_BATCHES / task.past), 100.0)
 
 
 def _with_total(centre: Stack, setting: Setting) -> Stack:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.features.growth import roots
 from inoculum.forecasting.grid import Course, along, on_nodes, slack
-from inoculum.forecasting.task import roots
 
 _FALSE_ALARMS = 0.05
 _FEW = 5  # with this many past batches, the margins double

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from inoculum.core.arrays import Matrix, Stack
-from inoculum.forecasting.task import Task, roots
+from inoculum.features.growth import roots
+from inoculum.forecasting.task import Task
 
 _NOISE = 0.1  # of the variance between batches
 _LEVEL = 5.0  # prior variance of the mean, which is all but free

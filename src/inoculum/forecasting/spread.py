@@ -8,8 +8,9 @@ from numpy.random import Generator
 from scipy.special import erf
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.features.growth import roots
 from inoculum.forecasting.grid import Course
-from inoculum.forecasting.task import Task, roots
+from inoculum.forecasting.task import Task
 
 _FEWEST_NEIGHBOURS = 12
 _LEAST_SPREAD = 1e-6  # in column deviations
@@ -32,8 +33,7 @@ class Errors:
 
         Mixing past curves keeps the way that errors go together over times and columns.
         """
-        curves = self.curves[:, :, columns]
-        curves = roots(curves)  # so that no one batch sets the shape
+        curves = roots(self.curves[:, :, columns])  # so that no one batch sets the shape
         curves /= np.linalg.norm(curves, axis=0).clip(min=1e-12)
         normal = np.tensordot(rng.standard_normal((count, len(curves))), curves, 1)
         ranks = (erf(np.abs(normal) / np.sqrt(2)) * (len(self.sizes) + 1)).astype(int)
@@ -72,9 +72,8 @@ def expected_errors(centre: Stack, discord: Stack, task: Task) -> tuple[Stack, E
     # What was absent and stayed so is easy, and would narrow the bands of everything else.
     present = (task.tails != 0) | ((task.heads[: task.past, -1:] != 0) & task.tails.any(axis=0))
     telling = task.seen & present
-    return spread, Errors(
-        curves, np.sort(np.abs(curves[telling])) if telling.any() else np.zeros(1)
-    )
+    multiples = np.sort(np.abs(curves[telling])) if telling.any() else np.zeros(1)
+    return spread, Errors(curves, multiples)
 
 
 def _among_neighbours(forecasts: Vector, sizes: Vector, seen: Vector, usual: float) -> Vector:

@@ -56,9 +56,8 @@ class Task:
 def pose(past: Sequence[Course], running: Sequence[Course], setting: Setting) -> Task:
     """Heads come from early samples alone, so that interpolation cannot carry in later ones."""
     everyone, known = [*past, *running], setting.known
-    heads = on_nodes([course.until(setting.cutoff) for course in everyone], setting.nodes)[
-        :, :known
-    ]
+    early = [course.until(setting.cutoff) for course in everyone]
+    heads = on_nodes(early, setting.nodes)[:, :known]
     whole = on_nodes(past, setting.nodes).clip(setting.lowest, setting.highest)
     scale = deviations(past)
     mean = _mean_curve(whole)
@@ -80,11 +79,6 @@ def deviations(courses: Sequence[Course]) -> Vector:
     values = np.ma.masked_invalid(np.concatenate([course.values for course in courses]))
     spread = values.std(axis=0).filled(0)
     return np.where(spread > 1e-12 * np.abs(values).max(axis=0).filled(0), spread, 1)
-
-
-def roots(values: Stack) -> Stack:
-    """Growth multiplies, so a difference between small amounts matters more than its size."""
-    return np.sign(values) * np.sqrt(np.abs(values))
 
 
 def _mean_curve(cube: Stack) -> Matrix:

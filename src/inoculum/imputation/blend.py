@@ -4,12 +4,12 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import stdtrit
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import grouped_splits
 from inoculum.core.masks import Gap
+from inoculum.core.weights import blending_weights
 
 COVERAGE = 0.9
 ENOUGH = 9  # errors, for the next one to lie below their largest at that rate
@@ -116,11 +116,7 @@ def _stack(errors: Matrix, prior: Vector, strength: float) -> Vector:
     sizes = np.sqrt(errors**2 @ (0.9 * prior + 0.1 / len(prior)))
     errors = errors / np.maximum(sizes / (2 * np.sqrt(np.mean(sizes**2))), 1)[:, None]
     errors = errors / (np.sqrt(np.mean((errors @ prior) ** 2)) + 1e-6 * sizes.max())
-    pull, firm = np.sqrt(strength), 1e3 * np.sqrt(len(errors))
-    system = np.vstack([errors, pull * np.eye(len(prior)), np.full(len(prior), firm)])
-    aim = np.concatenate([np.zeros(len(errors)), pull * prior, [firm]])
-    weights = nnls(system, aim, maxiter=100 * len(prior))[0]
-    return weights / weights.sum()
+    return blending_weights(errors, prior, np.sqrt(strength), 1e3 * np.sqrt(len(errors)))
 
 
 def _fit_scale(doubts: Matrix, sizes: Vector) -> Vector:

@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from inoculum.core.arrays import Matrix
+from inoculum.features.growth import roots
 from inoculum.imputation.base import centre_and_scale
 from inoculum.imputation.curves import Neighbours, mean_curve
 from inoculum.imputation.layout import Layout
@@ -30,7 +31,7 @@ def robust_process(values: Matrix, layout: Layout) -> Estimate:
 
 def root_process(values: Matrix, layout: Layout) -> Estimate:
     """For amounts that vary more as they grow."""
-    mean, deviation = plain_process(np.sign(values) * np.sqrt(np.abs(values)), layout)
+    mean, deviation = plain_process(roots(values), layout)
     return mean * np.abs(mean), deviation * (2 * np.abs(mean) + deviation)
 
 
