@@ -26,3 +26,8 @@ def nearest_distances(
         exact = np.linalg.norm(rows[part] - reference[remoteness.argmin(axis=1)], axis=1)
         distances[part] = np.where(np.isinf(remoteness.min(axis=1)), np.inf, exact)
     return distances
+
+
+def nearest_rows(rows: Matrix, reference: Matrix) -> Vector:
+    """The position of the reference row nearest to each row."""
+    return ((reference**2).sum(axis=1) / 2 - rows @ reference.T).argmin(axis=1)

@@ -10,7 +10,8 @@ from sklearn.metrics import roc_auc_score
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import assign_folds
 from inoculum.core.parallel import parallel_map
-from inoculum.evaluate.table_fidelity.sides import Scale, Side, nearest_rows
+from inoculum.evaluate.table_fidelity.sides import Scale, Side
+from inoculum.metrics.nearness import nearest_rows
 from inoculum.metrics.scoring import Scoring
 
 FOLDS = 3

@@ -11,7 +11,8 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import assign_folds
 from inoculum.core.table import Roles
 from inoculum.features.shares import to_shares
-from inoculum.imputation.layout import common_levels, indicators
+from inoculum.imputation.layout import MOST_LEVELS, indicators
+from inoculum.metrics.nearness import nearest_rows
 
 MOST_ROWS = 1000  # of a side, for the scores that cost more than one pass
 FEWEST_BATCHES = 4  # to split by batch; with fewer, rows are split
@@ -75,7 +76,7 @@ class Scale:
         count = len(self.numbers)
         numbers = np.nan_to_num(side.values[:, [at for at in range(count) if at != without]])
         flags = [
-            indicators(side.values[:, at], np.sort(common_levels(np.arange(len(levels)))))
+            indicators(side.values[:, at], np.arange(min(len(levels), MOST_LEVELS)))
             for at, levels in enumerate(self.levels.values(), count)
             if at != without
         ]
@@ -92,10 +93,6 @@ def batch_numbers(frame: pd.DataFrame, roles: Roles) -> Vector:
         if np.ptp(times[starts]) == 0 and np.mean(np.diff(times) == 0) < 0.2:
             return np.cumsum(starts) - 1
     return np.arange(len(frame))
-
-
-def nearest_rows(rows: Matrix, reference: Matrix) -> Vector:
-    return ((reference**2).sum(axis=1) / 2 - rows @ reference.T).argmin(axis=1)
 
 
 def with_gaps_of(real: Side, made: Side) -> Side:
