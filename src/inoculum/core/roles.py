@@ -54,12 +54,13 @@ def assign_roles(
     counts = set(numbers.columns[~(values % 1 > 0).any(axis=0)])
     constants = set() if batch is None else _constants(rest, frame[batch])
 
-    parts, total = ordered(chosen("part") & set(numbers)), None
+    parts = ordered(chosen("part") & set(numbers))
     if parts:
         total = total_of(numbers[list(parts)])
     else:
         free = numbers[list(ordered(amounts - chosen(*ROLES)))]
-        varying = counts - (constants - set(numbers.columns[~(values > 0).any(axis=0)]))
+        never_positive = set(numbers.columns[~(values > 0).any(axis=0)])
+        varying = counts - (constants - never_positive)
         parts, total = find_shares(free) or (find_reads(free, varying), None)
     if parts and total is not None and not counts.issuperset(parts):
         counts -= set(parts)  # a part that is always 0 is a share like the others

@@ -66,7 +66,8 @@ def backtest(study: Study, coverage: float) -> Backtest | None:
     cells = pd.concat(blocks, ignore_index=True)
     crossings = pd.DataFrame([row for _, rows in folds for row in rows])
     methods = [FORECAST, MEAN_CURVE, LAST_VALUE]
-    methods += [SAME_DESIGN] * (not np.allclose(cells[SAME_DESIGN], cells[MEAN_CURVE]))
+    if not np.allclose(cells[SAME_DESIGN], cells[MEAN_CURVE]):
+        methods.append(SAME_DESIGN)
     squares = cells[methods].sub(cells["truth"], axis=0) ** 2
     rmse = np.sqrt(squares.div(deviations(study.past)[cells["column"]] ** 2, axis=0).mean())
     inside = cells["truth"].between(cells["low"], cells["high"]).astype(float).mask(cells["absent"])

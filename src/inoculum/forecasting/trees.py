@@ -19,16 +19,12 @@ def extra_trees(task: Task) -> Stack:
     votes = np.zeros(len(features))
     with config_context(skip_parameter_validation=True):
         for _ in range(_TREES // _LEFT_OUT):
-            fold_of = np.r_[
-                state.permutation(task.past) % folds, np.full(len(votes) - task.past, -1)
-            ]
+            fold_of = np.full(len(features), -1)
+            fold_of[: task.past] = state.permutation(task.past) % folds
             for fold in range(folds):
                 asked = (fold_of == fold) | (fold_of < 0)
-                known, wanted, tails = (
-                    features[~asked],
-                    features[asked],
-                    task.tails[~asked[: task.past]],
-                )
+                known, wanted = features[~asked], features[asked]
+                tails = task.tails[~asked[: task.past]]
                 votes += asked
                 for at in range(sums.shape[2]):
                     tree = ExtraTreeRegressor(random_state=state)

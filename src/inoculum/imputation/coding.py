@@ -82,10 +82,8 @@ class Coding:
         known, weights, cells = self.known(column), np.zeros(len(values)), np.zeros(len(values))
         means = []
         for other in self._groupings(column):
-            weights[known], cells[known] = (
-                1,
-                self.encode_column(values[known, column], column)[:, 0],
-            )
+            weights[known] = 1
+            cells[known] = self.encode_column(values[known, column], column)[:, 0]
             at = np.unique_inverse(values[:, other]).inverse_indices
             # One more row, at the overall mean, steadies the small levels.
             means.append(

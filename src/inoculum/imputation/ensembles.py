@@ -63,14 +63,8 @@ class EnsembleImputer(DonorImputer):
         tables = np.repeat(draws[:1], 1 + len(MEMBERS), axis=0)
         for column in table.incomplete:
             known = rng.permutation(table.known(column))[:MOST_ROWS]
-            features = np.array(
-                [
-                    np.column_stack(
-                        [own[:, table.predictors[column]], *table.level_means(draw, column)]
-                    )
-                    for own, draw in zip(encoded, draws, strict=False)
-                ]
-            )
+            pairs = zip(encoded, draws, strict=False)
+            features = np.array([_features(table, column, *pair) for pair in pairs])
             if len(known) >= FOLDS and features.size:
                 members, weights = combine(table, column, features, known, rng)
                 scores = [np.tensordot(weights, members, 1), *members]
@@ -78,6 +72,10 @@ class EnsembleImputer(DonorImputer):
                     table.decode_column(score, column) for score in scores
                 ]
         return tables
+
+
+def _features(table: Coding, column: int, encoded: Matrix, draw: Matrix) -> Matrix:
+    return np.column_stack([encoded[:, table.predictors[column]], *table.level_means(draw, column)])
 
 
 def _bag(

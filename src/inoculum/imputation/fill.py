@@ -67,7 +67,8 @@ def fill_gaps(
         judges = alike | (alike.sum() < FEWEST_CELLS)
         evidence = hidden.take(judges).among(suited)
         cells = wanted.take(wanted.kinds == kind).among(suited)
-        mix, missed = (learn(evidence, prior, len(scale)) for learn in (fit_weights, unseen_misses))
+        mix = fit_weights(evidence, prior, len(scale))
+        missed = unseen_misses(evidence, prior, len(scale))
         estimates[kinds == kind] = cells.blended(mix)
         reach[kinds == kind] = reaches(evidence, missed, cells, len(scale))
         misses[alike] = missed[alike[judges]]
@@ -82,18 +83,20 @@ def fill_gaps(
     high = np.maximum(np.minimum(filled + reach, most), filled)
     draws = [(limits.apply(task.values, drawn), factors) for drawn, factors in guesses.draws]
     scored = np.isfinite(misses)
-    trial = hidden.take(scored), misses[scored], scale, tallies
     return Filled(
-        filled,
-        low,
-        high,
-        guesses.factors,
-        draws,
-        kinds,
-        blindness == 1,
-        weights,
-        *trial,
-        plan.notes,
+        values=filled,
+        low=low,
+        high=high,
+        factors=guesses.factors,
+        draws=draws,
+        kinds=kinds,
+        blind=blindness == 1,
+        weights=weights,
+        hidden=hidden.take(scored),
+        misses=misses[scored],
+        scale=scale,
+        tallies=tallies,
+        notes=plan.notes,
     )
 
 

@@ -120,7 +120,8 @@ def _draw_column(ax: Axes, outlook: Outlook, column: int, axis: str) -> None:
     for clause in study.condition.clauses if study.condition else ():
         if clause.column == name:
             ax.axhline(clause.limit, color="black", linestyle=":", linewidth=1)
-    ax.set(xlabel=axis, title=name[:40] + " (% of reads)" * (name in study.percent))
+    unit = " (% of reads)" if name in study.percent else ""
+    ax.set(xlabel=axis, title=name[:40] + unit)
 
 
 def _range_blocks(outlook: Outlook) -> list[Block]:

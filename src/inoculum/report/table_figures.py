@@ -108,7 +108,8 @@ def cumulative_sums(judgement: Judgement) -> tuple[Figure, str]:
             values = pd.Series(numbers.get(name, codes)).dropna()
             if len(values):
                 plot.ecdf(values, **style)
-            plot.set(title=short(name), xlabel="level, commonest first" * (name in scale.levels))
+            label = "level, commonest first" if name in scale.levels else ""
+            plot.set(title=short(name), xlabel=label)
     _legend(figure)
     return figure, "Cumulative sums: the share of rows up to each value of a column."
 

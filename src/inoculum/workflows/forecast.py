@@ -126,8 +126,8 @@ def _load_running(data: str | Path | pd.DataFrame, options: TableOptions, past: 
             "Give --running a file with the samples of one."
         )
     replicate = past.roles.batch if running.frame[past.roles.batch].nunique() > 1 else None
-    for fault in course_faults(running.frame, past.roles.time, replicate, _shown(data)):
-        raise fault
+    if faults := course_faults(running.frame, past.roles.time, replicate, _shown(data)):
+        raise faults[0]
     return running
 
 

@@ -22,8 +22,6 @@ from inoculum.report.imputation import imputation_page, imputation_summary
 from inoculum.report.page import Page
 from inoculum.workflows.table_loading import load_table
 
-__all__ = ["Imputation", "impute", "impute_table"]
-
 
 @dataclass(frozen=True)
 class Imputation:

@@ -123,8 +123,9 @@ def _learnable(table: Table, every: str | None, imputer: str | None, seed: int) 
     imputer = imputer or imputers.DEFAULT
     filled = impute_table(table, imputer, every, seed).table
     added = len(filled.frame) - len(table.frame)
+    what = f"Gaps and {added:,} added rows" if added else "Gaps"
     note = (
-        f"Gaps{f' and {added:,} added rows' * (added > 0)} were first filled (imputer: {imputer}). "
+        f"{what} were first filled (imputer: {imputer}). "
         "Rows made from filled values know no more than the measured ones."
     )
     return replace(filled, notes=(*filled.notes, note))

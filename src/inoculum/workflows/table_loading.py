@@ -162,7 +162,9 @@ def _table(
     numbers: pd.DataFrame,
     notes: list[str],
 ) -> Table:
-    times = layout.times
+    times, spelling = layout.times, Spelling(sheet.cells, numbers, sheet.marks)
+    if times:
+        spelling = replace(spelling, time_pattern=times.pattern, starts=times.starts)
     return Table(
         frame,
         roles,
@@ -171,7 +173,5 @@ def _table(
         times.unit if times else None,
         {str(path): checksum(path) for path in sheet.files},
         (*sheet.notes, *notes),
-        Spelling(
-            sheet.cells, numbers, sheet.marks, *((times.pattern, times.starts) if times else ())
-        ),
+        spelling,
     )

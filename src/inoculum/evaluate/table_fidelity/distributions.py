@@ -23,11 +23,10 @@ def column_scores(real: Side, made: Side, scale: Scale) -> pd.DataFrame:
     a, b = first[:, :count], second[:, :count]
     curves = (ranked.by_rank(values, min(CURVE_POINTS, len(a))) for values in (a, b))
     # A column that is flat in this part of the real data has nothing to correlate with.
-    correlations = np.where(np.ptp(a, axis=0) > 0, ranked.pearson(a, b), np.nan)
+    varies = np.ptp(a, axis=0) > 0
+    correlations = np.where(varies, ranked.pearson(a, b), np.nan)
     with np.errstate(all="ignore"):
-        percent = np.where(
-            np.ptp(a, axis=0) > 0, ranked.percent_root_difference(a + zero, b + zero), np.nan
-        )
+        percent = np.where(varies, ranked.percent_root_difference(a + zero, b + zero), np.nan)
         spread = b.std(axis=0) / a.std(axis=0)
     numbers = {
         "pearson": correlations,
@@ -36,7 +35,7 @@ def column_scores(real: Side, made: Side, scale: Scale) -> pd.DataFrame:
         "prd": percent,
         "frechet": ranked.frechet_distance(*curves),
         "mirror_association": correlations,
-        "spread": np.where(np.ptp(a, axis=0) > 0, spread, np.nan),
+        "spread": np.where(varies, spread, np.nan),
     }
     names = np.array(scale.names, object)[usable]
     categories = list(map(ranked.theils_u, first.T[count:], second.T[count:]))

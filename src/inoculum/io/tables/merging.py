@@ -43,9 +43,9 @@ def merge_profiles(profiles: dict[Path, Profile], data: Path, options: TableOpti
     roles = dict.fromkeys(amounts, "part" if is_whole else "amount")
     if "sample" in samples:
         roles["sample"] = "identifier"
-    level = f"at the rank of {rank}" if rank else "features"
+    kind = f"taxa at the rank of {rank}" if rank else "features"
     hint = "; --rank merges them" if rank is None and first.lineages else ""
-    notes = [f"Read {len(taxa)} {'taxa ' * bool(rank)}{level} ({first.format}){hint}."]
+    notes = [f"Read {len(taxa)} {kind} ({first.format}){hint}."]
     notes += dict.fromkeys(note for profile in profiles.values() for note in profile.notes)
     return Sheet(pd.concat([samples, amounts], axis=1), data, roles, tuple(profiles), tuple(notes))
 

@@ -67,11 +67,8 @@ def read_times(
         f"{numbers.name} {sheet.cells.attrs.get('units', {}).get(numbers.name, '')}"
     )
     if not words and likeness_to_time(str(numbers.name)) == 1 and numbers.between(*_SERIALS).any():
-        return _from_moments(
-            pd.to_datetime(
-                numbers.where(numbers.between(*_SERIALS)), unit="D", origin="1899-12-30"
-            ).dt.round("s")
-        )
+        serials = numbers.where(numbers.between(*_SERIALS))
+        return _from_moments(pd.to_datetime(serials, unit="D", origin="1899-12-30").dt.round("s"))
     if not words and not numbers.dropna().between(19000101, 21001231).all():
         return Times(numbers, named_unit)
 

@@ -22,7 +22,7 @@ def parse_conditions(
     texts: Sequence[str], frame: pd.DataFrame, roles: Roles, origin: Path
 ) -> Conditions:
     conditions: Conditions = {}
-    for text in [texts] if isinstance(texts, str) else texts:
+    for text in texts:
         name, equals, value = text.partition("=")
         if not equals:
             raise InputError(

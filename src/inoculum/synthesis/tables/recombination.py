@@ -27,8 +27,10 @@ class Recombiner:
     """
 
     def __init__(self, coded: Coded, rng: Generator) -> None:
-        self.real, self.notes = coded, [PACED_NOTE] * lacks_batches(coded)
-        self.coded = coded = with_paced_copies(coded, rng) if lacks_batches(coded) else coded
+        self.real, self.notes = coded, []
+        if lacks_batches(coded):
+            coded, self.notes = with_paced_copies(coded, rng), [PACED_NOTE]
+        self.coded = coded
         ranks = rankdata(coded.values, axis=0)
         centre, scale = centre_and_scale(ranks)
         scores = np.asfortranarray((ranks - centre) / scale)
