@@ -9,19 +9,19 @@ from typing import Self
 
 import numpy as np
 from scipy import fft
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import InputError
+from inoculum.core.estimators import StackEstimator
 from inoculum.features.prediction_filters import METHODS
 from inoculum.features.traces import valid_traces
 
 POINTS_AT_ONCE = 32_000  # so that the passes over a batch stay in the cache
 
 
-class Autoregression(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Autoregression(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEstimator):
     """Give each trace `order` real parts, then `order` imaginary parts. Nothing is learned.
 
     Args:
@@ -56,11 +56,6 @@ class Autoregression(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _n_features_out(self) -> int:
         check_is_fitted(self)
         return 2 * self.order
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
 
 
 def coefficients(traces: Matrix, order: int, method: str = "yule-walker") -> Matrix:

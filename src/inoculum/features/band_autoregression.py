@@ -4,11 +4,11 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.estimators import StackEstimator
 from inoculum.features.prediction_filters import levinson
 from inoculum.features.traces import valid_traces
 from inoculum.preprocessing.smoothing import floor
@@ -21,7 +21,7 @@ SHIFTS_A_TURN = 6  # of the last coefficient, which turns fastest
 PAIRS_AT_ONCE = 1_000_000
 
 
-class BandAutoregression(TransformerMixin, BaseEstimator):
+class BandAutoregression(TransformerMixin, StackEstimator):
     """Fit a model to each of several half-overlapping bands of a trace. Nothing is learned.
 
     The band is taken for a power spectrum, so its inverse Fourier transform is the
@@ -50,11 +50,6 @@ class BandAutoregression(TransformerMixin, BaseEstimator):
         autocorrelation = sums.view(complex).reshape(len(traces), self.bands, -1)
         autocorrelation[..., 0] += FLOOR
         return levinson(autocorrelation).reshape(len(traces), -1).view(float)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
 
 
 def matched_distances(first: Matrix, second: Matrix, bands: int, max_shift: float) -> Matrix:

@@ -6,15 +6,15 @@ from sklearn.utils.validation import validate_data
 
 from inoculum.core.arrays import Matrix, Stack
 from inoculum.core.errors import InputError
+from inoculum.core.estimators import FLOATS
 
 FEW_POINTS = 5  # so few can be equal by chance; their coefficients are then zero
 
 
 def valid_traces(estimator: BaseEstimator, X: Stack, fewest: int, reset: bool) -> Matrix:
     """A trace in each row. A 2D spectrum becomes its mean along the second axis."""
-    floats = [np.float64, np.float32]
     X = validate_data(
-        estimator, X, allow_nd=True, dtype=floats, ensure_all_finite=False, reset=reset
+        estimator, X, allow_nd=True, dtype=FLOATS, ensure_all_finite=False, reset=reset
     )
     traces = X.mean(axis=2) if X.ndim == 3 else X
     if traces.shape[1] < fewest:

@@ -3,18 +3,18 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils import Tags, gen_batches
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.estimators import FLOATS, StackEstimator
 
-FLOATS = [np.float64, np.float32]
 BATCH = 1000  # samples predicted at once, which bounds the memory
 
 
-class TargetModel(BaseEstimator):
+class TargetModel(StackEstimator):
     """An algorithm gives `_fit` and `_outputs`; `Classifier` or `Regressor` gives the rest."""
 
     def fit(
@@ -52,11 +52,6 @@ class TargetModel(BaseEstimator):
             # Overshooting on the right side is no error.
             errors = np.minimum(errors * (2 * targets - 1), 0)
         return (errors**2).sum(axis=-1) @ weights
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
 
 
 class Classifier(ClassifierMixin, TargetModel):

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.estimators import FLOATS, StackTransformer
 from inoculum.preprocessing.smoothing import interpolation, pooled, trend, typical_size
 from inoculum.preprocessing.warping import warp
 
@@ -19,7 +19,7 @@ GUIDE_ROWS, GUIDE_COLUMNS = 1500, 12
 REFERENCE_RECORDS = 64
 
 
-class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class Registration(OneToOneFeatureMixin, StackTransformer):
     """Warp each record's first axis so that its peaks meet those of the reference.
 
     Dynamic programming gives each of 40 blocks of rows the lag that best matches the reference,
@@ -35,7 +35,7 @@ class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.stiffness = stiffness
 
     def fit(self, X: Stack, y: Vector | None = None) -> Self:
-        X = validate_data(self, X, allow_nd=True, dtype=[np.float64, np.float32])
+        X = validate_data(self, X, allow_nd=True, dtype=FLOATS)
         X = X[:: -(-len(X) // REFERENCE_RECORDS)]
         self.scale_ = typical_size(X)
         guides = self._guides(X)
@@ -50,7 +50,7 @@ class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Stack) -> Stack:
         check_is_fitted(self)
-        X = validate_data(self, X, allow_nd=True, dtype=[np.float64, np.float32], reset=False)
+        X = validate_data(self, X, allow_nd=True, dtype=FLOATS, reset=False)
         return warp(X, self.displacements(X))
 
     def displacements(self, X: Stack) -> Matrix:
@@ -84,12 +84,6 @@ class Registration(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         lags = _best_paths(matches, rows / (len(edges) - 1), self.stiffness) - reach
         centres = (edges[:-1] + edges[1:] - 1) / 2
         return lags @ interpolation(centres, rows).T
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        tags.transformer_tags.preserves_dtype = ["float32", "float64"]
-        return tags
 
 
 def _unit_norm(stack: Stack) -> Stack:

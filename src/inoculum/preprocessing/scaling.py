@@ -3,19 +3,18 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Stack, Vector
+from inoculum.core.estimators import COMPACT_FLOATS, StackTransformer
 from inoculum.preprocessing.smoothing import typical_size
 
-FLOATS = [np.float32, np.float64]
 # Three deviations of Gaussian noise, in medians of its size.
 NOISE_DEPTH = 4.5
 
 
-class LogMinMax(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class LogMinMax(OneToOneFeatureMixin, StackTransformer):
     """One scale for all points of all records, on which small peaks count beside large ones.
 
     The logarithm is arcsinh(x / unit), which is log(x) plus a constant for peaks and passes
@@ -25,7 +24,7 @@ class LogMinMax(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """
 
     def fit(self, X: Stack, y: Vector | None = None) -> Self:
-        X = validate_data(self, X, allow_nd=True, dtype=FLOATS)
+        X = validate_data(self, X, allow_nd=True, dtype=COMPACT_FLOATS)
         self.unit_ = log_unit(X)
         low, high = np.arcsinh([float(X.min()) / self.unit_, float(X.max()) / self.unit_])
         self.low_, self.span_ = float(low), float(high - low) or 1.0
@@ -33,7 +32,8 @@ class LogMinMax(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Stack) -> Stack:
         check_is_fitted(self)
-        scaled = validate_data(self, X, allow_nd=True, dtype=FLOATS, reset=False) / self.unit_
+        X = validate_data(self, X, allow_nd=True, dtype=COMPACT_FLOATS, reset=False)
+        scaled = X / self.unit_
         np.arcsinh(scaled, out=scaled)
         scaled -= self.low_
         scaled /= self.span_
@@ -46,12 +46,6 @@ class LogMinMax(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         np.sinh(values, out=values)
         values *= self.unit_
         return values
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        tags.transformer_tags.preserves_dtype = ["float32", "float64"]
-        return tags
 
 
 def log_unit(X: Stack) -> float:

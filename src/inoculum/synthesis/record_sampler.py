@@ -5,11 +5,11 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.estimators import StackEstimator
 
 # Real records with neighbouring numbers stand in for a class, this many at a time.
 NEIGHBOURS = 6
@@ -19,7 +19,7 @@ NEIGHBOURS = 6
 Batch: TypeAlias = tuple[Vector, Stack, Vector, Matrix]
 
 
-class RecordSampler(BaseEstimator):
+class RecordSampler(StackEstimator):
     """A method gives `_fit` and `_draw`. A `y` of floats is a number; any other holds classes.
 
     Args:
@@ -87,7 +87,6 @@ class RecordSampler(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
         tags.target_tags.required = True
         return tags
 

@@ -6,15 +6,14 @@ from types import ModuleType
 from typing import Protocol, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import InputError, import_extra
+from inoculum.core.estimators import COMPACT_FLOATS, StackTransformer
 from inoculum.core.folds import assign_folds
 from inoculum.features.autoencoders.linear import fit_linear
-from inoculum.preprocessing.scaling import FLOATS
 
 # Each is the name of a module here, which gives `fit_stage` and its default budget `STEPS`.
 NEURAL_STAGES = ("refined", "transformer")
@@ -35,7 +34,7 @@ class Stage(Protocol):
     def decode(self, latents: Stack) -> Stack: ...
 
 
-class DoubleAutoencoder(TransformerMixin, BaseEstimator):
+class DoubleAutoencoder(StackTransformer):
     """Compress each record to a d x d matrix, which `transform` gives as one flat row.
 
     A trace is a record of one column, so it needs only the first stage. Records are expected on
@@ -88,7 +87,7 @@ class DoubleAutoencoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Stack, y: Vector | None = None, groups: Vector | None = None) -> Self:
         """Neural stages stop early on about 15% of the records, in whole `groups` if given."""
         self.check()
-        X = validate_data(self, X, allow_nd=True, dtype=FLOATS)
+        X = validate_data(self, X, allow_nd=True, dtype=COMPACT_FLOATS)
         seed = check_random_state(self.random_state).randint(2**31)
         self.record_shape_ = X.shape[1:]
         self.validation_ = validation_records(len(X), groups, seed)
@@ -106,7 +105,7 @@ class DoubleAutoencoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Stack) -> Matrix:
         check_is_fitted(self)
-        series = _columns(validate_data(self, X, allow_nd=True, dtype=FLOATS, reset=False))
+        series = _columns(validate_data(self, X, allow_nd=True, dtype=COMPACT_FLOATS, reset=False))
         for stage in self.stages_:
             series = stage.encode(series).mT
         return series.reshape(len(series), -1)
@@ -133,12 +132,6 @@ class DoubleAutoencoder(TransformerMixin, BaseEstimator):
             self.device,
             seed,
         )
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        tags.transformer_tags.preserves_dtype = ["float32", "float64"]
-        return tags
 
 
 def validation_records(count: int, groups: Vector | None, seed: int) -> Vector:
