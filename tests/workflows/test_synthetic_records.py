@@ -13,7 +13,7 @@ from inoculum.io.mea import read_mea
 from inoculum.io.netcdf import write_records
 from inoculum.simulation.gcims import simulate_records
 from inoculum.workflows.loading import load_records
-from inoculum.workflows.synthetic_files import read_synthetic
+from inoculum.workflows.synthetic_loading import read_synthetic
 
 LABELS = ["=a$<b>", "NA", "001"]
 

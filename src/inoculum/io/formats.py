@@ -1,4 +1,4 @@
-"""One `read_record` for every format."""
+"""The formats of records by suffix, and one `read_record` for all of them."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,6 +21,8 @@ from inoculum.io.gcims_tools import HDF5, read_hdf5
 from inoculum.io.isas import is_isas, isas_record
 from inoculum.io.matrix import matrix_record
 from inoculum.io.mea import read_mea
+from inoculum.io.netcdf import write_records
+from inoculum.io.sample_rows import write_sample_rows
 from inoculum.io.workbook import WORKBOOKS, read_worksheet
 
 READERS: dict[str, Callable[[Path, RecordOptions], Record]] = {
@@ -32,6 +34,8 @@ READERS: dict[str, Callable[[Path, RecordOptions], Record]] = {
 }
 # These are told apart by their content, and may hold something other than records.
 SHEETS = (".csv", ".tsv", ".txt", ".arw", ".asc", ".dat", ".xy", *WORKBOOKS)
+# Each of these holds a whole set of reduced records in one file.
+SET_WRITERS = {".nc": write_records, ".csv": write_sample_rows}
 
 
 def read_record(path: Path, options: RecordOptions) -> Record:

@@ -1,6 +1,7 @@
 """Reduced records back on the instrument's grid, for software that expects raw files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -9,6 +10,7 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.records import Axis, Record, RecordSet
 from inoculum.preprocessing.prepared import plan_of
 from inoculum.preprocessing.ranges import inside
+from inoculum.preprocessing.reduction import regridded
 from inoculum.preprocessing.resampling import step
 from inoculum.preprocessing.rip import Rip
 
@@ -36,6 +38,31 @@ def restore(records: RecordSet) -> Iterator[Record]:
         if whole:
             values = _on_whole_grid(values, covered, sources[1], plan.rip)
         yield Record(values, axes, records.kind, channel=plan.channel)
+
+
+def on_mea_grid(record: Record) -> Record:
+    """On the grids that .mea can state: from zero, in whole milliseconds and whole kilohertz.
+
+    Records of other instruments need this, or other software would misplace their peaks.
+    """
+    times, drift = record.axes
+    steps = (
+        max(1, round(1000 * step(times.values))) / 1000,
+        1 / max(1, round(1 / step(drift.values))),
+    )
+    axes = tuple(
+        Axis(axis.name, axis.unit, size * np.arange(round(axis.values.max() / size) + 1))
+        for axis, size in zip(record.axes, steps, strict=True)
+    )
+    pairs = zip(record.axes, axes, strict=True)
+    if all(
+        len(old.values) == len(new.values) and np.allclose(old.values, new.values)
+        for old, new in pairs
+    ):
+        return record
+    values = regridded(record.values[None], record.axes, axes)[0]
+    values[:, axes[1].values < drift.values.min() - steps[1] / 2] = 0
+    return replace(record, values=values, axes=axes)
 
 
 def _covered(points: Vector, axis: Axis) -> Vector:

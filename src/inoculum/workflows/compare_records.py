@@ -23,7 +23,7 @@ from inoculum.report.record_comparison import comparison_page, fidelity_table, v
 from inoculum.synthesis.methods import sampler_from, sampler_settings
 from inoculum.synthesis.record_sampler import spread_parents
 from inoculum.workflows.synthesize_records import SETTING, real_samples
-from inoculum.workflows.synthetic_files import read_synthetic
+from inoculum.workflows.synthetic_loading import read_synthetic
 
 OUTPUTS = ("report.html", "results.json")
 # More records would sharpen no figure much, and the cost grows with their square.
@@ -90,14 +90,8 @@ def compare_record_sets(
     given = read_synthetic(synthetic, records, options)
     name = Path("the synthetic data" if isinstance(synthetic, RecordSet) else synthetic)
     made, remarks = _made_samples(given, name, real, classes, options)
-    # Records of several runs in one folder have no one synthesiser.
-    agreed = {
-        name.removeprefix(SETTING): cells.iloc[0]
-        for name, cells in given.samples.items()
-        if name.startswith(SETTING) and cells.nunique() == 1
-    }
     drifts = records.drifts is not False
-    sampler = sampler_from(agreed, device, options.seed, drifts)
+    sampler = sampler_from(_stated_settings(given), device, options.seed, drifts)
 
     counts = {"real": len(real), "synthetic": len(made)}
     if max(counts.values()) > MOST_RECORDS:
@@ -114,14 +108,26 @@ def compare_record_sets(
         with destination.staged() as folder:
             result.page().write(folder / "report.html")
             settings = {"task": task, "device": device, **asdict(options)}
-            checksums = {"real": records.checksums, "synthetic": given.checksums}
-            digests = {
-                f"{kind}/{file}": digest
-                for kind, part in checksums.items()
-                for file, digest in part.items()
-            }
+            digests = _digests({"real": records, "synthetic": given})
             write_results(result.results, settings, digests, folder / "results.json")
     return result
+
+
+def _stated_settings(made: RecordSet) -> dict[str, Any]:
+    """Those on which all agree: records of several runs in one folder have no one synthesiser."""
+    return {
+        name.removeprefix(SETTING): cells.iloc[0]
+        for name, cells in made.samples.items()
+        if name.startswith(SETTING) and cells.nunique() == 1
+    }
+
+
+def _digests(sides: Mapping[str, RecordSet]) -> dict[str, str]:
+    return {
+        f"{side}/{file}": digest
+        for side, records in sides.items()
+        for file, digest in records.checksums.items()
+    }
 
 
 def _made_samples(
@@ -133,11 +139,9 @@ def _made_samples(
         y = parse_numbers(labels.to_frame(), name, options).iloc[:, 0].to_numpy(float)
         used = np.isfinite(y)
     else:
-        y = (
-            pd.Index(classes).get_indexer(labels)
-            if len(classes) > 1
-            else np.zeros(len(labels), int)
-        )
+        y = np.zeros(len(labels), int)
+        if len(classes) > 1:
+            y = pd.Index(classes).get_indexer(labels)
         used = y >= 0
     used &= (given.samples["role"] == "sample").to_numpy()
     if not used.any():

@@ -10,12 +10,9 @@ from inoculum.core.options import RecordOptions
 from inoculum.core.parallel import workers
 from inoculum.core.records import RecordSet
 from inoculum.io.destination import Destination
-from inoculum.io.netcdf import write_records
-from inoculum.io.sample_rows import write_sample_rows
+from inoculum.io.formats import SET_WRITERS
 from inoculum.preprocessing.description import describe_reduction
 from inoculum.workflows.loading import input_paths, load_records
-
-WRITERS = {".nc": write_records, ".csv": write_sample_rows}
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ def prepare(data: str | Path, out: str | Path | None = None, **options: Any) -> 
             return Preparation(load_records(data, settings))
 
     out = Path(out)
-    if out.suffix.lower() not in WRITERS:
+    if out.suffix.lower() not in SET_WRITERS:
         raise InputError(
             f"{out} cannot be written.\nEnd its name in .nc, or in .csv for other software."
         )
@@ -55,5 +52,5 @@ def prepare(data: str | Path, out: str | Path | None = None, **options: Any) -> 
     with workers(settings):
         records = load_records(data, settings)
     with destination.staged() as scratch:
-        WRITERS[out.suffix.lower()](records, scratch / out.name)
+        SET_WRITERS[out.suffix.lower()](records, scratch / out.name)
     return Preparation(records)

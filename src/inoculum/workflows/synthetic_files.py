@@ -1,4 +1,4 @@
-"""Synthetic records on disk: writing them for other software, and reading them back."""
+"""Writing synthetic records for other software."""
 
 import shutil
 from collections.abc import Iterable, Sequence
@@ -9,27 +9,19 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import RecordOptions
 from inoculum.core.progress import track
-from inoculum.core.records import Axis, Record, RecordSet
-from inoculum.io.checksums import checksum
+from inoculum.core.records import Record, RecordSet
 from inoculum.io.destination import Destination
+from inoculum.io.formats import SET_WRITERS
 from inoculum.io.matrix import write_matrix
 from inoculum.io.mea import write_mea
-from inoculum.io.netcdf import is_prepared, write_records
-from inoculum.io.sample_rows import write_sample_rows
-from inoculum.io.study import list_samples
-from inoculum.io.text import find_column, write_frame
+from inoculum.io.text import write_frame
 from inoculum.preprocessing.prepared import plan_of
-from inoculum.preprocessing.reduction import regridded
-from inoculum.preprocessing.resampling import step
-from inoculum.preprocessing.restore import restore
-from inoculum.workflows.loading import load_records
+from inoculum.preprocessing.restore import on_mea_grid, restore
 
 Format: TypeAlias = Literal["mea", "csv"]
 
 SHEET = "samples.csv"
-ONE_FILE = {".nc": write_records, ".csv": write_sample_rows}
 MOST_BYTES = 100e9
 
 
@@ -65,7 +57,7 @@ class RecordFiles:
         with self.destination.staged() as folder:
             write_frame(records.samples, folder / self.sheet)
             if not self.format:
-                ONE_FILE[self.out.suffix.lower()](records, folder / self.out.name)
+                SET_WRITERS[self.out.suffix.lower()](records, folder / self.out.name)
                 return
             write = write_mea if self.format == "mea" else write_matrix
             each = track(self._as_files(records), "Writing", len(records))
@@ -75,7 +67,7 @@ class RecordFiles:
 
     def _as_files(self, records: RecordSet) -> Iterable[Record]:
         if self.format == "mea":
-            return map(_from_zero, restore(records))
+            return map(on_mea_grid, restore(records))
         if records.kind == "ion-mobility":  # as text, the instrument's grid would take 100 MB each
             return (Record(values, records.axes, records.kind) for values in records.values)
         return restore(records)
@@ -89,43 +81,16 @@ class RecordFiles:
         return points * (4 if self.out.suffix.lower() == ".nc" else 12)
 
 
-def read_synthetic(
-    data: str | Path | RecordSet, real: RecordSet, options: RecordOptions
-) -> RecordSet:
-    """Synthetic records on the grid of `real`. Options about the real sheet do not apply."""
-    own = replace(options, samples=None, target=None, group=None, time=None, where=())
-    made = _reduced_matrices(data, real, own) or load_records(data, own, real.reduction)
-    if column := options.target and find_column(made.samples, options.target):
-        made = replace(made, samples=made.samples.assign(label=made.samples[column]))
-    return made
-
-
-def _reduced_matrices(
-    data: str | Path | RecordSet, real: RecordSet, options: RecordOptions
-) -> RecordSet | None:
-    """Ion-mobility records in matrix files are already reduced, and must not be again."""
-    if real.kind != "ion-mobility" or isinstance(data, RecordSet) or is_prepared(Path(data)):
-        return None
-    listing = list_samples(Path(data), options)
-    if listing.sources[0].read().kind == real.kind:
-        return None
-    values = [source.read().values for source in listing.sources]
-    if any(matrix.shape != real.values.shape[1:] for matrix in values):
-        raise InputError(
-            f"{data} does not lie on the grid of the real records.\n"
-            "Give records made from these, with the --crop and --level that were used."
-        )
-    stack = np.array(values, np.float32)
-    digests = {source.name: checksum(source.path) for source in listing.sources}
-    return RecordSet(stack, real.axes, real.kind, listing.samples, real.reduction, digests)
-
-
 def _chosen_format(out: Path, format: Format | None, real: RecordSet) -> Format | None:
     """None for one file that holds all the records."""
     suffix = out.suffix.lower()
-    if suffix in ONE_FILE and format is None:
+    if suffix in SET_WRITERS and format is None:
         return None
-    if suffix in (*ONE_FILE, ".mea", ".xlsx", ".tsv", ".gz") or format not in (None, "mea", "csv"):
+    if suffix in (*SET_WRITERS, ".mea", ".xlsx", ".tsv", ".gz") or format not in (
+        None,
+        "mea",
+        "csv",
+    ):
         raise InputError(
             f"Records cannot be written to {out} in that form.\n"
             "Give a folder, with --format mea or csv if you wish; or only FILE.nc or FILE.csv."
@@ -147,28 +112,3 @@ def _check_room(out: Path, size: float) -> None:
             f"{out} would take about {size / 1e9:.1f} GB, and {room / 1e9:.1f} GB is the most "
             "that can be written there.\nAsk for fewer records, or write FILE.nc."
         )
-
-
-def _from_zero(record: Record) -> Record:
-    """On the grids that .mea can state: from zero, in whole milliseconds and whole kilohertz.
-
-    Records of other instruments need this, or other software would misplace their peaks.
-    """
-    times, drift = record.axes
-    steps = (
-        max(1, round(1000 * step(times.values))) / 1000,
-        1 / max(1, round(1 / step(drift.values))),
-    )
-    axes = tuple(
-        Axis(axis.name, axis.unit, size * np.arange(round(axis.values.max() / size) + 1))
-        for axis, size in zip(record.axes, steps, strict=True)
-    )
-    pairs = zip(record.axes, axes, strict=True)
-    if all(
-        len(old.values) == len(new.values) and np.allclose(old.values, new.values)
-        for old, new in pairs
-    ):
-        return record
-    values = regridded(record.values[None], record.axes, axes)[0]
-    values[:, axes[1].values < drift.values.min() - steps[1] / 2] = 0
-    return replace(record, values=values, axes=axes)
