@@ -15,7 +15,8 @@ from record_files import SIGNAL, TIMES, lines, saved
 
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.io.study import holds_records, list_samples
+from inoculum.io.recognition import holds_records
+from inoculum.io.study import list_samples
 from inoculum.io.text import parse_dates, parse_numbers, read_frame
 
 ROUNDS = int(os.environ.get("INOCULUM_FUZZ_ROUNDS", "40"))

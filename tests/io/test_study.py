@@ -13,7 +13,8 @@ from inoculum.io.axes import mobility_axes
 from inoculum.io.checksums import checksum
 from inoculum.io.matrix import write_matrix
 from inoculum.io.mea import write_mea
-from inoculum.io.study import holds_records, list_samples, relabel
+from inoculum.io.recognition import holds_records
+from inoculum.io.study import list_samples, relabel
 
 
 def study(root, names, sheet=None, **options):

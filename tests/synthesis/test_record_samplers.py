@@ -51,7 +51,7 @@ def test_they_work_in_an_imbalanced_learn_pipeline(method):
 def test_real_records_come_first_and_classes_keep_their_proportions(method):
     X, y = traces(12)
     X, y = X[..., None] * [1, 0.5, 0.1], np.array(["a"] * 8 + ["b"] * 3 + ["lone"])
-    X_all, y_all = record_sampler(method, factor=2).fit_resample(X, y)
+    X_all, y_all = record_sampler(method).set_params(factor=2).fit_resample(X, y)
     np.testing.assert_array_equal(X_all[:12], X.astype(np.float32))
     assert list(y_all) == [*y, *np.repeat(y, 2)]
     assert np.isfinite(X_all).all()
@@ -130,7 +130,7 @@ def test_the_default_digs_no_dips_where_the_papers_gaussian_does():
 @pytest.mark.parametrize("method", ["registered-draws", "warp"])
 def test_peaks_noise_and_drift_are_as_in_the_real_records(method):
     X, y = traces(60)
-    synthetic, labels = made(record_sampler(method, factor=3), X, y)
+    synthetic, labels = made(record_sampler(method).set_params(factor=3), X, y)
     for peak, label in ((3, 0), (2, 0), (2, 1)):
         real = height(X[y == label], peak).mean()
         assert height(synthetic[labels == label], peak).mean() == pytest.approx(real, rel=0.12)

@@ -11,6 +11,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
 from inoculum.core.records import Axis
 from inoculum.evaluate.cross_validation import FOLDS
+from inoculum.metrics.scoring import is_numeric
 from inoculum.recipes.study import Study
 
 LISTED = 20
@@ -82,7 +83,7 @@ def _separation(cells: Stack, y: Vector, spatial: bool) -> Matrix:
     """Explained variance, less what chance explains. Points that barely vary are discounted."""
     flat = cells.reshape(len(cells), -1)
     centred = flat - flat.mean(axis=0)
-    design = (y - y.mean())[:, None] if y.dtype.kind == "f" else y[:, None] == np.unique(y)
+    design = (y - y.mean())[:, None] if is_numeric(y) else y[:, None] == np.unique(y)
     basis = (design / np.maximum(np.linalg.norm(design, axis=0), 1e-12)).astype(np.float32)
     explained = np.square(basis.T @ centred).sum(axis=0)
     total = np.einsum("ij,ij->j", centred, centred)

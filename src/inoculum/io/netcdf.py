@@ -12,11 +12,10 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.records import Axis, Kind, RecordSet
 from inoculum.io.content import damage_reported
-from inoculum.io.limits import check_size
+from inoculum.io.limits import MAX_VALUES, check_size
 
 FORMAT_VERSION = 1
 MARK = "inoculum_format"
-MOST_VALUES = 2_000_000_000
 REQUIRED = {"file", "label", "group", "role", "synthetic"}
 
 
@@ -67,7 +66,7 @@ def read_records(path: Path) -> RecordSet:
                 "Upgrade inoculum, or prepare the raw records again."
             )
         for variable in file.variables.values():
-            most = MOST_VALUES if variable.ndim > 1 else MOST_VALUES // 100
+            most = MAX_VALUES if variable.ndim > 1 else MAX_VALUES // 100
             check_size(path, math.prod(variable.shape), most, "values")
         intensity = file["intensity"]
         columns = [file[name] for name in intensity.attrs["coordinates"].split()]

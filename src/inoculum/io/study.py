@@ -9,7 +9,6 @@ from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.io.entries import Entry, entries_of_file, folder_entries
 from inoculum.io.folders import folder_labels, is_record_folder, layout_notes
-from inoculum.io.recognition import holds_records
 from inoculum.io.sample_columns import (
     STAMPED,
     choose_columns,
@@ -22,8 +21,6 @@ from inoculum.io.selection import listed
 from inoculum.io.sheet import NameIndex, find_sheet, lists_files_beside_it, read_sample_sheet
 from inoculum.io.source import Source
 from inoculum.io.stamps import read_stamps
-
-__all__ = ["Listing", "Source", "holds_records", "list_samples", "relabel"]
 
 
 @dataclass(frozen=True)
@@ -124,7 +121,8 @@ def _matched(sheet: pd.DataFrame, names: list[str], origin: Path, whole: bool) -
                 "Write its path with its folder and suffix."
             )
         if not matches:
-            missing += [typed] * (whole and role != "exclude")
+            if whole and role != "exclude":
+                missing.append(typed)
         elif found.setdefault(position[matches[0]], row) != row:
             raise InputError(f"{origin} lists {matches[0]} twice.\nKeep one row for each file.")
     if missing:

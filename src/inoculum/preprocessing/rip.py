@@ -7,6 +7,7 @@ import numpy as np
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.records import Record
+from inoculum.preprocessing.resampling import step
 
 SAMPLED_ROWS = 15
 # Drift times relative to the RIP's. Below the first lies the RIP itself, and past the second
@@ -58,5 +59,4 @@ def _measured(profile: Vector, drift: Vector, top: int, time: float | None = Non
     crest = slice(outside[outside < top].max() + 1, outside[outside > top].min())
     if time is None:
         time = float(np.average(drift[crest], weights=excess[crest]))
-    cell = np.ptp(drift) / (len(drift) - 1)
-    return Rip(time, height, float((crest.stop - crest.start) * cell))
+    return Rip(time, height, float((crest.stop - crest.start) * step(drift)))

@@ -13,6 +13,7 @@ from inoculum.core.options import RecordOptions
 from inoculum.core.parallel import parallel_map
 from inoculum.core.records import RecordSet
 from inoculum.io.checksums import checksum
+from inoculum.io.limits import MAX_VALUES
 from inoculum.io.source import Source
 from inoculum.io.study import Listing
 from inoculum.preprocessing.coverage import narrowed, shortfalls
@@ -20,7 +21,6 @@ from inoculum.preprocessing.plan import Plan
 from inoculum.preprocessing.planning import plan_reduction
 from inoculum.preprocessing.reduction import Reading, compress, finish
 
-MOST_VALUES = 2_000_000_000
 OTHER_RIP, OTHER_SPAN, OTHER_STEP = 0.1, 0.1, 0.25  # relative differences that matter
 
 Outcome: TypeAlias = Reading | FailedRunError
@@ -45,15 +45,7 @@ def reduce_study(
         plan, notes = narrowed(plan, *zip(*deciding, strict=True))
     else:
         stack, outcomes = _compress_all(sources, essential, plan)
-    for at, reading in _read(outcomes):
-        try:
-            notes += shortfalls(
-                plan, reading.extents, sources[at].name, rows["role"][at] == "sample"
-            )
-        except FailedRunError as error:
-            if essential[at]:
-                raise
-            outcomes[at] = error
+    notes += _fail_short_runs(outcomes, listing, essential, plan)
 
     readings = dict(_read(outcomes))
     errors = {at: error for at, error in enumerate(outcomes) if isinstance(error, FailedRunError)}
@@ -91,6 +83,22 @@ def _read(outcomes: Sequence[Outcome], among: Vector | None = None) -> list[tupl
     ]
 
 
+def _fail_short_runs(
+    outcomes: list[Outcome], listing: Listing, essential: Vector, plan: Plan
+) -> list[str]:
+    """Turn the outcomes of runs far short of the grid into failures, and note the nearly whole."""
+    notes = []
+    for at, reading in _read(outcomes):
+        is_sample = listing.samples["role"][at] == "sample"
+        try:
+            notes += shortfalls(plan, reading.extents, listing.sources[at].name, is_sample)
+        except FailedRunError as error:
+            if essential[at]:
+                raise
+            outcomes[at] = error
+    return notes
+
+
 def _compress_like_typical(
     sources: Sequence[Source], essential: Vector, options: RecordOptions
 ) -> tuple[Plan, Stack, list[Outcome]]:
@@ -119,10 +127,10 @@ def _compress_all(
     sources: Sequence[Source], essential: Vector, plan: Plan
 ) -> tuple[Stack, list[Outcome]]:
     shape = [len(axis.compressed) for axis in plan.axes]
-    if len(sources) * np.prod(shape, dtype=float) > MOST_VALUES:
+    if len(sources) * np.prod(shape, dtype=float) > MAX_VALUES:
         raise InputError(
             f"{len(sources)} records of {' x '.join(map(str, shape))} points are more than "
-            f"{MOST_VALUES:,} values.\nRaise --level, or use --crop."
+            f"{MAX_VALUES:,} values.\nRaise --level, or use --crop."
         )
     stack = np.empty((len(sources), *shape), np.float32)
 

@@ -55,6 +55,12 @@ class Study:
     def drifts(self) -> bool | None:
         return False if self.records is None else self.records.drifts
 
+    @property
+    def input_columns(self) -> list[str]:
+        """The columns of a table that the model predicts from; none for records."""
+        roles = self.roles or Roles()
+        return [name for name in (roles.time, *roles.numbers, *roles.categories) if name]
+
     def name(self, position: int) -> str:
         name = self.names.iloc[position, 0]
         return f"row {name}" if self.records is None else str(name)

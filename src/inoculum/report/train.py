@@ -57,9 +57,8 @@ def _data(assessment: Assessment) -> Iterator[Block]:
     groups = f" in {study.group_count} groups" if study.grouped else ", each taken as independent"
     yield f"The model learned from {len(study.samples)} real {study.noun}{groups}."
     if roles := study.roles:
-        inputs = filter(None, (roles.time, *roles.numbers, *roles.categories))
         batch = f" The groups are the values of {roles.batch}." if roles.batch else ""
-        yield f"It predicts from {listed(inputs, 30)}.{batch}"
+        yield f"It predicts from {listed(study.input_columns, 30)}.{batch}"
     yield list(study.notes)
     yield overview.counts if study.grouped else overview.counts.drop(columns="groups")
     if study.records is not None:

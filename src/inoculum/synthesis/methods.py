@@ -25,7 +25,6 @@ def record_sampler(
     steps: int | None = None,
     device: str = "cpu",
     seed: int = 0,
-    factor: float = 1.0,
     drifts: bool = True,
 ) -> RecordSampler:
     """An unfitted sampler. Settings of an autoencoder, without a method, mean `latent-gaussian`.
@@ -41,13 +40,13 @@ def record_sampler(
     if method == "latent-gaussian":
         coder = DoubleAutoencoder(device=device).set_params(**settings)
         coder.check()
-        return LatentGaussian(factor, coder, seed)
+        return LatentGaussian(autoencoder=coder, random_state=seed)
     if encoded:
         raise InputError(
             f"The method {method} has no autoencoder, so --autoencoder, --latent-size, --steps "
             "and --device do not apply.\nLeave them out, or pass --method latent-gaussian."
         )
-    return METHODS[method](factor=factor, drifts=drifts, random_state=seed)
+    return METHODS[method](drifts=drifts, random_state=seed)
 
 
 def sampler_settings(sampler: RecordSampler) -> dict[str, str]:

@@ -17,7 +17,8 @@ from inoculum.core.table import Table
 from inoculum.io.destination import Destination
 from inoculum.io.folders import is_record_folder
 from inoculum.io.netcdf import is_prepared
-from inoculum.io.study import Listing, holds_records, list_samples
+from inoculum.io.recognition import holds_records
+from inoculum.io.study import Listing, list_samples
 from inoculum.io.summaries import record_facts, record_lines, study_facts, study_lines
 from inoculum.io.tables.description import describe_table, table_summary
 from inoculum.io.text import write_frame
@@ -127,7 +128,8 @@ def _of_record(listing: Listing, options: DataOptions) -> Inspection:
     except InputError as error:
         reduced, notes = None, [str(error)]
     synthetic = bool(listing.samples["synthetic"].iloc[0])
-    notes += ["It is marked as synthetic."] * synthetic
+    if synthetic:
+        notes.append("It is marked as synthetic.")
     first, *rest = record_lines(record)
     facts = record_facts(record) | {"synthetic": synthetic, "notes": notes}
     return Inspection(facts, [f"{source.name}: {first}", *rest, *notes], reduced, record)

@@ -13,8 +13,9 @@ from inoculum.core.records import RecordSet
 from inoculum.core.table import Table
 from inoculum.io.checksums import checksum
 from inoculum.io.netcdf import is_prepared, read_records
+from inoculum.io.recognition import holds_records
 from inoculum.io.sheet import find_sheet
-from inoculum.io.study import holds_records, list_samples, relabel
+from inoculum.io.study import list_samples, relabel
 from inoculum.io.truth import SIMULATED_NOTE, is_simulated
 from inoculum.preprocessing.plan import Plan
 from inoculum.preprocessing.planning import given_rip_time

@@ -14,8 +14,8 @@ from inoculum.core.records import RecordSet
 from inoculum.core.table import Table
 from inoculum.evaluate.familiarity import FLAGGED_SHARE
 from inoculum.io.destination import Destination
+from inoculum.io.recognition import holds_records
 from inoculum.io.selection import listed
-from inoculum.io.study import holds_records
 from inoculum.io.text import check_table_name, find_column, write_frame
 from inoculum.recipes.model import Model
 from inoculum.recipes.pipeline import Inputs

@@ -8,6 +8,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.evaluate.findings.finding import Finding
 from inoculum.io.selection import listed
+from inoculum.metrics.scoring import is_numeric
 from inoculum.recipes.study import Study
 
 NEARLY_ALL = 0.98
@@ -17,8 +18,7 @@ def giveaway_columns(study: Study) -> Iterator[Finding]:
     if study.roles is None or len(study.samples) < 12:
         return
     rows = study.samples.take(np.arange(len(study.samples))[:: len(study.samples) // 2000 + 1])
-    names = filter(None, (study.roles.time, *study.roles.numbers, *study.roles.categories))
-    found = [name for name in names if _explained(rows.X[name], rows.y) >= NEARLY_ALL]
+    found = [name for name in study.input_columns if _explained(rows.X[name], rows.y) >= NEARLY_ALL]
     if found:
         message = f"One column alone gives {study.target} almost exactly: {listed(found)}."
         yield Finding("giveaway-column", message)
@@ -32,7 +32,7 @@ def _explained(column: pd.Series, y: Vector) -> float:
     codes, y = pd.factorize(column[known], sort=True)[0], y[known]
     # Ties are shuffled, since files are often sorted by the target.
     ordered = y[np.lexsort((np.random.default_rng(0).random(len(y)), codes))]
-    if y.dtype.kind == "f":
+    if is_numeric(y):
         ranks = pd.Series(ordered).rank().to_numpy()
         return 1 - np.mean(np.diff(ranks) ** 2) / (2 * ranks.var()) if ranks.var() else 0.0
     shares = np.bincount(y) / len(y)
