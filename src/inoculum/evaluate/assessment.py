@@ -53,15 +53,16 @@ def fit_model(
     study: Study, recipes: Recipes, comparison: Comparison | None, novelty: Vector
 ) -> Model:
     data = study.samples
-    chosen = comparison.chosen if comparison else next(iter(recipes))
+    chosen, confidence = next(iter(recipes)), None
+    if comparison:
+        chosen = comparison.chosen
+        confidence = learn_confidence(comparison.outputs[chosen], data.y, data.groups)
     return Model(
         recipe=chosen,
         target=study.target,
         classes=study.classes,
         steps=fit_steps(recipes[chosen], data),
-        confidence=learn_confidence(comparison.outputs[chosen], data.y, data.groups)
-        if comparison
-        else None,
+        confidence=confidence,
         novelty=fit_steps(novelty_steps(study), data),
         familiar_up_to=familiar_limit(novelty),
         reading=study.reading,
@@ -85,6 +86,8 @@ def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
     )
     calls = out_of_fold(study, comparison)
     unlabelled = study.unlabelled_names
+    if len(unlabelled):
+        unlabelled = unlabelled.join(model.predict(study.unlabelled))
     return Assessment(
         study=study,
         model=model,
@@ -99,9 +102,7 @@ def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
         autoregression=describe_autoregression(study.samples.X) if study.has_traces else None,
         adaptations=adaptations(study),
         findings=sorted(findings, key=lambda finding: -finding.gravity),
-        unlabelled=unlabelled.join(model.predict(study.unlabelled))
-        if len(unlabelled)
-        else unlabelled,
+        unlabelled=unlabelled,
     )
 
 

@@ -56,7 +56,8 @@ def read_sample_sheet(path: Path, options: RecordOptions) -> tuple[pd.DataFrame,
             sheet = sheet.rename(columns={column: name})
         elif column:
             sheet[name] = sheet[column]
-            notes += [f"The {name} is column '{column}' of {path.name}."] * (name != "file")
+            if name != "file":
+                notes.append(f"The {name} is column '{column}' of {path.name}.")
     if "file" not in sheet:
         raise InputError(
             f"{path} has no column `file`; it has {', '.join(sheet.columns[:12])}.\n"

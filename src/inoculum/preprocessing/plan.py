@@ -131,7 +131,8 @@ def _axis_plan(settings: Mapping[str, Any]) -> AxisPlan:
         Grid(**{**settings[key], "points": tuple(settings[key]["points"])})
         for key in ("source", "fine")
     )
-    if not 2 ** min(settings["level"], 64) <= fine.count <= MOST_POINTS >= source.count:
+    fewest = 2 ** min(settings["level"], 64)
+    if not (fewest <= fine.count <= MOST_POINTS and source.count <= MOST_POINTS):
         raise ValueError("an impossible grid")
     return AxisPlan(
         settings["name"],

@@ -45,10 +45,12 @@ def default_names(study: Study) -> list[str]:
     if study.roles:
         names = ["ensemble", "forest", pls, "ensemble+trees", "forest+trees"]
     else:
-        names = ["ensemble", pls, "pca-forest", f"ensemble+{DEFAULT_METHOD}"]
-        names += [f"pca-forest+{DEFAULT_METHOD}"]
-        names += ["pca-forest+latent-gaussian"] * bool(study.classes)
-        names += ["ensemble-unaligned"] * (study.drifts is None)
+        names = ["ensemble", pls, "pca-forest"]
+        names += [f"ensemble+{DEFAULT_METHOD}", f"pca-forest+{DEFAULT_METHOD}"]
+        if study.classes:
+            names.append("pca-forest+latent-gaussian")
+        if study.drifts is None:
+            names.append("ensemble-unaligned")
     return [name for name in names if "+" not in name or _suits_synthesis(study)]
 
 

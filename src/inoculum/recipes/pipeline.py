@@ -37,6 +37,9 @@ class Samples:
     def take(self, rows: Vector) -> Self:
         return type(self)(self.X.take(rows, axis=0), self.y[rows], self.groups[rows])
 
+    def only_real(self) -> Self:
+        return self.take(np.arange(len(self) - self.made)) if self.made else self
+
 
 def is_sampler(step: Any) -> bool:
     return hasattr(step, "fit_resample")
@@ -63,9 +66,7 @@ def fit_recipes(recipes: Recipes, samples: Samples) -> Iterator[tuple[str, list[
         if is_sampler(step):
             yield from fit_recipes(rest, _resampled(step, samples))
             continue
-        _fit(
-            step, samples.take(np.arange(len(samples) - samples.made)) if samples.made else samples
-        )
+        _fit(step, samples.only_real())
         for name, fitted in fit_recipes(rest, replace(samples, X=step.transform(samples.X))):
             yield name, [step, *fitted]
 

@@ -57,7 +57,8 @@ def comparison_page(
         Section("Training on synthetic records", _usefulness(comparison.usefulness)),
         Section("Reconstruction", [_reconstruction(comparison.reconstruction)]),
     ]
-    sections += [Section("Notes", [list(notes)])] * bool(notes)
+    if notes:
+        sections.append(Section("Notes", [list(notes)]))
     return Page("Synthetic against real records", [counts, *verdict(comparison)], sections)
 
 
@@ -69,7 +70,7 @@ def verdict(comparison: RecordComparison) -> list[str]:
     use = comparison.usefulness
     if use is None:
         return [likeness]
-    metric = "R²" if use.metric == "r2" else "balanced accuracy"
+    metric = _metric(use)
     if use.synthetic and use.gain:
         effect = {"helps": "helps", "hurts": "hurts", "unclear": "makes no clear difference"}
         return [
@@ -116,25 +117,29 @@ def _usefulness(use: Usefulness | None) -> list[Block]:
         for name, score in scores.items()
         if score
     ]
-    metric = "R²" if use.metric == "r2" else "balanced accuracy"
+    unnamed = "" if use.synthetic else " That needs the method, which these files do not name."
     return [
         f"PCA + forest, always scored on real records. Chance is {_score(use.chance, use)}.",
-        pd.DataFrame(rows, columns=["trained on", metric, "95% interval"]),
+        pd.DataFrame(rows, columns=["trained on", _metric(use), "95% interval"]),
         "A synthetic record descends from every real record that its synthesiser saw. So the fair "
         "test makes the records again in each fold, one for each real one, without the held-out "
-        "groups." + " That needs the method, which these files do not name." * (not use.synthetic),
+        f"groups.{unnamed}",
     ]
 
 
 def _reconstruction(result: Reconstruction) -> str:
     steps = " and ".join(map(str, result.steps))
-    budget = f", {steps} steps of a budget of {result.step_budget}" * bool(result.step_budget)
+    budget = f", {steps} steps of a budget of {result.step_budget}" if result.step_budget else ""
     return (
         f"A double autoencoder ({result.autoencoder}, d = {result.latent_size}{budget}) rebuilds "
         f"{result.held_out} held-out real records with a mean squared error of {result.mse:.2e} on "
         f"the log + min-max scale. Noise alone accounts for about {result.noise_floor:.2e}. "
         "Records made by latent-gaussian lose what it loses; the other methods do not use it."
     )
+
+
+def _metric(use: Usefulness) -> str:
+    return "R²" if use.metric == "r2" else "balanced accuracy"
 
 
 def _score(value: float, use: Usefulness) -> str:

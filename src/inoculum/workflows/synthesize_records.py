@@ -44,7 +44,9 @@ class SyntheticRecords:
         if isinstance(self.sampler, LatentGaussian):
             coder = self.sampler.autoencoder_
             taken = " and ".join(str(stage.steps) for stage in coder.stages_)
-            budget = f"; {taken} steps of a budget of {coder.budget} a stage" * bool(coder.budget)
+            budget = (
+                f"; {taken} steps of a budget of {coder.budget} a stage" if coder.budget else ""
+            )
             lines.append(f"Autoencoder: {coder.stage}, d = {coder.latent_size}{budget}.")
         if not self.sampler.numeric_:
             lines += [f"  {label}: {count}" for label, count in sorted(counts.items()) if label]

@@ -102,17 +102,14 @@ def train(
             study = study_of_records(loaded, origin, task, settings)
         else:
             study = study_of_table(loaded, origin, task, settings)
-        assessment = assess(
-            study, build_recipes(study, names, settings.seed, neural), settings.seed
-        )
-
+        recipes = build_recipes(study, names, settings.seed, neural)
+        assessment = assess(study, recipes, settings.seed)
         source = origin.resolve().name if isinstance(data, str | Path) else origin.name
         training = Training(assessment, source, settings.seed)
         if destination:
+            used = {"recipe": names, "task": task, **neural, **vars(settings)}
             with destination.staged() as folder:
-                _write(
-                    training, {"recipe": names, "task": task, **neural, **vars(settings)}, folder
-                )
+                _write(training, used, folder)
     return training
 
 

@@ -72,8 +72,8 @@ def confounded_labels(study: Study) -> Iterator[Finding]:
     for name, column in study.sheet.items():
         if NUISANCE.search(name):
             # Far apart, so that only samples with the same value are neighbours.
-            columns[f"'{name}'"] = pd.factorize(column.replace("", None))[0] * 1e9
-            columns[f"'{name}'"][columns[f"'{name}'"] < 0] = np.nan
+            codes = pd.factorize(column.replace("", None))[0]
+            columns[f"'{name}'"] = np.where(codes < 0, np.nan, codes * 1e9)
     for name, values in columns.items():
         cells = pd.DataFrame({"group": study.samples.groups, "y": study.samples.y, "at": values})
         cells = cells.dropna().drop_duplicates(["group", "y"]).head(1500)

@@ -28,9 +28,10 @@ def pick_channel(channels: Collection[str], wanted: str | None, path: Path) -> s
     ):
         if len(matches) == 1:
             return matches[0]
+    more = ", ..." if len(names) > 20 else ""
     raise InputError(
         f"{path} has no single channel '{wanted}'.\n"
-        f"Give --channel one of: {', '.join(names[:20])}{', ...' * (len(names) > 20)}"
+        f"Give --channel one of: {', '.join(names[:20])}{more}"
     )
 
 
