@@ -107,7 +107,8 @@ def test_a_leaky_pipeline_scores_above_chance_on_meaningless_labels(monkeypatch)
 
 def test_a_fold_has_no_say_in_its_own_recipe_or_calibration(monkeypatch):
     study = study_of(traces(signal=0.1))
-    recipes, folds = build_recipes(study, QUICK, 0), cross_validation.make_folds(study.samples, 1, 0)
+    recipes = build_recipes(study, QUICK, 0)
+    folds = cross_validation.make_folds(study.samples, 1, 0)
     monkeypatch.setattr(comparison, "make_folds", lambda *_: folds)
     changed = spoiled(study.samples, np.flatnonzero(folds[0] == 0))
     before, after = (
