@@ -14,8 +14,8 @@ ROOT = Path(__file__).resolve().parents[1]
 NEEDS = {
     "agilent": "inspect trace.ch",
     "biom": "inspect table.biom",
-    "cluster": "train demo/simulated --out out --scheduler none://127.0.0.1:1",
-    "neural": "synthesize demo/simulated --out made.nc --autoencoder transformer --steps 2",
+    "cluster": "train demo/study --out out --scheduler none://127.0.0.1:1",
+    "neural": "synthesize demo/study --out made.nc --autoencoder transformer --steps 2",
 }
 
 

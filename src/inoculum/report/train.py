@@ -15,7 +15,7 @@ from inoculum.report import score_figures, study_figures
 from inoculum.report.autoregressive import autoregressive_section
 from inoculum.report.page import Block, Page, Section
 from inoculum.report.predict import calls_table
-from inoculum.report.verdicts import gain_text, opening, score_text
+from inoculum.report.verdicts import PAPERS_RECIPE, gain_text, opening, score_text
 
 
 def training_page(assessment: Assessment, source: str, seed: int) -> Page:
@@ -85,8 +85,8 @@ def _recipes(assessment: Assessment) -> Iterator[Block]:
         for name, score in sorted(comparison.recipes.items())
     ]
     yield pd.DataFrame(rows).iloc[:, : 4 if gains else 2]
-    if "pca-forest+latent-gaussian" in gains:
-        yield "pca-forest+latent-gaussian is the method of the GC-IMS synthesis paper."
+    if PAPERS_RECIPE in gains:
+        yield f"{PAPERS_RECIPE} is the method of the GC-IMS synthesis paper."
     if forward := assessment.forward:
         yield (
             f"Forward in time: {forward.recipe} was chosen and trained on the {forward.earlier} "

@@ -3,6 +3,8 @@
 from inoculum.evaluate.assessment import Assessment
 from inoculum.metrics.scoring import Estimate, Scoring
 
+PAPERS_RECIPE = "pca-forest+latent-gaussian"
+
 
 def score_text(score: Estimate, scoring: Scoring) -> str:
     return f"{scoring.text(score.value)} ({scoring.text(score.low)} to {scoring.text(score.high)})"
@@ -51,7 +53,12 @@ def _synthesis(assessment: Assessment) -> str:
         "unclear": f"It is unclear whether synthetic {noun} help",
     }[comparison.synthesis.verdict]
     gain = gain_text(comparison.synthesis, comparison.scoring)
-    return f"{verdict}: they changed the score by {gain}."
+    text = f"{verdict}: they changed the best model's score by {gain}"
+    if paper := comparison.gains.get(PAPERS_RECIPE):
+        text += (
+            f", and that of the published PCA + forest by {gain_text(paper, comparison.scoring)}"
+        )
+    return text + "."
 
 
 def _watch(assessment: Assessment) -> str:

@@ -10,13 +10,13 @@ from inoculum.workflows.train import OUTPUTS, Training, train
 
 
 def demo(out: str | Path = "demo", **options: Any) -> Training:
-    """Simulate GC-IMS files in `out`/simulated, and train on them into `out`.
+    """Simulate GC-IMS files in `out`/study, and train on them into `out`.
 
     Args:
         options: The fields of `RunOptions`.
     """
-    names = [*OUTPUTS, "simulated/truth.json"]
+    names = [*OUTPUTS, "study/truth.json"]
     destination = Destination(Path(out), names, overwrite=RunOptions(**options).overwrite)
     with destination.staged() as folder:
-        simulate("gcims", folder / "simulated", **options)
-        return train(folder / "simulated", folder, **options)
+        simulate("gcims", folder / "study", **options)
+        return train(folder / "study", folder, **options)
