@@ -41,10 +41,10 @@ def test_pls_equals_scikit_learns(columns):
     assert ours.outputs(X) == pytest.approx(theirs.fit(X, np.eye(3)[y]).predict(X), abs=1e-6)
 
 
-@pytest.mark.parametrize("shape", [(30, 200), (200, 30)])
+@pytest.mark.parametrize("shape", [(30, 5000), (200, 30)])
 def test_principal_components_equal_scikit_learns(shape):
     X = np.random.default_rng(0).normal(size=shape) * np.geomspace(1, 100, shape[1])
-    axes, shares, scores = principal_components(X - X.mean(axis=0), 0.9)
+    axes, shares, scores = principal_components(X, 0.9)
     theirs = PCA(0.9, svd_solver="full").fit(X)
     assert np.abs(axes) == pytest.approx(np.abs(theirs.components_), abs=1e-8)
     assert scores == pytest.approx((X - X.mean(axis=0)) @ axes.T)

@@ -37,7 +37,7 @@ def describe_autoregression(traces: Stack, order: int = 40) -> AutoregressiveDes
     highest = max(1, traces.shape[1] // 2)
     order = min(order, highest)
     features = coefficients(traces, order).view(float)
-    _, shares, scores = principal_components(features - features.mean(axis=0), 1.0)
+    _, shares, scores = principal_components(features, 1.0)
 
     some = traces[:: -(-len(traces) // MOST_TRACES)].astype(float)
     orders = np.union1d(ORDERS[highest >= ORDERS], order)

@@ -33,4 +33,8 @@ def _fit_and_apply(recipes: Recipes, samples: Samples, split: Split) -> dict[str
         answer = [only] if is_numeric(known.y) else np.where(np.arange(width) == only, 1, -np.inf)
         return dict.fromkeys(recipes, np.tile(answer, (len(test), 1)))
     unseen = samples.take(test).X
-    return {name: outputs(fitted, unseen, width) for name, fitted in fit_recipes(recipes, known)}
+    results = {}
+    for name, fitted in fit_recipes(recipes, known):
+        results[name] = outputs(fitted, unseen, width)
+        del fitted  # before the next one is fitted, since each may be as large as the data
+    return results

@@ -56,7 +56,7 @@ def describe_study(study: Study, signals: Stack, unit: float, recipes: Recipes) 
         if study.records is not None
     }
     flat = (signals if study.records is None else coarse(signals, 20_000)).reshape(len(samples), -1)
-    _, shares, scores = principal_components(flat - flat.mean(axis=0), 0.999)
+    _, shares, scores = principal_components(flat, 0.999)
     lacking = max(0, 2 - len(shares))
     places = np.pad(scores[:, :2], ((0, 0), (0, lacking)))
     typical = {

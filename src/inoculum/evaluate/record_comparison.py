@@ -117,6 +117,6 @@ def _shown(y: Vector) -> Vector:
 def _places(real: Stack, made: Stack) -> tuple[Matrix, Matrix]:
     real, made = (coarse(X, 4000).reshape(len(X), -1) for X in (real, made))
     mean = real.mean(axis=0)
-    axes = principal_components(real - mean, 0.999).axes[:2]
+    axes = principal_components(real, 0.999).axes[:2]
     axes = np.pad(axes, ((0, 2 - len(axes)), (0, 0)))
     return (real - mean) @ axes.T, (made - mean) @ axes.T

@@ -1,5 +1,6 @@
 """Principal components of few records with many points."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 from inoculum.core.arrays import Matrix, Vector
 
 EXACT_UP_TO, APPROXIMATE_COUNT = 1000, 100
+BLOCK = 2048
 
 
 class Components(NamedTuple):
@@ -16,29 +18,45 @@ class Components(NamedTuple):
     scores: Matrix
 
 
-def principal_components(centred: Matrix, variance: float) -> Components:
-    """The fewest components that explain `variance`.
+def principal_components(X: Matrix, variance: float) -> Components:
+    """The fewest components, about the mean of `X`, that explain `variance`.
 
     The smaller of the two Gram matrices is decomposed. When both are large, only the first
     100 axes are sought, by a randomised method.
     """
-    wide = centred.shape[0] < centred.shape[1]
-    if min(centred.shape) > EXACT_UP_TO:
-        left, singular, axes = randomized_svd(centred, APPROXIMATE_COUNT, n_iter=2, random_state=0)
-        shares = singular**2 / np.einsum("ij,ij->", centred, centred)
-        count = _needed(shares, variance)
-        return Components(axes[:count], shares[:count], (left * singular)[:, :count])
+    if len(X) <= EXACT_UP_TO and len(X) < X.shape[1]:
+        gram = sum((block @ block.T for block in _centred_blocks(X)), np.zeros((len(X), len(X))))
+        vectors, sizes, shares = _leading(gram, variance, X.dtype)
+        axes = np.empty((len(sizes), X.shape[1]), X.dtype)
+        for at, block in enumerate(_centred_blocks(X)):
+            axes[:, at * BLOCK : (at + 1) * BLOCK] = (vectors / sizes).T @ block
+        return Components(axes, shares, vectors * sizes)
 
-    gram = centred @ centred.T if wide else centred.T @ centred
+    centred = X - X.mean(axis=0)
+    if X.shape[1] <= EXACT_UP_TO:
+        vectors, _, shares = _leading(centred.T @ centred, variance, X.dtype)
+        return Components(vectors.T, shares, centred @ vectors)
+
+    left, sizes, axes = randomized_svd(centred, APPROXIMATE_COUNT, n_iter=2, random_state=0)
+    shares = sizes**2 / np.einsum("ij,ij->", centred, centred)
+    count = _needed(shares, variance)
+    return Components(axes[:count], shares[:count], (left * sizes)[:, :count])
+
+
+def _centred_blocks(X: Matrix) -> Iterator[Matrix]:
+    """A centred copy of all the columns at once would take longer than the products do."""
+    for start in range(0, X.shape[1], BLOCK):
+        block = X[:, start : start + BLOCK]
+        yield block - block.mean(axis=0)
+
+
+def _leading(gram: Matrix, variance: float, dtype: np.dtype) -> tuple[Matrix, Vector, Vector]:
+    """Eigenvectors as columns, singular values and shares of the variance."""
     powers, vectors = np.linalg.eigh(gram.astype(float))
     powers, vectors = np.maximum(powers[::-1], 1e-30), vectors[:, ::-1]
     shares = powers / powers.sum()
     count = _needed(shares, variance)
-    vectors = vectors[:, :count].astype(centred.dtype)
-    if not wide:
-        return Components(vectors.T, shares[:count], centred @ vectors)
-    sizes = np.sqrt(powers[:count]).astype(centred.dtype)
-    return Components((vectors / sizes).T @ centred, shares[:count], vectors * sizes)
+    return vectors[:, :count].astype(dtype), np.sqrt(powers[:count]).astype(dtype), shares[:count]
 
 
 def _needed(shares: Vector, variance: float) -> int:

@@ -41,7 +41,7 @@ class BPNNClassifier(Classifier):
     def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
         flat = X.reshape(len(X), -1).astype(float)
         self.mean_ = flat.mean(axis=0)
-        axes = principal_components(flat - self.mean_, self.variance).axes.T
+        axes = principal_components(flat, self.variance).axes.T
         scores = (flat - self.mean_) @ axes
         # One scale for all components, so that the noisy last ones stay small.
         scale = float(scores[:, 0].std()) or 1.0

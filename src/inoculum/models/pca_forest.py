@@ -26,7 +26,7 @@ class _PCAForest(TargetModel):
         inputs = X.reshape(len(X), -1)
         if self.variance is not None:
             self.mean_ = inputs.mean(axis=0)
-            self.axes_, _, inputs = principal_components(inputs - self.mean_, self.variance)
+            self.axes_, _, inputs = principal_components(inputs, self.variance)
         kind = RandomForestClassifier if is_classifier(self) else RandomForestRegressor
         forest = kind(
             random_state=self.random_state,

@@ -27,7 +27,7 @@ class Novelty(BaseEstimator):
         self.scale_ = typical_size(X)
         features = self._features(X)
         self.mean_ = features.mean(axis=0)
-        axes, _, scores = principal_components(features - self.mean_, 0.95)
+        axes, _, scores = principal_components(features, 0.95)
         self.axes_, self.known_ = axes[:MAX_AXES], scores[:, :MAX_AXES]
         return self
 

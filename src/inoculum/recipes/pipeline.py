@@ -38,7 +38,8 @@ class Samples:
         return type(self)(self.X.take(rows, axis=0), self.y[rows], self.groups[rows])
 
     def only_real(self) -> Self:
-        return self.take(np.arange(len(self) - self.made)) if self.made else self
+        real = len(self) - self.made
+        return type(self)(self.X[:real], self.y[:real], self.groups)
 
 
 def is_sampler(step: Any) -> bool:
