@@ -5,6 +5,7 @@ from sklearn.base import is_classifier
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
+from inoculum.features.components import EXACT_UP_TO, principal_components
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 
 
@@ -20,12 +21,15 @@ class _PLS(TargetModel):
     def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
         flat = X.reshape(len(X), -1)
         self.mean_ = flat.mean(axis=0)
-        centred = flat - self.mean_
+        # The exact path is cubic, so large problems are solved on their principal components.
+        leading = principal_components(flat, 1.0) if min(flat.shape) > EXACT_UP_TO else None
+        centred = leading.scores if leading else flat - self.mean_
         compact = _compact(centred)
         self.components_ = self._best_count(compact[real], targets[real], groups)
         self.intercept_ = targets.mean(axis=0)
         dual = _dual_paths(compact, targets - self.intercept_, self.components_)[-1]
-        self.coefficients_ = centred.T @ dual.astype(centred.dtype)
+        coefficients = centred.T @ dual.astype(centred.dtype)
+        self.coefficients_ = leading.axes.T @ coefficients if leading else coefficients
 
     def _outputs(self, X: Stack) -> Matrix:
         return (X.reshape(len(X), -1) - self.mean_) @ self.coefficients_ + self.intercept_

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from inoculum.core.errors import InputError
+from inoculum.features.components import APPROXIMATE_COUNT, EXACT_UP_TO
 from inoculum.models.ensemble import (
     MAX_CENTRES,
     MAX_FITTED,
@@ -65,9 +66,11 @@ def adaptations(study: Study) -> list[str]:
         MAX_TUNING: f"the ensemble is tuned on a random {MAX_TUNING} {study.noun}",
         MAX_CENTRES: f"its kernels are centred on a random {MAX_CENTRES}",
         MAX_FITTED: f"it is fitted to a random {MAX_FITTED:,}",
-        ROWS_PER_TREE: f"each tree of a forest sees a random {ROWS_PER_TREE}",
+        ROWS_PER_TREE: f"each tree of a forest sees a random {ROWS_PER_TREE:,}",
     }
     made = [change for size, change in changes.items() if len(study.samples) > size]
+    if min(len(study.samples), study.samples.X[:1].size) > EXACT_UP_TO:
+        made.append(f"PCA and PLS work on the first {APPROXIMATE_COUNT} principal components")
     if not _suits_synthesis(study):
         made.append("synthesis is compared only when a --recipe asks for it")
     return [f"In a study of this size, {'; '.join(made)}."] if made else []
