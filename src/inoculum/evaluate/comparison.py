@@ -1,7 +1,7 @@
 """The scores of recipes and of the choice among them, and what synthesis gains."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from inoculum.core.arrays import Matrix, Stack
 from inoculum.evaluate.cross_validation import cross_validate, make_folds, testable
@@ -51,12 +51,15 @@ def compare_recipes(
     picks = nested.picks(list(recipes))
     # Two folds leave no way to score a choice, and so none is made.
     chosen = choose(outputs, samples.y, samples.groups) if folds.max() > 1 else picks[0].recipe
+    score = scoring.estimate(scoring.credits(nested.outputs_of(picks)))
+    # The saved model sees one more fold than any that was scored, and may gain as much again.
+    score = replace(score, high=min(score.high + nested.growth(chosen, scoring), 1.0))
     return Comparison(
         scoring=scoring,
         folds=folds,
         outputs=outputs,
         picks=picks,
-        score=scoring.estimate(scoring.credits(nested.outputs_of(picks))),
+        score=score,
         chosen=chosen,
         recipes={name: scoring.estimate(earned) for name, earned in credits.items()},
         synthesis=synthesis,

@@ -73,6 +73,23 @@ class NestedSelection:
             selected[held_out] = self.outputs[pick.recipe][held_out]
         return selected
 
+    def growth(self, name: str, scoring: Scoring) -> float:
+        """What the recipe gained from the inner fits to the outer ones, which saw one more fold."""
+        inner = []
+        for folds, fits in zip(self.folds, self.fits, strict=True):
+            count = folds.max() + 1
+            # Each turn pairs every fold with another, and so calls every sample once.
+            for turn in range(1, count) if fits else ():
+                calls = np.empty_like(self.outputs[name][0])
+                for fold in range(count):
+                    pair = tuple(sorted((fold, (fold + turn) % count)))
+                    calls[folds == fold] = fits[pair][name][folds == fold]
+                inner.append(calls)
+        if not inner:
+            return 0.0
+        outer, smaller = (scoring.credits(each) for each in (self.outputs[name], np.array(inner)))
+        return max(scoring.value(outer) - scoring.value(smaller), 0.0)
+
     def _pick(self, names: Sequence[str], repeat: int, fold: int) -> Pick:
         inner = [fit for pair, fit in self.fits[repeat].items() if fold in pair]
         if not inner:
