@@ -1,12 +1,14 @@
-from studies import study_of, traces
+import pytest
+from studies import study_of
 
 from inoculum.evaluate.comparison import compare_recipes
 from inoculum.recipes.catalogue import build_recipes
+from inoculum.simulation.gcims import simulate_records
 
 
 def test_the_saved_models_interval_reaches_higher_while_more_groups_still_help():
-    study = study_of(traces(groups=5, each=1, classes=4, signal=0.08))
+    study = study_of(simulate_records(batches=3, hours=2))
     result = compare_recipes(build_recipes(study, ["pls-da"], 0), study.samples, 1, 0)
     plain = result.recipes["pls-da"]
-    assert (result.score.value, result.score.low) == (plain.value, plain.low)
-    assert plain.high < result.score.high <= 1
+    assert (result.score.value, result.score.low) == pytest.approx((plain.value, plain.low))
+    assert plain.high + 0.03 < result.score.high <= 1
