@@ -83,6 +83,6 @@ def test_an_ensemble_with_fewer_centres_than_samples_still_learns_a_curve(monkey
 
 def test_pls_on_a_large_problem_still_recovers_a_known_amount():
     rng = np.random.default_rng(0)
-    amounts = rng.normal(size=(1200, 5))
-    X = amounts @ rng.normal(size=(5, 1010)) + rng.normal(size=(1200, 1010))
-    assert PLSRegressor().fit(X[:1010], amounts[:1010, 0]).score(X[1010:], amounts[1010:, 0]) > 0.99
+    amounts = rng.normal(size=(2200, 5))
+    X = amounts @ rng.normal(size=(5, 2010)) + rng.normal(size=(2200, 2010))
+    assert PLSRegressor().fit(X[:2010], amounts[:2010, 0]).score(X[2010:], amounts[2010:, 0]) > 0.99

@@ -70,7 +70,7 @@ def adaptations(study: Study) -> list[str]:
     }
     made = [change for size, change in changes.items() if len(study.samples) > size]
     if min(len(study.samples), study.samples.X[:1].size) > EXACT_UP_TO:
-        made.append(f"PCA and PLS work on the first {APPROXIMATE_COUNT} principal components")
+        made.append(f"PCA keeps at most {APPROXIMATE_COUNT} components, as may PLS")
     if not _suits_synthesis(study):
         made.append("synthesis is compared only when a --recipe asks for it")
     return [f"In a study of this size, {'; '.join(made)}."] if made else []
