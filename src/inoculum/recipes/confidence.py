@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.metrics.scoring import is_numeric
@@ -28,12 +29,12 @@ class Confidence:
             sharpness, misfits = 1.0, np.abs(scores[:, 0] - truth)
         else:
             sharpness = _best_sharpness(scores, truth, len(y))
-            misfits = 1 - _softmax(sharpness * scores)[np.arange(len(truth)), truth]
+            misfits = 1 - softmax(sharpness * scores, axis=1)[np.arange(len(truth)), truth]
         ranks = np.linspace(0, 1, min(len(misfits), KEPT_MISFITS))
         return cls(sharpness, np.quantile(misfits, ranks, method="higher"), len(y))
 
     def probabilities(self, outputs: Matrix) -> Matrix:
-        return _softmax(self.sharpness * outputs)
+        return softmax(self.sharpness * outputs, axis=1)
 
     def tolerance(self, coverage: float) -> float:
         """The conformal quantile; infinite when there were too few samples for this coverage."""
@@ -47,16 +48,11 @@ class Confidence:
         return likeliest | (1 - chances <= self.tolerance(coverage))
 
 
-def _softmax(scores: Matrix) -> Matrix:
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
 def _best_sharpness(scores: Matrix, truth: Vector, count: int) -> float:
     """Temperature scaling. One imagined error keeps a perfect record from claiming certainty."""
     known = np.flatnonzero(np.isfinite(scores[np.arange(len(truth)), truth]))
     known = known[:: len(known) // 10_000 + 1]
     scores, present = scores[known], np.isfinite(scores[known])
     wanted = count * np.eye(scores.shape[1])[truth[known]] + present / present.sum(1, keepdims=True)
-    losses = [-np.sum(wanted * np.log(_softmax(s * scores) + 1e-300)) for s in SHARPNESSES]
+    losses = [-np.sum(wanted * np.log(softmax(s * scores, axis=1) + 1e-300)) for s in SHARPNESSES]
     return float(SHARPNESSES[np.argmin(losses)])
