@@ -11,13 +11,13 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 import inoculum
 from inoculum.core.folds import grouped_splits
 from inoculum.core.options import DataOptions
-from inoculum.evaluate.assessment import fit_model
-from inoculum.evaluate.familiarity import held_out_novelty
-from inoculum.recipes.catalogue import build_recipes, novelty_steps
+from inoculum.preprocessing.loading import load_records
 from inoculum.simulation.gcims import simulate_records
 from inoculum.simulation.volatiles import planted_peaks
-from inoculum.workflows.loading import load_records
-from inoculum.workflows.record_study import study_of_records
+from inoculum.training.assessment import fit_model
+from inoculum.training.catalogue import build_recipes, novelty_steps
+from inoculum.training.novelty import held_out_novelty
+from inoculum.training.record_study import study_of_records
 
 SHAPE = (306, 142)
 SHUFFLES = (7, 8, 9)

@@ -16,11 +16,11 @@ import inoculum
 from inoculum.core.folds import assign_folds
 from inoculum.models.ensemble import EnsembleClassifier
 from inoculum.models.pls import PLSClassifier
+from inoculum.models.recipe import Samples, fit_recipes, outputs
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.preprocessing.warping import warp
-from inoculum.recipes.autoregressive import AR_RECIPES
-from inoculum.recipes.pipeline import Samples, fit_recipes, outputs
+from inoculum.training.catalogue import AR_RECIPES
 
 DRIFTS = [(0, 2), (0.005, 2), (0.01, 2), (0.02, 2), (0.04, 2), (0.02, 6)]
 REPEATS = 2

@@ -9,10 +9,10 @@ import pandas as pd
 from harness import DATA, publish
 
 from inoculum.core.options import TableOptions
-from inoculum.evaluate.outlook import look_ahead
+from inoculum.forecasting.outlook import look_ahead
 from inoculum.forecasting.study import prepare_study
+from inoculum.io.tables.loading import load_new_rows, load_table
 from inoculum.simulation.counts import TAXA, measure, true_courses
-from inoculum.workflows.table_loading import load_new_rows, load_table
 
 # Table, time column, samples given, options.
 TABLES = [

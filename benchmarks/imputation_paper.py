@@ -19,7 +19,7 @@ import inoculum
 from inoculum.imputation.coding import Coding
 from inoculum.imputation.ensembles import MEMBERS
 from inoculum.imputation.methods import DEFAULT, ENSEMBLES, IMPUTERS, make_imputer
-from inoculum.report.figures import MARKERS, panels
+from inoculum.page.figures import MARKERS, panels
 
 TABLES = ("olives", "ecoli", "coffee")
 BIN_EDGES = [-0.84, -0.25, 0.25, 0.84]  # fifths of a standard normal

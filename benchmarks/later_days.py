@@ -15,10 +15,10 @@ from sklearn.metrics import balanced_accuracy_score
 from inoculum.core.folds import forward_split
 from inoculum.core.options import DataOptions
 from inoculum.models.ensemble import EnsembleClassifier
+from inoculum.preprocessing.loading import load_records
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.smoothing import typical_size
-from inoculum.workflows.loading import load_records
-from inoculum.workflows.record_study import study_of_records
+from inoculum.training.record_study import study_of_records
 
 
 def uncorrected(X, y, days, new, **settings):

@@ -28,10 +28,10 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from inoculum.core.folds import grouped_splits
-from inoculum.evaluate.reconstruction import measure_reconstruction
 from inoculum.features.autoencoders.double import STAGES, DoubleAutoencoder, validation_records
-from inoculum.recipes.pipeline import Samples
-from inoculum.report.page import Page, Section
+from inoculum.fidelity.records.reconstruction import measure_reconstruction
+from inoculum.models.recipe import Samples
+from inoculum.page.page import Page, Section
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 
 SPLITS, HELD_OUT = 5, 5

@@ -3,8 +3,7 @@
 import numpy as np
 
 from inoculum.features.autoencoders.double import validation_records
-from inoculum.report.drawing import draw_record, shared_scale, short
-from inoculum.report.figures import MADE, REAL, panels, picture
+from inoculum.page.figures import MADE, REAL, draw_record, panels, picture, shared_scale, short
 from inoculum.synthesis.record_sampler import deviation_weights
 
 DRAWS = 3

@@ -7,11 +7,11 @@ from harness import DATA
 
 from inoculum.core.options import DataOptions
 from inoculum.models.pca_forest import PCAForestClassifier
+from inoculum.models.recipe import fit_steps, outputs
+from inoculum.preprocessing.loading import load_records
 from inoculum.preprocessing.scaling import LogMinMax
-from inoculum.recipes.pipeline import fit_steps, outputs
 from inoculum.simulation.gcims import simulate_records
-from inoculum.workflows.loading import load_records
-from inoculum.workflows.record_study import study_of_records
+from inoculum.training.record_study import study_of_records
 
 PAPER_SHAPE = (769, 174)
 

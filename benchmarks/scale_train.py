@@ -7,7 +7,7 @@ import pandas as pd
 from harness import product, publish
 from speed_table_reading import table
 
-from inoculum.io.netcdf import write_records
+from inoculum.io.records.netcdf import write_records
 from inoculum.simulation.gc import simulate_traces
 from inoculum.simulation.gcims import simulate_records
 

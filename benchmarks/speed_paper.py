@@ -18,8 +18,8 @@ from record_cases import read_study, simulated_study
 
 from inoculum.core.options import RunOptions
 from inoculum.core.parallel import workers
-from inoculum.evaluate.cross_validation import cross_validate, make_folds
-from inoculum.recipes.catalogue import build_recipes
+from inoculum.models.validation import cross_validate, make_folds
+from inoculum.training.catalogue import build_recipes
 
 RECIPES = ["pca-forest", "pca-forest+latent-gaussian"]
 RECORDS = 214

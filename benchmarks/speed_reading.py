@@ -12,7 +12,7 @@ from harness import DATA, best_seconds, peer, product, publish
 from scipy.io import netcdf_file
 
 from inoculum.core.options import RecordOptions
-from inoculum.io.formats import read_record
+from inoculum.io.records.formats import read_record
 
 POINTS, TRACES = 60_000, 500
 

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import inoculum
 from inoculum.core.options import RecordOptions
-from inoculum.io.mea import read_mea
+from inoculum.io.records.mea import read_mea
 from inoculum.preprocessing.baseline import remove_baseline
 from inoculum.preprocessing.planning import plan_reduction
 from inoculum.preprocessing.reduction import compress

@@ -9,7 +9,7 @@ from harness import best_seconds, publish
 
 import inoculum
 from inoculum.core.options import TableOptions
-from inoculum.workflows.table_loading import load_table
+from inoculum.io.tables.loading import load_table
 
 
 def table(batches, times, taxa):

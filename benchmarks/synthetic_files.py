@@ -9,7 +9,7 @@ from harness import DATA, peer, publish
 from record_cases import PAPER_SHAPE
 
 import inoculum
-from inoculum.io.mea import read_mea
+from inoculum.io.records.mea import read_mea
 from inoculum.simulation.gcims import simulate_records
 
 

@@ -7,14 +7,14 @@ from record_cases import hits, real_studies, simulated_study, some_of_each_class
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from inoculum.evaluate.cross_validation import cross_validate, make_folds, testable
-from inoculum.evaluate.record_fidelity import measure_fidelity
-from inoculum.metrics.peaks import KEPT_HEIGHT
-from inoculum.metrics.scoring import Scoring
-from inoculum.recipes.catalogue import build_recipes
-from inoculum.recipes.pipeline import Samples
+from inoculum.core.scoring import Scoring
+from inoculum.fidelity.records.likeness import measure_fidelity
+from inoculum.fidelity.records.peaks import KEPT_HEIGHT
+from inoculum.models.recipe import Samples
+from inoculum.models.validation import cross_validate, make_folds, testable
 from inoculum.simulation.volatiles import planted_peaks
 from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler
+from inoculum.training.catalogue import build_recipes
 
 DRIFTS, SEEDS, REAL_A_CLASS, REPEATS = (0, 0.01, 0.02), 16, 5, 2
 RECIPES = [

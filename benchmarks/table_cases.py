@@ -8,8 +8,8 @@ import pandas as pd
 from harness import DATA, RESULTS, peer
 from sklearn.model_selection import GroupShuffleSplit
 
-from inoculum.core.roles import assign_roles
-from inoculum.core.table import Roles
+from inoculum.data.roles import assign_roles
+from inoculum.data.table import Roles
 
 # The time column, the column that utility predicts, and the columns left out.
 TABLES = {

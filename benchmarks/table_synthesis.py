@@ -16,11 +16,11 @@ from harness import RESULTS, publish
 from table_cases import PEERS, SEEDS, TABLES, Case, case, sdv_rows
 from threadpoolctl import threadpool_limits
 
-from inoculum.evaluate.table_fidelity import faults, learners
-from inoculum.evaluate.table_fidelity.distributions import distribution_scores
-from inoculum.evaluate.table_fidelity.sides import Scale
 from inoculum.features.autoencoders.training import repeatable
-from inoculum.report.figures import MARKERS, panels
+from inoculum.fidelity.tables import faults, learners
+from inoculum.fidelity.tables.distributions import distribution_scores
+from inoculum.fidelity.tables.sides import Scale
+from inoculum.page.figures import MARKERS, panels
 from inoculum.synthesis.tables.coding import encode
 from inoculum.synthesis.tables.gan.training import Gan
 from inoculum.synthesis.tables.methods import GANS

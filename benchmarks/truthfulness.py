@@ -12,12 +12,12 @@ from harness import publish
 
 from inoculum.core.options import DataOptions, RunOptions
 from inoculum.core.parallel import parallel_map, workers
-from inoculum.evaluate.assessment import repeats_for
-from inoculum.evaluate.comparison import compare_recipes
-from inoculum.recipes.catalogue import build_recipes
-from inoculum.recipes.pipeline import fit_steps, outputs
+from inoculum.models.recipe import fit_steps, outputs
 from inoculum.simulation.gcims import simulate_records
-from inoculum.workflows.record_study import study_of_records
+from inoculum.training.assessment import repeats_for
+from inoculum.training.catalogue import build_recipes
+from inoculum.training.comparison import compare_recipes
+from inoculum.training.record_study import study_of_records
 
 SIGNALS = (0.1, 0.2, 0.4)
 

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from inoculum.core import notes
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
@@ -24,3 +26,9 @@ def one_core_each():
     with threadpool_limits(1), pytest.MonkeyPatch.context() as patch:
         patch.setenv("LOKY_MAX_CPU_COUNT", "1")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def options_as_flags():
+    """Messages are checked as the command line words them."""
+    notes.spelling.set(notes.as_flag)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.options import DataOptions
-from inoculum.core.records import Axis, RecordSet
-from inoculum.workflows.record_study import study_of_records
-from inoculum.workflows.table_loading import load_table
-from inoculum.workflows.table_study import study_of_table
+from inoculum.data.records import Axis, RecordSet
+from inoculum.io.tables.loading import load_table
+from inoculum.training.record_study import study_of_records
+from inoculum.training.table_study import study_of_table
 
 
 def traces(groups=8, each=2, classes=2, signal=1.0, seed=0, **columns):

@@ -8,7 +8,7 @@ import pytest
 
 from inoculum.cli import COMMANDS, main
 from inoculum.core.options import DataOptions
-from inoculum.evaluate.findings.finding import ADVICE
+from inoculum.training.checks.advice import ADVICE
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from scipy.interpolate import PchipInterpolator
 from sklearn.linear_model import Ridge
 
-from inoculum.core.masks import Gap, gap_kinds, hide_like
 from inoculum.imputation import process, smoothers
 from inoculum.imputation.blend import Cells, fit_weights, reaches, unseen_misses
 from inoculum.imputation.curves import Neighbours
 from inoculum.imputation.layout import Layout
 from inoculum.imputation.limits import Limits, absent_cells
+from inoculum.imputation.masks import Gap, gap_kinds, hide_like
 
 
 def layout_of(batches, times):

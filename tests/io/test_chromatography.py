@@ -7,8 +7,8 @@ from record_files import SIGNAL, TIMES, lines, mzml, mzml_array, mzml_scan, save
 
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.io.formats import read_record
-from inoculum.io.source import Source
+from inoculum.io.records.formats import read_record
+from inoculum.io.records.source import Source
 
 
 def read(path, **options):

@@ -15,8 +15,8 @@ from record_files import SIGNAL, TIMES, lines, saved
 
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.io.recognition import holds_records
-from inoculum.io.study import list_samples
+from inoculum.io.records.recognition import holds_records
+from inoculum.io.records.study import list_samples
 from inoculum.io.text import parse_dates, parse_numbers, read_frame
 
 ROUNDS = int(os.environ.get("INOCULUM_FUZZ_ROUNDS", "40"))
@@ -104,7 +104,7 @@ import resource, sys
 from pathlib import Path
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.io.formats import read_record
+from inoculum.io.records.formats import read_record
 resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
 for path in Path(sys.argv[1]).iterdir():
     try:

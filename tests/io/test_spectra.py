@@ -12,11 +12,11 @@ from record_files import saved
 
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.core.records import Axis, Record
-from inoculum.io.axes import mobility_axes
-from inoculum.io.formats import read_record
-from inoculum.io.matrix import write_matrix
-from inoculum.io.mea import write_mea
+from inoculum.data.records import Axis, Record
+from inoculum.io.records.axes import mobility_axes
+from inoculum.io.records.formats import read_record
+from inoculum.io.records.matrix import write_matrix
+from inoculum.io.records.mea import write_mea
 
 VALUES = np.random.default_rng(0).integers(-300, 4000, (6, 9))
 ROWS, COLUMNS = np.arange(6) * 4.5 + 250, np.arange(9) * 10 + 200

@@ -8,13 +8,13 @@ from record_files import SIGNAL, TIMES, lines, saved, trace_csv
 
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.core.records import Axis, Record
-from inoculum.io.axes import mobility_axes
+from inoculum.data.records import Axis, Record
 from inoculum.io.checksums import checksum
-from inoculum.io.matrix import write_matrix
-from inoculum.io.mea import write_mea
-from inoculum.io.recognition import holds_records
-from inoculum.io.study import list_samples, relabel
+from inoculum.io.records.axes import mobility_axes
+from inoculum.io.records.matrix import write_matrix
+from inoculum.io.records.mea import write_mea
+from inoculum.io.records.recognition import holds_records
+from inoculum.io.records.study import list_samples, relabel
 
 
 def study(root, names, sheet=None, **options):

@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from inoculum.features.components import principal_components
+from inoculum.core.linear import principal_components
 from inoculum.models import ensemble, kernel_ridge
 from inoculum.models.ensemble import EnsembleClassifier, EnsembleRegressor
 from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor

@@ -6,8 +6,8 @@ import pytest
 
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.core.records import Axis, Record, RecordSet
-from inoculum.io.formats import read_record
+from inoculum.data.records import Axis, Record, RecordSet
+from inoculum.io.records.formats import read_record
 from inoculum.preprocessing.baseline import remove_baseline
 from inoculum.preprocessing.planning import plan_reduction
 from inoculum.preprocessing.reduction import compress, finish

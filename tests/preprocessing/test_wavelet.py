@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inoculum.core.options import RecordOptions
-from inoculum.core.records import Axis, Record
+from inoculum.data.records import Axis, Record
 from inoculum.preprocessing.planning import plan_reduction
 from inoculum.preprocessing.reduction import compress
 from inoculum.preprocessing.wavelet import approximation, centres

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.options import TableOptions
+from inoculum.io.tables.loading import load_table
 from inoculum.simulation.counts import TAXA, measure, true_courses, write_counts
-from inoculum.workflows.table_loading import load_table
 
 
 def test_acid_makers_take_over_as_the_ph_falls():

@@ -9,10 +9,10 @@ import pytest
 from studies import study_of, table, traces, with_columns
 
 import inoculum
-from inoculum.evaluate.assessment import fit_model
-from inoculum.recipes.catalogue import build_recipes
 from inoculum.store.encoding import STEPS
 from inoculum.store.model_file import FORMAT_VERSION, load_model, save_model
+from inoculum.training.assessment import fit_model
+from inoculum.training.catalogue import build_recipes
 
 KEPT = Path(__file__).parents[1] / "kept"
 MODELS = sorted(KEPT.glob("*/*.inoculum"))

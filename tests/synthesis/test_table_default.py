@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import inoculum
-from inoculum.core.roles import infer_roles
+from inoculum.data.roles import infer_roles
 from inoculum.synthesis.tables.courses import Courses
 from inoculum.synthesis.tables.donors import deal
 from inoculum.synthesis.tables.trees import TreeSampler

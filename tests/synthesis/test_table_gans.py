@@ -5,7 +5,7 @@ from lab_tables import plain
 from scipy.spatial.distance import cdist
 
 import inoculum
-from inoculum.core.roles import infer_roles
+from inoculum.data.roles import infer_roles
 from inoculum.synthesis.tables.coding import encode
 from inoculum.synthesis.tables.gan.mixtures import MixtureCode
 

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from inoculum.core.options import TableOptions
-from inoculum.workflows.table_loading import load_table
+from inoculum.io.tables.loading import load_table
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
-from inoculum.workflows.table_loading import load_new_rows
+from inoculum.io.tables.loading import load_new_rows
 
 nan = np.nan
 

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from inoculum.core.courses import outer_batch
 from inoculum.core.errors import InputError
-from inoculum.core.roles import infer_roles
-from inoculum.features.shares import DEPTH, from_shares, to_shares
+from inoculum.data.course_roles import outer_batch
+from inoculum.data.parts import DEPTH, from_shares, to_shares
+from inoculum.data.roles import infer_roles
 
 rng = np.random.default_rng
 

@@ -11,10 +11,10 @@ from tables.test_taxa import BRACKEN, BY_DAY, FEATURES, KRAKEN, METAPHLAN
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
-from inoculum.io.tables.description import describe_table, table_summary
+from inoculum.inspection.tables import describe_table, table_summary
+from inoculum.io.tables.loading import load_new_rows
 from inoculum.io.tables.writing import merge_cells, write_table
 from inoculum.io.text import write_frame
-from inoculum.workflows.table_loading import load_new_rows
 
 shared_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 SPELLINGS = {

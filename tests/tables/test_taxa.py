@@ -7,7 +7,7 @@ import pytest
 import inoculum
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
-from inoculum.workflows.table_loading import load_new_rows
+from inoculum.io.tables.loading import load_new_rows
 
 KRAKEN = """
      10.00\t100\t100\tU\t0\tunclassified

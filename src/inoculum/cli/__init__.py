@@ -1,58 +1,53 @@
-"""The command line: it parses, calls a workflow and displays the result."""
+"""The command line: it turns flags into a request, and shows the result."""
 
+import inspect
+import json
 import sys
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import copy_context
+from typing import Annotated, Any, get_args, get_origin
 
 from cyclopts import App, CycloptsError, Parameter
+from rich.console import Console
 
-from inoculum import InputError, __version__
-from inoculum.cli.display import console, showing_progress
+import inoculum
+from inoculum.core import notes, parallel
+from inoculum.core.commands import help_of, parameters_of
+from inoculum.core.options import forms_of
+from inoculum.fidelity.request import CompareRequest
+from inoculum.forecasting.request import ForecastRequest
+from inoculum.imputation.request import ImputeRequest
+from inoculum.inspection.request import InspectRequest, PrepareRequest
+from inoculum.simulation.request import SimulateRequest
+from inoculum.synthesis.request import SynthesizeRequest
+from inoculum.training.request import DemoRequest, PredictRequest, TrainRequest
 
 COMMANDS = {
-    "demo": "Simulate a small study and run the main job on it.",
-    "inspect": "Show what was read and inferred.",
-    "prepare": "Read and reduce records once, for every other command.",
-    "train": "Compare recipes; save the best model and a truthful report.",
-    "predict": "Apply a saved model to new data.",
-    "synthesize": "Make synthetic records or rows.",
-    "compare": "Judge synthetic data against real data.",
-    "impute": "Fill the gaps in a table.",
-    "forecast": "Say where a running batch is heading, and when.",
-    "simulate": "Write simulated files with known truth.",
+    "demo": DemoRequest,
+    "inspect": InspectRequest,
+    "prepare": PrepareRequest,
+    "train": TrainRequest,
+    "predict": PredictRequest,
+    "synthesize": SynthesizeRequest,
+    "compare": CompareRequest,
+    "impute": ImputeRequest,
+    "forecast": ForecastRequest,
+    "simulate": SimulateRequest,
 }
-
-app = App(
-    name="inoculum",
-    help="Truthful models, gap filling and synthetic data for labs with few measurements.",
-    version=__version__,
-    default_parameter=Parameter(negative_iterable=(), negative_none=(), negative_bool=()),
-    result_action="return_value",
-    help_format="plaintext",
-)
-for position, (name, summary) in enumerate(COMMANDS.items()):
-    app.command(f"inoculum.cli.{name}:command", name=name, help=summary, sort_key=position)
-
-
-@app.meta.default
-def _run(
-    *tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)], quiet: bool = False
-) -> None:
-    """
-    Args:
-        quiet: Show neither progress nor results.
-    """
-    console().quiet = quiet
-    with showing_progress():
-        app(tokens, exit_on_error=False)
+_JSON = Annotated[bool, Parameter(help="Print the facts as JSON, for other programs.")]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    return copy_context().run(_main, arguments)
+
+
+def _main(arguments: Sequence[str] | None) -> int:
+    notes.spelling.set(notes.as_flag)
     try:
-        app.meta(arguments, exit_on_error=False)
+        _app().meta(arguments, exit_on_error=False)
     except CycloptsError:
         return 2
-    except InputError as error:
+    except inoculum.InputError as error:
         print(error, file=sys.stderr)
         return 2
     except OSError as error:  # such as a folder that may not be opened
@@ -64,3 +59,74 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _app() -> App:
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    app = App(
+        name="inoculum",
+        help="Truthful models, gap filling and synthetic data for labs with few measurements.",
+        version=inoculum.__version__,
+        default_parameter=Parameter(negative_iterable=(), negative_none=(), negative_bool=()),
+        result_action="return_value",
+        help_format="plaintext",
+    )
+    for position, name in enumerate(COMMANDS):
+        app.command(_command(name, console), name=name, sort_key=position)
+
+    @app.meta.default
+    def run(
+        *tokens: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)],
+        quiet: Annotated[bool, Parameter(help="Show neither progress nor results.")] = False,
+    ) -> None:
+        console.quiet = quiet
+        parallel.display.set(None if quiet else _bar)
+        app(tokens, exit_on_error=False)
+
+    return app
+
+
+def _command(name: str, console: Console) -> Callable[..., None]:
+    def run(*data: Any, **options: Any) -> None:
+        as_json = options.pop("json", False)
+        result = getattr(inoculum, name)(*data, **options)
+        if as_json:
+            print(json.dumps(result.facts, indent=2))
+            return
+        console.print(notes.spelled(str(result)))
+        if result.written:
+            console.print(f"Wrote {notes.listed(result.written)}")
+
+    kind = COMMANDS[name]
+    flags = [_flag(parameter, kind) for parameter in parameters_of(kind)]
+    if kind is InspectRequest:
+        flags.insert(1, flags[1].replace(name="json", annotation=_JSON, default=False))
+    run.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    vars(run).update(__signature__=inspect.Signature(flags))
+    run.__doc__ = help_of(kind)
+    return run
+
+
+def _flag(parameter: inspect.Parameter, kind: type) -> inspect.Parameter:
+    """Data is given by position. `out` is a flag, and is required unless it has a default."""
+    form = forms_of(parameter.annotation)[0]
+    if get_origin(form) is Sequence:
+        form = Sequence[forms_of(get_args(form)[0])[0]]  # type: ignore[misc]
+    if parameter.name == "out":
+        default = parameter.default or parameter.empty
+        return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=form, default=default)
+    if parameter.kind != parameter.KEYWORD_ONLY:
+        return parameter.replace(kind=parameter.POSITIONAL_ONLY, annotation=form)
+    form = form | None if parameter.default is None else form
+    shared = parameter.name not in kind.__annotations__
+    return parameter.replace(
+        annotation=Annotated[form, Parameter(group="Options")] if shared else form
+    )
+
+
+def _bar(items: Iterable[Any], description: str, total: int) -> Iterable[Any]:
+    from rich.progress import track
+
+    terminal = Console(stderr=True)
+    hidden = not terminal.is_terminal
+    return track(items, description, total, console=terminal, transient=True, disable=hidden)

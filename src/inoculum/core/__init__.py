@@ -1,1 +1,5 @@
-"""Records, tables, options and errors; the only code that makes folds or masks."""
+"""Errors, notes, options, parallel work, folds, scores and linear algebra."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

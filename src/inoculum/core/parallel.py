@@ -1,37 +1,47 @@
 """Work spread over cores or a cluster, with the same results wherever it runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Literal, TypeVar
-
-from joblib import Parallel, delayed, parallel_config
-from threadpoolctl import threadpool_limits
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from inoculum.core.errors import InputError, import_extra
 from inoculum.core.options import RunOptions
-from inoculum.core.progress import track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Display: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+# Progress is shown only if a caller, such as the command line, sets a display.
+display: ContextVar[Display | None] = ContextVar("display", default=None)
+# joblib forgets a configured n_jobs when it turns to threads. A worker thread starts with the
+# default again, so work inside it is not spread a second time.
+_threads: ContextVar[int] = ContextVar("threads", default=1)
+
+
+def track(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
+    show = display.get()
+    return show(items, description, total) if show else items
 
 
 @contextmanager
 def workers(options: RunOptions) -> Iterator[None]:
     """Run the `parallel_map` calls inside on the cores or the cluster that `options` name."""
-    if options.jobs is not None and options.jobs < 1:
-        raise InputError(f"--jobs is {options.jobs}. Give 1 or more, or leave it out.")
-    if not 0 <= options.seed < 2**31:
-        raise InputError(f"--seed is {options.seed}. Give a number from 0 to {2**31 - 1}.")
+    from joblib import cpu_count, parallel_config
+    from threadpoolctl import threadpool_limits
+
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))
+        stack.callback(_threads.reset, _threads.set(options.jobs or cpu_count()))
         if options.scheduler:
-            distributed = import_extra("distributed", "cluster", "--scheduler")
+            distributed = import_extra("distributed", "cluster", "`--scheduler`")
             try:
                 stack.enter_context(distributed.Client(options.scheduler, timeout=10))
             except (OSError, ValueError) as error:
                 raise InputError(
                     f"No dask scheduler answers at {options.scheduler}.\n"
-                    "Start one with `dask scheduler`, or leave out --scheduler."
+                    "Start one with `dask scheduler`, or leave out `--scheduler`."
                 ) from error
             stack.enter_context(parallel_config("dask", n_jobs=-1))
         else:
@@ -44,23 +54,27 @@ def parallel_map(
     items: Sequence[Item],
     description: str,
     prefer: Literal["processes", "threads"] = "processes",
+    most_at_once: int | None = None,
 ) -> Iterator[Result]:
     """Yield `function(item)` in order.
 
     Threads suit work that is mostly spent outside Python, such as reading files. They stay on
-    this machine, so a cluster's workers need not see the files.
+    this machine, so a cluster's workers need not see the files. `most_at_once` bounds their
+    number, for work that needs much memory.
     """
-    local = prefer == "threads"
-    run = Parallel(prefer=prefer, require="sharedmem" if local else None, return_as="generator")
-    task = _call if local else _on_one_thread
-    yield from track(run(delayed(task)(function, item) for item in items), description, len(items))
+    from joblib import Parallel, delayed
 
-
-def _call(function: Callable[[Item], Result], item: Item) -> Result:
-    return function(item)
+    if prefer == "threads":
+        count = min(_threads.get(), most_at_once or len(items), len(items))
+        run = Parallel(max(count, 1), "threading", return_as="generator")
+    else:
+        run, function = Parallel(return_as="generator"), partial(_on_one_thread, function)
+    yield from track(run(delayed(function)(item) for item in items), description, len(items))
 
 
 def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
+    from threadpoolctl import threadpool_limits
+
     # Sums round differently for each number of BLAS threads.
     with threadpool_limits(1):
         return function(item)

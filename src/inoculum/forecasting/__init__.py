@@ -1,1 +1,5 @@
 """Where a running batch is heading, learned from past batches."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.weights import blending_weights
+from inoculum.core.linear import blending_weights
 from inoculum.forecasting import baselines, kernels, trees
 from inoculum.forecasting.grid import Course
 from inoculum.forecasting.spread import Errors, expected_errors

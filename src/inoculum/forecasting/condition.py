@@ -9,7 +9,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Stack
 from inoculum.core.errors import InputError
-from inoculum.io.selection import listed
+from inoculum.core.notes import listed
 from inoculum.io.text import find_column, name_key
 
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
@@ -69,7 +69,7 @@ def parse_condition(text: str, totals: dict[str, float | None]) -> Condition:
         match = _CLAUSE.match(rest)
         if not match or re.fullmatch(r"[1-9]\d{0,2},\d{3}", match["limit"]):
             raise InputError(
-                f'--until "{text}" is not a condition.\nWrite it like "pH < 4.6" or '
+                f'`--until` "{text}" is not a condition.\nWrite it like "pH < 4.6" or '
                 '"Pediococcus > 90 and pH < 4", in quotes and with no thousands separator.'
             )
         column = _column(match["name"].strip("\"'`"), list(totals))
@@ -92,7 +92,8 @@ def _column(name: str, columns: list[str]) -> str:
     found = find_column(pd.DataFrame(columns=columns), name) or (len(begun) == 1 and begun[0])
     if not found:
         raise InputError(
-            f"--until names '{name}', which is not one column of numbers that change in a batch.\n"
+            f"`--until` names '{name}', which is not one column of numbers that change in a "
+            "batch.\n"
             f"Choose from: {listed(begun or columns, 30)}."
         )
     return found

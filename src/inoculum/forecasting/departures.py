@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.features.growth import roots
+from inoculum.data.growth import roots
 from inoculum.forecasting.grid import Course, along, on_nodes, slack
 
 _FALSE_ALARMS = 0.05

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from inoculum.core.arrays import Matrix, Stack
-from inoculum.features.growth import roots
+from inoculum.data.growth import roots
 from inoculum.forecasting.task import Task
 
 _NOISE = 0.1  # of the variance between batches

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from inoculum.core.courses import JOINT
-from inoculum.core.table import Roles
+from inoculum.data.course_roles import JOINT
+from inoculum.data.table import Roles
 
 
 def roles_of_means(frame: pd.DataFrame, roles: Roles, batch: str) -> Roles:

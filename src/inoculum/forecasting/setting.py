@@ -4,7 +4,7 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.table import Roles
+from inoculum.data.table import Roles
 from inoculum.forecasting.condition import Condition
 from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
 from inoculum.forecasting.task import Setting
@@ -61,6 +61,6 @@ def _while_measured(name: str, measured: Vector, nodes: Vector, known: int) -> V
     if not measured[known]:
         raise InputError(
             f"Past batches have no values of '{name}' around {nodes[known]:.3g}, the next time to "
-            "forecast.\nGive --until a column that was measured throughout, or leave it out."
+            "forecast.\nGive `--until` a column that was measured throughout, or leave it out."
         )
     return nodes[: np.flatnonzero(measured)[-1] + 1]

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.special import erf
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.features.growth import roots
+from inoculum.data.growth import roots
 from inoculum.forecasting.grid import Course
 from inoculum.forecasting.task import Task
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from inoculum.core.courses import outer_batch
 from inoculum.core.errors import InputError
-from inoculum.core.table import Roles, Table
-from inoculum.features.growth import growing_columns, to_logs
-from inoculum.features.shares import to_shares
+from inoculum.core.notes import listed
+from inoculum.data.course_roles import outer_batch
+from inoculum.data.growth import growing_columns, to_logs
+from inoculum.data.parts import to_shares
+from inoculum.data.table import Roles, Table
 from inoculum.forecasting.condition import Condition, parse_condition
 from inoculum.forecasting.grid import Course
 from inoculum.forecasting.replicates import mean_of_replicates, roles_of_means
 from inoculum.forecasting.setting import find_setting, whole_of
 from inoculum.forecasting.task import Setting, pose
-from inoculum.io.selection import listed
 
 FEWEST_BATCHES = 3
 # The kernels take the cube of the batches, and the trees the square of the columns.
@@ -121,7 +121,7 @@ def _chosen_columns(
     kept = list(dict.fromkeys(ranked))[:MOST_COLUMNS]
     notes.append(
         f"Of {values.shape[1]} columns, {MOST_COLUMNS} are used: those of the condition, then the "
-        "first others, then the commonest parts. --columns chooses others."
+        "first others, then the commonest parts. `--columns` chooses others."
     )
     return [name for name in values if name in kept]
 
@@ -148,7 +148,7 @@ def _courses(
     if len(past) < FEWEST_BATCHES:
         raise InputError(
             f"A forecast needs {FEWEST_BATCHES} past batches with two samples or more, to learn "
-            f"how batches differ, and the table has {len(past)}.\nAdd batches, or check --group."
+            f"how batches differ, and the table has {len(past)}.\nAdd batches, or check `--group`."
         )
     return [*past, course]
 

@@ -8,8 +8,8 @@ from scipy.special import stdtrit
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import grouped_splits
-from inoculum.core.masks import Gap
-from inoculum.core.weights import blending_weights
+from inoculum.core.linear import blending_weights
+from inoculum.imputation.masks import Gap
 
 COVERAGE = 0.9
 ENOUGH = 9  # errors, for the next one to lie below their largest at that rate

@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.errors import InputError
-from inoculum.core.roles import assign_roles
-from inoculum.core.table import Table
+from inoculum.data.roles import assign_roles
+from inoculum.data.table import Table
 from inoculum.imputation.base import Imputer, seed_from
 from inoculum.imputation.tables import impute_table
 

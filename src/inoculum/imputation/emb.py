@@ -36,7 +36,7 @@ class EMBImputer(DonorImputer):
             raise InputError(
                 f"EMB inverts a matrix of all columns and levels, and this table has "
                 f"{encoded.shape[1]}, past the limit of {MOST_COLUMNS}.\n"
-                "Use --top or --columns, or another --method."
+                "Use `--top` or `--columns`, or another `--method`."
             )
         return np.array([_draw(table, encoded, rng) for _ in range(self.imputations)])
 

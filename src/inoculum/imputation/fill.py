@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.masks import Gap
 from inoculum.imputation.base import centre_and_scale
 from inoculum.imputation.blend import Cells, fit_weights, reaches, unseen_misses
 from inoculum.imputation.layout import Layout
 from inoculum.imputation.limits import Limits
+from inoculum.imputation.masks import Gap
 from inoculum.imputation.rehearsal import Stage, rehearse
 from inoculum.imputation.task import Guesses, Planner
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.masks import Gap
-from inoculum.core.table import Roles, put
+from inoculum.data.table import Roles, put
 from inoculum.imputation.fill import Filled, fill_gaps
 from inoculum.imputation.layout import Layout
 from inoculum.imputation.limits import Limits, ceilings_of
+from inoculum.imputation.masks import Gap
 from inoculum.imputation.task import Planner
 
 SURELY_CONSTANT = 9  # equal measurements, after which the next is equal nine times in ten

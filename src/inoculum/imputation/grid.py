@@ -7,8 +7,8 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.table import Table, batch_names
-from inoculum.core.times import HOURS, parse_duration
+from inoculum.data.table import Table, batch_names
+from inoculum.data.times import HOURS, parse_duration
 
 MOST_NEW_ROWS = 200_000
 MOST_NEW_CELLS = 2_000_000
@@ -24,14 +24,14 @@ def with_grid(table: Table, every: str | float) -> Table:
     frame, time, batch = table.frame, table.roles.time, table.roles.batch
     if time is None:
         raise InputError(
-            f"--every {every} needs times, and no column was found to hold them.\n"
-            "Name the column with --time."
+            f"`--every {every}` needs times, and no column was found to hold them.\n"
+            "Name the column with `--time`."
         )
     step, notes = _step(str(every), time, table.time_unit)
     batches, names = pd.factorize(batch_names(frame, table.roles))
     owners, times = _lacking_times(table, batches, step, every)
     if not len(times):
-        notes.append(f"--every {every} adds no rows: each batch already has those times.")
+        notes.append(f"`--every {every}` adds no rows: each batch already has those times.")
         return replace(table, notes=(*table.notes, *notes))
 
     start = len(table.spelling.cells) if table.spelling else frame.index.max() + 1
@@ -80,19 +80,19 @@ def _step(every: str, time: str, unit: str | None) -> tuple[float, list[str]]:
     length, own = parse_duration(every) or (0, None)
     if length <= 0:
         raise InputError(
-            f"--every {every} is no length of time above zero.\n"
+            f"`--every {every}` is no length of time above zero.\n"
             f"Give one such as 6h, 30min or 0.5d, or a plain number in the unit of {time!r}."
         )
     if own is None or own == unit:
         return length, []
     if unit is None:
         raise InputError(
-            f"--every {every} is in {own}, and the column {time!r} does not state its unit.\n"
+            f"`--every {every}` is in {own}, and the column {time!r} does not state its unit.\n"
             f"Give a plain number in that column's unit, or rename it, as in '{time} (h)'."
         )
     step = length * HOURS[own] / HOURS[unit]
     return step, [
-        f"The column {time!r} counts in {unit}, so --every {every} is a step of {step:.6g}."
+        f"The column {time!r} counts in {unit}, so `--every {every}` is a step of {step:.6g}."
     ]
 
 
@@ -100,6 +100,6 @@ def _refuse_too_many(rows: float, columns: int, every: str | float, present: int
     most = max(min(MOST_NEW_ROWS, MOST_NEW_CELLS // columns), 2 * present)
     if rows > most:
         raise InputError(
-            f"--every {every} asks for {rows:,.0f} rows, and this table's limit is {most:,}.\n"
-            "Give a longer step, or fewer batches with --where."
+            f"`--every {every}` asks for {rows:,.0f} rows, and this table's limit is {most:,}.\n"
+            "Give a longer step, or fewer batches with `--where`."
         )

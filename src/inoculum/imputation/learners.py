@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from inoculum.core.arrays import Matrix
-from inoculum.core.masks import Gap
 from inoculum.imputation import smoothers
 from inoculum.imputation.base import centre_and_scale
 from inoculum.imputation.curves import Neighbours, mean_curve
 from inoculum.imputation.gaussian import condition, fit_factors
 from inoculum.imputation.layout import Layout, indicators
+from inoculum.imputation.masks import Gap
 from inoculum.imputation.process import BLOCK_ROWS
 from inoculum.imputation.task import Guesses, Plan, Task
 from inoculum.imputation.trees import predict_codes, predict_numbers
@@ -46,7 +46,7 @@ def plan_blend(values: Matrix, structured: bool) -> Plan:
     if columns > MOST_COLUMNS:
         notes.append(
             f"With {columns:,} columns, the blend leaves out the Gaussian processes and trees, "
-            "which are fitted a column at a time. --top or --columns brings them back."
+            "which are fitted a column at a time. `--top` or `--columns` brings them back."
         )
     elif structured and not processes:
         notes.append(

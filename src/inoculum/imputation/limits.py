@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.table import Roles
-from inoculum.core.times import words_of
+from inoculum.data.table import Roles
+from inoculum.data.times import words_of
 from inoculum.imputation.layout import Layout
 
 _PERCENT_WORDS = {"percent", "percentage", "pct"}

@@ -33,15 +33,15 @@ MOST_IMPUTATIONS = 200
 def planner_for(method: str, imputations: int | None = None) -> Planner:
     """What `fill_gaps` needs to run `method`, keeping this many `imputations` if given."""
     if method not in METHODS:
-        raise InputError(f"There is no --method {method}. Choose from {', '.join(METHODS)}.")
+        raise InputError(f"There is no `--method` {method}. Choose from {', '.join(METHODS)}.")
     drawing = [name for name, imputer in IMPUTERS.items() if hasattr(imputer(), "imputations")]
     if imputations is not None and method not in drawing:
         raise InputError(
-            f"--method {method} gives one best value for each gap, not several imputations.\n"
-            f"Use --method {' or '.join(drawing)}, or leave out --imputations."
+            f"`--method {method}` gives one best value for each gap, not several imputations.\n"
+            f"Use `--method` {' or '.join(drawing)}, or leave out `--imputations`."
         )
     if imputations is not None and not 2 <= imputations <= MOST_IMPUTATIONS:
-        raise InputError(f"--imputations is {imputations}. Give 2 to {MOST_IMPUTATIONS}.")
+        raise InputError(f"`--imputations` is {imputations}. Give 2 to {MOST_IMPUTATIONS}.")
     if method == DEFAULT:
         return plan_blend
     imputer = make_imputer(method)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.table import Roles, put
-from inoculum.features.shares import DEPTH, to_shares
+from inoculum.data.parts import DEPTH, to_shares
+from inoculum.data.table import Roles, put
 from inoculum.imputation.frames import FilledFrame, arrange, fill_frame
 from inoculum.imputation.smoothers import design_curves
 from inoculum.imputation.task import Planner

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.masks import SHARE, Gap, gap_kinds, hide_cells, hide_like
 from inoculum.core.parallel import parallel_map
 from inoculum.imputation.blend import Cells
 from inoculum.imputation.layout import Layout
 from inoculum.imputation.limits import Limits, absent_cells
+from inoculum.imputation.masks import SHARE, Gap, gap_kinds, hide_cells, hide_like
 from inoculum.imputation.task import Guesses, Plan, Task
 
 MOST_SCORED = 50_000  # cells in a round; more would not change the weights

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix
-from inoculum.core.table import Roles
+from inoculum.data.table import Roles
 from inoculum.imputation.limits import Limits
 
 DIGITS = 6

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from inoculum.core.arrays import Matrix
-from inoculum.features.growth import roots
+from inoculum.data.growth import roots
 from inoculum.imputation.base import centre_and_scale
 from inoculum.imputation.curves import Neighbours, mean_curve
 from inoculum.imputation.layout import Layout

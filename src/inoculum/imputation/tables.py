@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from inoculum.core.table import Roles, Table, put
-from inoculum.features.growth import from_logs, growing_columns, to_logs
+from inoculum.data.growth import from_logs, growing_columns, to_logs
+from inoculum.data.table import Roles, Table, put
 from inoculum.imputation.frames import FilledFrame, fill_frame
 from inoculum.imputation.grid import with_grid
 from inoculum.imputation.methods import DEFAULT, planner_for
@@ -110,7 +110,7 @@ def _logs_note(names: list[str]) -> list[str]:
 def _left_open(table: Table) -> list[str]:
     names = table.frame[list(table.roles.identifiers)]
     open_ = names.columns[names.isna().any() & names.notna().any()]
-    advice = "holds names or remarks, so its gaps stay. To fill them, give it another --role."
+    advice = "holds names or remarks, so its gaps stay. To fill them, give it another `--role`."
     return [f"The column {name!r} {advice}" for name in open_]
 
 

@@ -8,8 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from inoculum.core.arrays import Matrix
-from inoculum.core.masks import Gap
 from inoculum.imputation.layout import Layout
+from inoculum.imputation.masks import Gap
 
 
 @dataclass(frozen=True)

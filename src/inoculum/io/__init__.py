@@ -1,1 +1,5 @@
-"""File formats."""
+"""Reading and writing files."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

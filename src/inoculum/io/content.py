@@ -65,7 +65,7 @@ def read_text(path: Path, options: TextOptions) -> str:
     if match is None:
         raise InputError(
             f"{path} is not text in {options.encoding or 'UTF-8, UTF-16 or Windows-1252'}.\n"
-            "Save it as UTF-8, or name its encoding with --encoding."
+            "Save it as UTF-8, or name its encoding with `--encoding`."
         )
     text = str(match)
     if "\r" in text:

@@ -50,7 +50,7 @@ def _is_day_first(
     if doubtful and not day_first and not month_first:
         raise InputError(
             f"{path}: '{doubtful[0]}' in column '{column}' could have the day or the month first.\n"
-            "Say which with --dates day-first or --dates month-first."
+            "Say which with `--dates day-first` or `--dates month-first`."
         )
     return not month_first
 

@@ -29,7 +29,7 @@ class Destination:
         self.inputs = [path for path in inputs if path and path.exists()]
         existing = self._nearest_existing()
         if not existing.is_dir():
-            raise InputError(f"{existing} is a file, not a folder. Choose another --out.")
+            raise InputError(f"{existing} is a file, not a folder. Choose another `--out`.")
         for name in names:
             self._check(folder / name)
 
@@ -44,7 +44,7 @@ class Destination:
         except OSError as error:
             raise InputError(
                 f"{self.folder} could not be written: {error.strerror or error}.\n"
-                "Free some space or choose another --out."
+                "Free some space or choose another `--out`."
             ) from error
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -57,11 +57,13 @@ class Destination:
         if not target.exists():
             return
         if any(target.samefile(source) for source in self.inputs):
-            raise InputError(f"{target} is an input of this run. Choose another --out.")
+            raise InputError(f"{target} is an input of this run. Choose another `--out`.")
         if target.is_dir():
-            raise InputError(f"{target} is a folder, where a file is to go. Choose another --out.")
+            raise InputError(
+                f"{target} is a folder, where a file is to go. Choose another `--out`."
+            )
         if not self.overwrite:
-            raise InputError(f"{target} exists. Choose another --out, or pass --overwrite.")
+            raise InputError(f"{target} exists. Choose another `--out`, or pass `--overwrite`.")
 
     def _move_in(self, scratch: Path) -> None:
         if not self.folder.exists():

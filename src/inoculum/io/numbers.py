@@ -142,5 +142,5 @@ def _usual_mark(column: pd.Series, by_point: Vector, by_comma: Vector, path: Pat
     raise InputError(
         f"{path}: '{doubtful.iloc[0]}' in column '{column.name}' could be {by_point[first]:g} or "
         f"{by_comma[first]:g}, and nothing else in the file settles it.\n"
-        "Name the decimal mark with --decimal point or --decimal comma."
+        "Name the decimal mark with `--decimal point` or `--decimal comma`."
     )

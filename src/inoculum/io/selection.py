@@ -1,21 +1,15 @@
 """Columns and rows picked by the user's words, in sample sheets and in tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
 from inoculum.io.text import find_column, name_key
 
 _REAL = ("", "0", "0.0", "false", "falsch", "no", "n", "f", "na", "real", "measured")
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, and how many more there are."""
-    texts = [str(name)[:120] for name in names]
-    more = f" and {len(texts) - most} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + more
 
 
 def named_column(cells: pd.DataFrame, name: str, origin: Path, option: str) -> str:
@@ -27,14 +21,14 @@ def named_column(cells: pd.DataFrame, name: str, origin: Path, option: str) -> s
     return found
 
 
-def rows_where(cells: pd.DataFrame, conditions: Sequence[str], origin: Path) -> pd.Series:
+def rows_where(cells: pd.DataFrame, conditions: Iterable[str], origin: Path) -> pd.Series:
     """Rows that meet --where: any of the values given for a column, for every column given."""
     matches: dict[str, pd.Series] = {}
-    for text in [conditions] if isinstance(conditions, str) else conditions:
+    for text in conditions:
         name, equals, value = text.partition("=")
         if not equals:
-            raise InputError(f"--where {text} is not COLUMN=VALUE.\nWrite it like strain=K12.")
-        name = named_column(cells, name, origin, "--where")
+            raise InputError(f"`--where {text}` is not COLUMN=VALUE.\nWrite it like strain=K12.")
+        name = named_column(cells, name, origin, "`--where`")
         column = cells[name].astype(str).fillna("")
         found = column == value.strip()
         if not found.any():
@@ -48,7 +42,7 @@ def rows_where(cells: pd.DataFrame, conditions: Sequence[str], origin: Path) -> 
         matches[name] = found | matches.get(name, False)
     kept = pd.DataFrame(matches, cells.index).all(axis=1)
     if not kept.any():
-        raise InputError(f"No row of {origin} meets every --where.\nGive fewer conditions.")
+        raise InputError(f"No row of {origin} meets every `--where`.\nGive fewer conditions.")
     return kept
 
 

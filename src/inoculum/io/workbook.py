@@ -30,7 +30,7 @@ def read_worksheet(path: Path, options: TextOptions) -> tuple[list[list[str]], s
         if not names:
             raise InputError(
                 f"{path} has no worksheet '{options.sheet}'.\n"
-                f"Give --sheet one of: {', '.join(book.sheet_names)}."
+                f"Give `--sheet` one of: {', '.join(book.sheet_names)}."
             )
         sheets = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
@@ -39,7 +39,7 @@ def read_worksheet(path: Path, options: TextOptions) -> tuple[list[list[str]], s
     sizes = {name: sum(len(row) - row.count("") for row in rows) for name, rows in sheets.items()}
     chosen = next(name for name in names if sizes[name] >= min(_COVER_CELLS, max(sizes.values())))
     others = ", ".join(name for name in names if name != chosen and sizes[name])
-    note = f"Read worksheet '{chosen}' of {path.name}; --sheet picks another ({others})."
+    note = f"Read worksheet '{chosen}' of {path.name}; `--sheet` picks another ({others})."
     return [[_as_text(cell) for cell in row] for row in sheets[chosen]], note if others else None
 
 

@@ -1,1 +1,5 @@
-"""Classifiers and regressors."""
+"""Classifiers and regressors, recipes that chain them, and their cross-validation."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.utils import check_random_state
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.features.components import principal_components
+from inoculum.core.linear import principal_components
 from inoculum.models.rbf import nearness_to_one
 from inoculum.models.targets import Classifier
 

@@ -4,7 +4,7 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.features.components import principal_components
+from inoculum.core.linear import principal_components
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 from inoculum.models.trees import mean_leaf_value, node_arrays
 

@@ -5,7 +5,7 @@ from sklearn.base import is_classifier
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
-from inoculum.features.components import principal_components
+from inoculum.core.linear import principal_components
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 
 EXACT_UP_TO = 2000

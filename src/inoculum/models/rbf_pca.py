@@ -3,7 +3,7 @@
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack
-from inoculum.features.components import principal_components
+from inoculum.core.linear import principal_components
 from inoculum.models.rbf import RBFNetwork
 
 

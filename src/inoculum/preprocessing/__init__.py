@@ -1,1 +1,5 @@
 """Reduction of raw records, and the fitted scaling and alignment that follow it."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

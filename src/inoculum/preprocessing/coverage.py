@@ -30,7 +30,7 @@ def narrowed(
         if lost > MOST_CUT or np.count_nonzero(cut.kept) < 2:
             raise InputError(
                 f"{fact} of {axis.name}.\n"
-                f"Leave it out, or keep only what they share with --crop {axis.name}=LOW:HIGH."
+                f"Leave it out, or keep only what they share with `--crop` {axis.name}=LOW:HIGH."
             )
         if lost > UNNOTICED:
             notes.append(f"{fact} of {axis.name}, so all were cut to {_span(axis, (low, high))}.")
@@ -52,7 +52,7 @@ def shortfalls(plan: Plan, extents: Sequence[Range], name: str, needed: bool) ->
         if needed and missing > MOST_FILLED:
             raise FailedRunError(
                 f"{fact}.\nMeasure it with the method of the training records, or train again "
-                f"with --crop {axis.name}=LOW:HIGH on the part that they share."
+                f"with `--crop` {axis.name}=LOW:HIGH on the part that they share."
             )
         if missing > UNNOTICED:
             notes.append(f"{fact}; its outermost values fill the rest.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.records import Axis, Kind
+from inoculum.data.records import Axis, Kind
 from inoculum.preprocessing.ranges import Range, inside
 from inoculum.preprocessing.resampling import SAME_POINT, step
 from inoculum.preprocessing.rip import Rip

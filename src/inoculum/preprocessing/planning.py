@@ -9,7 +9,7 @@ import numpy as np
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.core.records import Axis, Kind, Record
+from inoculum.data.records import Axis, Kind, Record
 from inoculum.preprocessing.plan import RELATIVE, AxisPlan, Grid, Plan
 from inoculum.preprocessing.ranges import Range, inside, overlap, parse_ranges
 from inoculum.preprocessing.resampling import step
@@ -31,7 +31,7 @@ def plan_reduction(record: Record, name: str, options: RecordOptions) -> Plan:
     time = given_rip_time(options)
     rip = find_rip(record, name, time) if mobility and options.rip != "keep" else None
     if time is not None and not mobility:
-        raise InputError(f"{name} is a {record.kind}, which has no RIP. Leave out --rip.")
+        raise InputError(f"{name} is a {record.kind}, which has no RIP. Leave out `--rip`.")
 
     crops, masks = _ranges(options, [axis.name for axis in record.axes], rip)
     plans = []
@@ -85,7 +85,7 @@ def given_rip_time(options: RecordOptions) -> float | None:
     except ValueError:
         time = math.nan
     if not 0 < time < math.inf:
-        raise InputError(f"--rip is '{options.rip}'. Give auto, keep, or a drift time in ms.")
+        raise InputError(f"`--rip` is '{options.rip}'. Give auto, keep, or a drift time in ms.")
     return time
 
 
@@ -93,8 +93,8 @@ def _ranges(
     options: RecordOptions, names: Sequence[str], rip: Rip | None
 ) -> tuple[list[list[Range]], list[list[Range]]]:
     """The crops and the masks of each axis, in the units of the reduced records."""
-    crops = parse_ranges(options.crop, "--crop", names)
-    masks = parse_ranges(options.mask, "--mask", names)
+    crops = parse_ranges(options.crop, "`--crop`", names)
+    masks = parse_ranges(options.mask, "`--mask`", names)
     if rip:
         crops[1], masks[1] = ([_relative(span, rip) for span in r[1]] for r in (crops, masks))
     return crops, masks
@@ -131,7 +131,7 @@ def _cropped(values: Vector, crops: Sequence[Range], name: str) -> Vector:
     if len(kept) < FEWEST_POINTS:
         raise InputError(
             f"Cropping {name} to {low:g}:{high:g} leaves nothing of an axis that runs from "
-            f"{values[0]:.4g} to {values[-1]:.4g}.\nGive --crop a range within that."
+            f"{values[0]:.4g} to {values[-1]:.4g}.\nGive `--crop` a range within that."
         )
     return kept
 
@@ -140,7 +140,7 @@ def _checked_masks(masks: Sequence[Range], values: Vector, name: str) -> tuple[R
     missed = any(low > values[-1] or high < values[0] for low, high in masks)
     if missed or (masks and np.count_nonzero(~inside(values, masks)) < FEWEST_POINTS):
         raise InputError(
-            f"--mask {'lies outside' if missed else 'covers all of'} {name}, which is kept from "
+            f"`--mask` {'lies outside' if missed else 'covers all of'} {name}, which is kept from "
             f"{values[0]:.4g} to {values[-1]:.4g}.\nGive it a part of that range."
         )
     return tuple(_clipped(span, values) for span in masks)
@@ -158,7 +158,7 @@ def _level(count: int, most: int, given: int | None, name: str) -> int:
     highest = max(0, int(math.log2(count / 4)))
     if not 0 <= given <= highest:
         raise InputError(
-            f"--level is {given}, and {name} has {count} points. Give 0 to {highest}, "
+            f"`--level` is {given}, and {name} has {count} points. Give 0 to {highest}, "
             "or leave it out."
         )
     return given

@@ -6,7 +6,7 @@ import numpy as np
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.core.records import RecordSet
+from inoculum.data.records import RecordSet
 from inoculum.preprocessing.coverage import shortfalls
 from inoculum.preprocessing.plan import AxisPlan, Plan
 from inoculum.preprocessing.planning import given_rip_time, plan_as_it_is, with_late_edits
@@ -28,11 +28,11 @@ def with_options(records: RecordSet, name: str, options: RecordOptions) -> Recor
     plan = plan_of(records)
     time = plan.rip.time if plan.rip and plan.fixed_rip else None
     changed = {
-        "--level": options.level not in (None, max(axis.level for axis in plan.axes)),
-        "--baseline": options.baseline not in (None, plan.baseline),
-        "--rip": given_rip_time(options) not in (None, time)
+        "`--level`": options.level not in (None, max(axis.level for axis in plan.axes)),
+        "`--baseline`": options.baseline not in (None, plan.baseline),
+        "`--rip`": given_rip_time(options) not in (None, time)
         or (options.rip == "keep" and plan.rip is not None),
-        "--channel": (options.channel or "").casefold() not in (plan.channel or "").casefold(),
+        "`--channel`": (options.channel or "").casefold() not in (plan.channel or "").casefold(),
     }
     if flags := [flag for flag, differs in changed.items() if differs]:
         raise InputError(

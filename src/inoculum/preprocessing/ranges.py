@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ from inoculum.core.errors import InputError
 Range: TypeAlias = tuple[float, float]
 
 
-def parse_ranges(texts: Sequence[str], flag: str, names: Sequence[str]) -> list[list[Range]]:
+def parse_ranges(texts: Iterable[str], flag: str, names: Sequence[str]) -> list[list[Range]]:
     """The ranges given for each of the named axes. An end that is left out is open."""
     ranges: list[list[Range]] = [[] for _ in names]
     for text in [texts] if isinstance(texts, str) else texts:

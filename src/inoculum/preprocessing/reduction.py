@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.records import Axis, Record
+from inoculum.data.records import Axis, Record
 from inoculum.preprocessing.baseline import remove_baseline
 from inoculum.preprocessing.plan import AxisPlan, Plan
 from inoculum.preprocessing.ranges import Range, inside

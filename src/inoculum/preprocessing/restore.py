@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.records import Axis, Record, RecordSet
+from inoculum.data.records import Axis, Record, RecordSet
 from inoculum.preprocessing.prepared import plan_of
 from inoculum.preprocessing.ranges import inside
 from inoculum.preprocessing.reduction import regridded

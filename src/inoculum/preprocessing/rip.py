@@ -6,7 +6,7 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import FailedRunError, InputError
-from inoculum.core.records import Record
+from inoculum.data.records import Record
 from inoculum.preprocessing.resampling import step
 
 SAMPLED_ROWS = 15
@@ -35,8 +35,8 @@ def find_rip(record: Record, name: str, time: float | None = None) -> Rip:
     if time is not None:
         if not drift.min() <= time <= drift.max():
             raise InputError(
-                f"--rip is {time:g} ms, and the drift times of {name} run from {drift.min():g} "
-                f"to {drift.max():g}.\nGive the drift time of the RIP, or leave out --rip."
+                f"`--rip` is {time:g} ms, and the drift times of {name} run from {drift.min():g} "
+                f"to {drift.max():g}.\nGive the drift time of the RIP, or leave out `--rip`."
             )
         return _measured(profile, drift, int(np.abs(drift - time).argmin()), time)
 
@@ -46,8 +46,8 @@ def find_rip(record: Record, name: str, time: float | None = None) -> Rip:
     if abs(profile[top]) <= least or top in (0, len(drift) - 1) or drift[top] <= 0:
         raise FailedRunError(
             f"{name} shows no reactant ion peak (RIP): no tall line runs through it.\n"
-            "If the run failed, leave it out. Otherwise give the RIP's drift time with --rip MS, "
-            "or train with --rip keep on files from which it was already cut."
+            "If the run failed, leave it out. Otherwise give the RIP's drift time with `--rip` MS, "
+            "or train with `--rip keep` on files from which it was already cut."
         )
     return _measured(profile, drift, top)
 

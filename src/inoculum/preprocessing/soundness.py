@@ -6,7 +6,7 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import FailedRunError, InputError
-from inoculum.core.records import Record
+from inoculum.data.records import Record
 from inoculum.preprocessing.plan import AxisPlan, Plan
 from inoculum.preprocessing.ranges import inside
 
@@ -75,5 +75,6 @@ def _check_unbroken(times: Vector, empty: Vector, name: str, axis: AxisPlan) -> 
     if holes.size:
         raise FailedRunError(
             f"{name} has a gap in its trace, at {holes.min():.6g} {axis.fine.unit}".strip() + ".\n"
-            f"Export it again, leave it out, or pass over the gap with --mask {axis.name}=LOW:HIGH."
+            "Export it again, leave it out, or pass over the gap with "
+            f"`--mask {axis.name}=LOW:HIGH`."
         )

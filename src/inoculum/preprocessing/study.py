@@ -11,11 +11,11 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.options import RecordOptions
 from inoculum.core.parallel import parallel_map
-from inoculum.core.records import RecordSet
+from inoculum.data.records import RecordSet
 from inoculum.io.checksums import checksum
 from inoculum.io.limits import MAX_VALUES
-from inoculum.io.source import Source
-from inoculum.io.study import Listing
+from inoculum.io.records.source import Source
+from inoculum.io.records.study import Listing
 from inoculum.preprocessing.coverage import narrowed, shortfalls
 from inoculum.preprocessing.plan import Plan
 from inoculum.preprocessing.planning import plan_reduction
@@ -130,7 +130,7 @@ def _compress_all(
     if len(sources) * np.prod(shape, dtype=float) > MAX_VALUES:
         raise InputError(
             f"{len(sources)} records of {' x '.join(map(str, shape))} points are more than "
-            f"{MAX_VALUES:,} values.\nRaise --level, or use --crop."
+            f"{MAX_VALUES:,} values.\nRaise `--level`, or use `--crop`."
         )
     stack = np.empty((len(sources), *shape), np.float32)
 
@@ -188,7 +188,7 @@ def _remarks(plan: Plan, readings: Mapping[int, Reading], sources: Sequence[Sour
 def _oddities(plan: Plan, reading: Reading) -> list[str]:
     remarks = ["empty cells were read as 0."] if reading.empty_cells else []
     if plan.channel and reading.channel and reading.channel != plan.channel:
-        remarks.append(f"the channel is {reading.channel}, not {plan.channel}. See --channel.")
+        remarks.append(f"the channel is {reading.channel}, not {plan.channel}. See `--channel`.")
     if plan.rip and reading.rip:
         if abs(reading.rip.time / plan.rip.time - 1) > OTHER_RIP:
             remarks.append(

@@ -14,7 +14,7 @@ MOST_DRIFT = 0.1
 def drift_knots(drift: float, runs: int, rng: np.random.Generator) -> Matrix:
     """For each run of one batch, the shifts of evenly spaced points, as shares of the run."""
     if not 0 <= drift <= MOST_DRIFT:
-        raise InputError(f"--drift is {drift:g}. Give a share of the run from 0 to {MOST_DRIFT}.")
+        raise InputError(f"`--drift` is {drift:g}. Give a share of the run from 0 to {MOST_DRIFT}.")
     batch, own = rng.uniform(-1, 1, KNOTS), rng.uniform(-1, 1, (runs, KNOTS))
     return drift * (BATCH_SHARE * batch + (1 - BATCH_SHARE) * own)
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.records import Axis, Record, RecordSet
-from inoculum.io.matrix import write_matrix
+from inoculum.data.records import Axis, Record, RecordSet
+from inoculum.io.records.matrix import write_matrix
+from inoculum.io.records.truth import SIMULATED_NOTE, write_truth
 from inoculum.io.text import write_frame
-from inoculum.io.truth import SIMULATED_NOTE, write_truth
 from inoculum.simulation.elution import drift_knots, drifted, tailing_peaks
 
 SPECIES = ("B. cereus", "B. licheniformis", "B. mycoides", "B. subtilis")

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.parallel import parallel_map
-from inoculum.core.records import RecordSet
-from inoculum.io.mea import write_mea
-from inoculum.io.truth import SIMULATED_NOTE, write_truth
+from inoculum.data.records import RecordSet
+from inoculum.io.records.mea import write_mea
+from inoculum.io.records.truth import SIMULATED_NOTE, write_truth
 from inoculum.preprocessing.plan import RELATIVE, AxisPlan, Grid, Plan
 from inoculum.preprocessing.rip import PEAK_REGION, Rip
 from inoculum.simulation import spectrometer

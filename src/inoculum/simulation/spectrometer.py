@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.records import Axis, Record
+from inoculum.data.records import Axis, Record
 from inoculum.preprocessing.resampling import step
 from inoculum.simulation.elution import tailing_peaks
 from inoculum.simulation.volatiles import RIP_HEIGHT, RUN_SECONDS, dimer_drift

@@ -13,11 +13,11 @@ from inoculum.core.arrays import Matrix
 
 # The names are part of the file format; the classes may move.
 STEPS = {
-    "model": "recipes.model:Model",
-    "confidence": "recipes.confidence:Confidence",
-    "novelty": "recipes.novelty:Novelty",
-    "roles": "core.table:Roles",
-    "table-encoder": "recipes.table_encoder:TableEncoder",
+    "model": "training.model:Model",
+    "confidence": "models.calibration:Confidence",
+    "novelty": "training.novelty:Novelty",
+    "roles": "data.table:Roles",
+    "table-encoder": "training.table_encoder:TableEncoder",
     "gaussian-imputer": "imputation.gaussian:GaussianImputer",
     "log-min-max": "preprocessing.scaling:LogMinMax",
     "registration": "preprocessing.registration:Registration",

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zipfile import ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
@@ -9,15 +10,17 @@ import numpy as np
 from inoculum import __version__
 from inoculum.core.arrays import Matrix
 from inoculum.core.errors import InputError
-from inoculum.recipes.model import Model
-from inoculum.recipes.pipeline import Inputs
+from inoculum.models.recipe import Inputs
 from inoculum.store.encoding import decode, encode
+
+if TYPE_CHECKING:
+    from inoculum.training.model import Model
 
 FORMAT_VERSION = 1
 DOCUMENT = "model.json"
 
 
-def save_model(model: Model, probe: Inputs, path: Path) -> None:
+def save_model(model: "Model", probe: Inputs, path: Path) -> None:
     """`probe` is a sample or two, whose outputs every later load must repeat."""
     with ZipFile(path, "w") as archive:
 
@@ -36,7 +39,7 @@ def save_model(model: Model, probe: Inputs, path: Path) -> None:
         archive.writestr(ZipInfo(DOCUMENT), json.dumps(document))
 
 
-def load_model(path: str | Path) -> Model:
+def load_model(path: str | Path) -> "Model":
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give the model.inoculum that `train` wrote.")
@@ -51,7 +54,7 @@ def load_model(path: str | Path) -> Model:
         ) from error
 
 
-def _load(path: Path) -> Model:
+def _load(path: Path) -> "Model":
     with ZipFile(path) as archive:
         # Nothing is compressed and each array is read once, so the file's size bounds memory.
         members = {member.filename: member for member in archive.infolist()}

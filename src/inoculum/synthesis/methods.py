@@ -43,8 +43,9 @@ def record_sampler(
         return LatentGaussian(autoencoder=coder, random_state=seed)
     if encoded:
         raise InputError(
-            f"The method {method} has no autoencoder, so --autoencoder, --latent-size, --steps "
-            "and --device do not apply.\nLeave them out, or pass --method latent-gaussian."
+            f"The method {method} has no autoencoder, so `--autoencoder`, `--latent-size`, "
+            "`--steps` "
+            "and `--device` do not apply.\nLeave them out, or pass `--method` latent-gaussian."
         )
     return METHODS[method](drifts=drifts, random_state=seed)
 

@@ -1,68 +1,50 @@
-"""How many synthetic records of each class a user asks for."""
+"""What can be asked of `synthesize`."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
 
-import numpy as np
-from numpy.random import Generator
-
-from inoculum.core.arrays import Vector
-from inoculum.core.errors import InputError
-from inoculum.io.selection import listed
-from inoculum.synthesis.record_sampler import evenly, spread_parents
-
-MOST_RECORDS = 100_000
-MOST_VALUES = 1_000_000_000
+from inoculum.core.options import OUTPUT, AutoencoderName, Data, DataOptions, File, Ranges, TaskName
 
 
 @dataclass(frozen=True)
-class Request:
-    """`factor` times the real records, or `count`, of all classes or of `label`; or `balance`."""
+class SynthesizeRequest(DataOptions):
+    """Make synthetic records or rows.
 
+    Args:
+        data: A folder of records, prepared records or a table.
+        out: For records, a folder, FILE.nc or FILE.csv. For a table, a file. It gets only what
+            was made.
+        method: For records: registered-draws (the default), latent-gaussian or warp. For a table:
+            trees (the default), tgan, tgan-skip, tgan-wgan-gp or tgan-skip-wgan-gp.
+        factor: Synthetic records or rows for each real one.
+        count: How many to make, in place of `--factor`.
+        label: Make only this class.
+        balance: Make what brings each class up to the largest.
+        format: Of the records in a folder; mea for ion mobility and csv for the rest by default.
+        task: What the labels of records hold; inferred by default.
+        autoencoder: The stage behind latent-gaussian; linear by default.
+        latent_size: Its d; 32 by default.
+        given: COLUMN=VALUE or COLUMN=LOW:HIGH, for every synthetic row of a table.
+        every: Time step of synthetic batches, such as 6h.
+        imputer: With `--every`, the method of `impute` that fills the finer grid of a table.
+        steps: Budget of training steps for a neural method.
+        device: Where a neural method trains, such as cuda.
+    """
+
+    data: Data
+    out: File | None = field(default=None, metadata=OUTPUT)
+    _: KW_ONLY
+    method: str | None = None
     factor: float = 1.0
     count: int | None = None
     label: str | None = None
     balance: bool = False
-
-    def __post_init__(self) -> None:
-        if not 0 < self.factor <= MOST_RECORDS:
-            raise InputError(
-                f"--factor is {self.factor:g}. Give a number above 0 and at most {MOST_RECORDS:,}."
-            )
-        if self.count is not None and self.count < 1:
-            raise InputError(f"--count is {self.count}. Give 1 or more.")
-        if (self.factor != 1) + (self.count is not None) + self.balance > 1:
-            raise InputError("--factor, --count and --balance each set the number. Give only one.")
-
-    def parents(self, y: Vector, classes: list[str], points: int, rng: Generator) -> Vector:
-        """For each record to make, of `points` values, a real one whose class it is to have."""
-        if not classes and (self.balance or self.label is not None):
-            raise InputError(
-                "--balance and --label need classes, and these records have none.\n"
-                "Leave them out, label the records, or pass --task classes."
-            )
-        pool = np.arange(len(y)) if self.label is None else self._members(y, classes)
-        if not self.balance:
-            count = _checked(self.count or max(1, round(self.factor * len(pool))), points)
-            return pool[spread_parents(y[pool], count, rng)]
-
-        sizes = np.bincount(y)
-        lacking = {code: int(sizes.max() - sizes[code]) for code in np.unique(y[pool])}
-        if not _checked(sum(lacking.values()), points):
-            raise InputError("The classes are already as large as the largest. Use --factor.")
-        members = (rng.permutation(np.flatnonzero(y == code)) for code in lacking)
-        return np.concatenate(list(map(evenly, members, lacking.values())))
-
-    def _members(self, y: Vector, classes: list[str]) -> Vector:
-        if self.label not in classes:
-            raise InputError(f"No record has the label '{self.label}'.\nUse {listed(classes, 20)}.")
-        return np.flatnonzero(y == classes.index(self.label))
-
-
-def _checked(count: int, points: int) -> int:
-    most = min(MOST_RECORDS, MOST_VALUES // points)
-    if count > most:
-        raise InputError(
-            f"{count:,} synthetic records are more than the limit of {most:,} of this size.\n"
-            "Ask for fewer, in several runs with different values of --seed if need be."
-        )
-    return count
+    format: Literal["mea", "csv"] | None = None
+    task: TaskName | None = None
+    autoencoder: AutoencoderName | None = None
+    latent_size: int | None = None
+    given: Ranges = ()
+    every: str | float | None = None
+    imputer: str | None = None
+    steps: int | None = None
+    device: str = "cpu"

@@ -72,7 +72,7 @@ class DoubleAutoencoder(StackTransformer):
         """Refuse settings that cannot work, before any data is read."""
         if self.stage not in STAGES:
             raise InputError(f"{self.stage!r} is no autoencoder. Choose from {', '.join(STAGES)}.")
-        for flag, value in (("--latent-size", self.latent_size), ("--steps", self.steps)):
+        for flag, value in (("`--latent-size`", self.latent_size), ("`--steps`", self.steps)):
             if value is not None and value < 1:
                 raise InputError(f"{flag} is {value}. Give 1 or more, or leave it out.")
         if self.stage in NEURAL_STAGES:
@@ -80,8 +80,9 @@ class DoubleAutoencoder(StackTransformer):
             _module("training").find_device(self.device)
         elif self.steps is not None or self.device != "cpu":
             raise InputError(
-                "--steps and --device are for neural autoencoders; the linear one needs neither.\n"
-                f"Add --autoencoder {' or '.join(NEURAL_STAGES)}, or leave them out."
+                "`--steps` and `--device` are for neural autoencoders; the linear one needs "
+                "neither.\n"
+                f"Add `--autoencoder` {' or '.join(NEURAL_STAGES)}, or leave them out."
             )
 
     def fit(self, X: Stack, y: Vector | None = None, groups: Vector | None = None) -> Self:

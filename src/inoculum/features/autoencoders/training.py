@@ -24,7 +24,7 @@ def find_device(name: str) -> torch.device:
     if name not in present:
         raise InputError(
             f"PyTorch finds no device {name!r} on this machine, only {', '.join(present)}.\n"
-            "Leave out --device, or install a build of PyTorch for your GPU."
+            "Leave out `--device`, or install a build of PyTorch for your GPU."
         )
     return torch.device(name)
 

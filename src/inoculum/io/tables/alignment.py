@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from inoculum.core.courses import JOINT, time_candidates
 from inoculum.core.errors import InputError
-from inoculum.core.table import Roles
-from inoculum.io.selection import listed
+from inoculum.core.notes import listed
+from inoculum.data.course_roles import JOINT, time_candidates
+from inoculum.data.table import Roles
 from inoculum.io.tables.merging import OTHER
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.text import name_key
@@ -65,7 +65,7 @@ def _with_earlier_taxa(
     if not any(name in cells for name in taxa if name != OTHER):
         raise InputError(
             f"{path} has none of the expected taxa: {listed(taxa)}.\n"
-            "Read it with the same --rank and --taxonomy as the earlier table."
+            "Read it with the same `--rank` and `--taxonomy` as the earlier table."
         )
     cells = _with_columns(cells, [name for name in taxa if name not in cells], 0.0)
     if new and OTHER not in taxa:

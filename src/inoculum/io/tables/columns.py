@@ -8,10 +8,10 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
 from inoculum.core.options import TextOptions
-from inoculum.core.roles import NUMBER_ROLES, TEXT_ROLES
-from inoculum.core.times import words_of
-from inoculum.io.selection import listed
+from inoculum.data.roles import NUMBER_ROLES, TEXT_ROLES
+from inoculum.data.times import words_of
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.words import GAP, read_words
 from inoculum.io.text import name_key, parse_numbers
@@ -94,7 +94,7 @@ def _as_numbers(
         if not all(map(GAP.fullmatch, words)):
             raise InputError(
                 f"{sheet.path}: column '{cells.name}' should hold numbers, but holds text such as "
-                f"'{max(words, key=bool)}'.\nCorrect its cells, or leave it out with --ignore."
+                f"'{max(words, key=bool)}'.\nCorrect its cells, or leave it out with `--ignore`."
             )
     return read
 

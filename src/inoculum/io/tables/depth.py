@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.table import Roles, put
-from inoculum.io.selection import listed
+from inoculum.core.notes import listed
+from inoculum.data.table import Roles, put
 from inoculum.io.tables.sheet import Sheet
 
 # Below either, one read is a large share or the library has failed.
@@ -19,8 +19,8 @@ def screen_depth(
     if not roles.has_reads:
         if min_depth:
             raise InputError(
-                f"--min-depth needs read counts, and none were recognised in {sheet.path}.\n"
-                "Name them with --role FIRST:LAST=part, or leave it out."
+                f"`--min-depth` needs read counts, and none were recognised in {sheet.path}.\n"
+                "Name them with `--role` FIRST:LAST=part, or leave it out."
             )
         return frame, []
     parts = list(roles.parts)
@@ -30,13 +30,13 @@ def screen_depth(
     if min_depth and not (depth >= limit).any():
         raise InputError(
             f"No sample of {sheet.path} has {min_depth} reads; the deepest has {depth.max():.0f}.\n"
-            "Lower --min-depth."
+            "Lower `--min-depth`."
         )
     if not shallow.any() or min_depth == 0:
         return frame, []
     names = frame["sample"] if "sample" in frame else "row " + (frame.index + 1).astype(str)
     found = f"{shallow.sum()} samples have fewer than {limit} reads ({listed(names[shallow], 5)})"
     if not min_depth:
-        return frame, [f"{found}. --min-depth treats such samples as missing."]
+        return frame, [f"{found}. `--min-depth` treats such samples as missing."]
     blanked = put(frame, frame[parts].mask(shallow, axis=0))
     return blanked, [f"{found}; their counts are treated as missing."]

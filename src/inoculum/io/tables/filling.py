@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from inoculum.core.table import Table, batch_names
+from inoculum.data.table import Table, batch_names
 from inoculum.io.tables.marks import FIELDS, row_keys
 from inoculum.io.tables.writing import merge_cells
 

@@ -6,11 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from inoculum.core.courses import JOINT, follows_time, guess_batch, guess_courses, time_candidates
 from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
 from inoculum.core.options import TextOptions
-from inoculum.core.times import likeness_to_time
-from inoculum.io.selection import listed
+from inoculum.data.course_roles import (
+    JOINT,
+    follows_time,
+    guess_batch,
+    guess_courses,
+    time_candidates,
+)
+from inoculum.data.times import likeness_to_time
 from inoculum.io.tables.columns import as_text
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.times import Times, looks_like_times, read_times
@@ -88,7 +94,7 @@ def course_faults(
         InputError(
             f"{path}: '{name}' is empty in row "
             f"{listed(frame.index[frame[name].isna()] + 1)}.\n"
-            "Fill it in, remove the row, or choose rows with --where."
+            "Fill it in, remove the row, or choose rows with `--where`."
         )
         for name in keys
         if frame[name].isna().any()
@@ -102,7 +108,7 @@ def course_faults(
             InputError(
                 f"{path}: {time} {repeated[time].iloc[0]:g}{where} is repeated, "
                 f"in rows {listed(rows + 1)}.\nCorrect or average them, or name the columns that "
-                "tell the courses apart, as in --group batch,replicate."
+                "tell the courses apart, as in `--group` batch,replicate."
             )
         )
     return faults

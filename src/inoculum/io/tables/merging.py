@@ -8,11 +8,11 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
-from inoculum.core.parts import total_of
-from inoculum.core.table import Table
+from inoculum.data.part_roles import total_of
+from inoculum.data.table import Table
 from inoculum.io.limits import MAX_CELLS, check_size
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.tables.taxa import Profile, merge_at, rank_named, sample_name
+from inoculum.io.taxa.profile import Profile, merge_at, rank_named, sample_name
 from inoculum.io.text import find_column, name_key
 
 OTHER = "Other"
@@ -44,7 +44,7 @@ def merge_profiles(profiles: dict[Path, Profile], data: Path, options: TableOpti
     if "sample" in samples:
         roles["sample"] = "identifier"
     kind = f"taxa at the rank of {rank}" if rank else "features"
-    hint = "; --rank merges them" if rank is None and first.lineages else ""
+    hint = "; `--rank` merges them" if rank is None and first.lineages else ""
     notes = [f"Read {len(taxa)} {kind} ({first.format}){hint}."]
     notes += dict.fromkeys(note for profile in profiles.values() for note in profile.notes)
     return Sheet(pd.concat([samples, amounts], axis=1), data, roles, tuple(profiles), tuple(notes))
@@ -97,8 +97,8 @@ def commonest_parts(table: Table, top: int, path: Path) -> list[str]:
     """The `top` parts with the largest mean share, so that deep samples count no more."""
     if top < 1 or not table.roles.parts:
         raise InputError(
-            f"--top needs a number from 1 up, and taxa or other parts of a whole in {path}.\n"
-            "If they were not recognised, name them with --role FIRST:LAST=part."
+            f"`--top` needs a number from 1 up, and taxa or other parts of a whole in {path}.\n"
+            "If they were not recognised, name them with `--role` FIRST:LAST=part."
         )
     parts = table.frame[list(table.roles.parts)]
     shares = parts.div(parts.sum(axis=1), axis=0).mean().drop(OTHER, errors="ignore")

@@ -6,14 +6,15 @@ from pathlib import PureWindowsPath
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
 from inoculum.core.options import TableOptions
-from inoculum.core.roles import names_an_identifier
+from inoculum.data.roles import names_an_identifier
 from inoculum.io.numbers import is_number
-from inoculum.io.selection import listed, named_column
+from inoculum.io.selection import named_column
 from inoculum.io.tables.columns import as_text
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.tables.taxa import sample_name
 from inoculum.io.tables.words import GAP
+from inoculum.io.taxa.profile import sample_name
 from inoculum.io.text import find_column, name_key
 
 
@@ -25,7 +26,7 @@ def join_metadata(sheet: Sheet, metadata: Sheet, options: TableOptions) -> Sheet
     if repeated.any():
         raise InputError(
             f"{metadata.path}: '{metadata.cells[theirs][repeated].iloc[0]}' stands in more than "
-            f"one row of column '{theirs}'.\nKeep one row, or name another column with --id."
+            f"one row of column '{theirs}'.\nKeep one row, or name another column with `--id`."
         )
     used = their_keys.isin(keys.dropna())
     added = metadata.cells[used].set_axis(their_keys[used]).drop(columns=theirs)
@@ -55,7 +56,7 @@ def join_metadata(sheet: Sheet, metadata: Sheet, options: TableOptions) -> Sheet
 
 def _matching_columns(sheet: Sheet, metadata: Sheet, options: TableOptions) -> tuple[str, str]:
     theirs = (
-        [named_column(metadata.cells, options.id, metadata.path, "--id")]
+        [named_column(metadata.cells, options.id, metadata.path, "`--id`")]
         if options.id
         else list(metadata.cells)
     )
@@ -76,7 +77,8 @@ def _matching_columns(sheet: Sheet, metadata: Sheet, options: TableOptions) -> t
     if not scores:
         raise InputError(
             f"Nothing in {metadata.path} ({listed(theirs)}) matches the samples of {sheet.path}, "
-            f"such as '{sheet.cells.iloc[0, 0]}'.\nSpell them alike, or name the column with --id."
+            f"such as '{sheet.cells.iloc[0, 0]}'.\n"
+            "Spell them alike, or name the column with `--id`."
         )
     # One stray match in a column without repeats is not better than a key with one repeat.
     most = max(count for _, count, _ in scores.values())

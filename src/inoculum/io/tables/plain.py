@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
 from inoculum.io.numbers import is_number
-from inoculum.io.selection import listed
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.words import GAP
 

@@ -6,22 +6,22 @@ from pathlib import Path
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
 from inoculum.core.options import TableOptions
 from inoculum.io.content import suffix_of
-from inoculum.io.folders import find_files, is_sheet
-from inoculum.io.selection import listed
-from inoculum.io.tables.biom import read_biom
-from inoculum.io.tables.bracken import read_bracken
-from inoculum.io.tables.feature_rows import read_feature_rows
-from inoculum.io.tables.kraken import read_kraken
+from inoculum.io.records.folders import find_files, is_sheet
 from inoculum.io.tables.marks import with_attached_marks, with_marks_file
 from inoculum.io.tables.merging import merge_profiles, stack_sheets
 from inoculum.io.tables.metadata import join_metadata
-from inoculum.io.tables.metaphlan import read_metaphlan
 from inoculum.io.tables.plain import frame_sheet, plain_sheet
-from inoculum.io.tables.qiime import read_artifact, read_levels, with_taxonomy
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.tables.taxa import Profile
+from inoculum.io.taxa.biom import read_biom
+from inoculum.io.taxa.bracken import read_bracken
+from inoculum.io.taxa.feature_rows import read_feature_rows
+from inoculum.io.taxa.kraken import read_kraken
+from inoculum.io.taxa.metaphlan import read_metaphlan
+from inoculum.io.taxa.profile import Profile
+from inoculum.io.taxa.qiime import read_artifact, read_levels, with_taxonomy
 from inoculum.io.text import read_frame
 from inoculum.io.workbook import WORKBOOKS
 
@@ -69,14 +69,16 @@ def _combine(files: list[Path], data: Path, options: TableOptions) -> Sheet:
     sheets = [item for item in read.values() if isinstance(item, Sheet)]
     if not profiles:
         if options.rank or options.taxonomy:
-            raise InputError(f"{data} names no lineages.\nLeave out --rank and --taxonomy.")
+            raise InputError(f"{data} names no lineages.\nLeave out `--rank` and `--taxonomy`.")
         return sheets[0] if len(sheets) == 1 else stack_sheets(sheets, data)
     taxonomy = (Path(options.taxonomy),) if options.taxonomy else ()
     for path in taxonomy:
         profiles = {file: with_taxonomy(one, path, options) for file, one in profiles.items()}
     sheet = merge_profiles(profiles, data, options)
     skipped = listed(other.path.name for other in sheets)
-    note = (f"Not read, as they list no taxa: {skipped}. --metadata joins one.",) if sheets else ()
+    note = (
+        (f"Not read, as they list no taxa: {skipped}. `--metadata` joins one.",) if sheets else ()
+    )
     return replace(sheet, files=sheet.files + taxonomy, notes=sheet.notes + note)
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
 from inoculum.core.options import TableOptions
-from inoculum.core.roles import ROLES
-from inoculum.io.selection import listed, named_column
+from inoculum.data.roles import ROLES
+from inoculum.io.selection import named_column
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.text import find_column, name_key
 
@@ -33,14 +34,14 @@ def given_roles(sheet: Sheet, options: TableOptions) -> dict[str, str]:
     for text in [options.role] if isinstance(options.role, str) else options.role:
         names, _, role = text.rpartition("=")
         if not names or name_key(role) not in ROLES:
-            raise InputError(f"--role {text} is not COLUMN=ROLE.\nRoles are: {', '.join(ROLES)}.")
-        roles |= dict.fromkeys(columns_named(sheet, [names], "--role"), name_key(role))
+            raise InputError(f"`--role {text}` is not COLUMN=ROLE.\nRoles are: {', '.join(ROLES)}.")
+        roles |= dict.fromkeys(columns_named(sheet, [names], "`--role`"), name_key(role))
     if options.group:
         whole = find_column(sheet.cells, options.group)
         names = whole or options.group.replace("+", ",")
-        roles |= dict.fromkeys(columns_named(sheet, [names], "--group"), "batch")
+        roles |= dict.fromkeys(columns_named(sheet, [names], "`--group`"), "batch")
     if options.time:
-        time = named_column(sheet.cells, options.time, sheet.path, "--time")
+        time = named_column(sheet.cells, options.time, sheet.path, "`--time`")
         # Samples that are grouped by their day have no course of time within a group.
         roles[time] = "batch" if roles.get(time) == "batch" else "time"
     times = [name for name, role in roles.items() if role == "time"]
@@ -50,8 +51,8 @@ def given_roles(sheet: Sheet, options: TableOptions) -> dict[str, str]:
 
 
 def used_columns(sheet: Sheet, options: TableOptions, needed: Iterable[str]) -> list[str]:
-    wanted = set(columns_named(sheet, options.columns, "--columns") or sheet.cells)
-    wanted = wanted - set(columns_named(sheet, options.ignore, "--ignore")) | set(needed)
+    wanted = set(columns_named(sheet, options.columns, "`--columns`") or sheet.cells)
+    wanted = wanted - set(columns_named(sheet, options.ignore, "`--ignore`")) | set(needed)
     if not wanted:
-        raise InputError(f"No column of {sheet.path} is left.\nCheck --columns and --ignore.")
+        raise InputError(f"No column of {sheet.path} is left.\nCheck `--columns` and `--ignore`.")
     return [name for name in sheet.cells if name in wanted]

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
+from inoculum.core.notes import listed
 from inoculum.core.options import TextOptions
-from inoculum.core.parts import CONDITIONS
-from inoculum.core.times import words_of
+from inoculum.data.part_roles import CONDITIONS
+from inoculum.data.times import words_of
 from inoculum.io.numbers import with_exponent
-from inoculum.io.selection import listed
 from inoculum.io.text import parse_numbers
 
 GAP = re.compile(

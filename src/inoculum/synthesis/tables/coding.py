@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.table import Roles, put
-from inoculum.features.shares import to_shares
+from inoculum.data.parts import to_shares
+from inoculum.data.table import Roles, put
 from inoculum.imputation.gaussian import GaussianImputer
 from inoculum.synthesis.record_sampler import evenly
 from inoculum.synthesis.tables.courses import Courses

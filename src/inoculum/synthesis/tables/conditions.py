@@ -9,9 +9,10 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.table import Roles
-from inoculum.features.shares import to_shares
-from inoculum.io.selection import listed, named_column
+from inoculum.core.notes import listed
+from inoculum.data.parts import to_shares
+from inoculum.data.table import Roles
+from inoculum.io.selection import named_column
 from inoculum.io.text import name_key
 
 # For each column, the levels or the (low, high) ranges of which a row must have one.
@@ -26,14 +27,14 @@ def parse_conditions(
         name, equals, value = text.partition("=")
         if not equals:
             raise InputError(
-                f"--given {text} is not COLUMN=VALUE or COLUMN=LOW:HIGH.\n"
+                f"`--given {text}` is not COLUMN=VALUE or COLUMN=LOW:HIGH.\n"
                 "Write it like strain=K12 or pH=3.5:4."
             )
-        name = named_column(frame, name, origin, "--given")
+        name = named_column(frame, name, origin, "`--given`")
         if name == roles.batch or name in roles.identifiers:
             raise InputError(
                 f"Synthetic rows get a new {name}, so it cannot be given.\n"
-                f"To learn from those rows alone, use --where {text}."
+                f"To learn from those rows alone, use `--where` {text}."
             )
         choice = _level(frame[name], value) if name in roles.categories else _range(name, value)
         conditions.setdefault(name, []).append(choice)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.courses import naming_columns
-from inoculum.core.table import Roles, put
-from inoculum.features.shares import from_shares
+from inoculum.data.course_roles import naming_columns
+from inoculum.data.parts import from_shares
+from inoculum.data.table import Roles, put
 
 MOST_DECIMALS = 9
 

@@ -39,8 +39,8 @@ def table_method(
     if name == DEFAULT:
         if steps is not None or device != "cpu":
             raise InputError(
-                f"The method {name} is not neural, so --steps and --device do not apply.\n"
-                "Leave them out, or pass --method tgan-skip-wgan-gp."
+                f"The method {name} is not neural, so `--steps` and `--device` do not apply.\n"
+                "Leave them out, or pass `--method` tgan-skip-wgan-gp."
             )
         return Recombiner
     if name not in GANS:
@@ -48,7 +48,7 @@ def table_method(
             f"{name!r} is no method for tables. Choose from {', '.join([DEFAULT, *GANS])}."
         )
     if steps is not None and steps < 1:
-        raise InputError(f"--steps is {steps}. Give 1 or more, or leave it out.")
+        raise InputError(f"`--steps` is {steps}. Give 1 or more, or leave it out.")
     import_extra("torch", "neural", f"The method {name}")
     from inoculum.features.autoencoders.training import find_device
     from inoculum.synthesis.tables.gan.training import trained_gan

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.random import Generator
 
 from inoculum.core.errors import InputError
-from inoculum.core.table import Roles
-from inoculum.synthesis.request import Request
+from inoculum.data.table import Roles
+from inoculum.synthesis.amount import Amount
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.conditions import Conditions, meeting, parse_conditions
 from inoculum.synthesis.tables.guarantees import conform, rename
@@ -28,7 +28,7 @@ class Order:
 
 
 def plan_orders(
-    request: Request,
+    request: Amount,
     given: list[str],
     target: str | None,
     frame: pd.DataFrame,
@@ -37,7 +37,7 @@ def plan_orders(
 ) -> list[Order]:
     """One order, or with `balance` one for each scarce class. A factor counts the rows like it."""
     if target is None and (request.balance or request.label is not None):
-        raise InputError(f"{origin} has no column 'label'.\nName the classes' with --target.")
+        raise InputError(f"{origin} has no column 'label'.\nName the classes' with `--target`.")
     labelled = [] if request.label is None else [f"{target}={request.label}"]
     conditions = parse_conditions([*given, *labelled], frame, roles, origin)
     if request.balance:
@@ -51,7 +51,7 @@ def plan_orders(
     if total > most:
         raise InputError(
             f"{total:,} synthetic rows are more than the limit of {most:,} of this width.\n"
-            "Ask for fewer, in several runs with different values of --seed if need be."
+            "Ask for fewer, in several runs with different values of `--seed` if need be."
         )
     return orders
 
@@ -60,8 +60,8 @@ def _balancing(labels: pd.Series, conditions: Conditions, roles: Roles) -> list[
     name, sizes = str(labels.name), labels.value_counts()
     if name not in roles.categories:
         raise InputError(
-            f"--balance needs classes, and {name} holds none.\n"
-            f"If its values are classes, pass --role {name}=category."
+            f"`--balance` needs classes, and {name} holds none.\n"
+            f"If its values are classes, pass `--role` {name}=category."
         )
     orders = [
         Order(conditions | {name: [level]}, int(sizes.max() - size))
@@ -69,7 +69,7 @@ def _balancing(labels: pd.Series, conditions: Conditions, roles: Roles) -> list[
         if size < sizes.max() and level in conditions.get(name, [level])
     ]
     if not orders:
-        raise InputError("The classes are already as large as the largest. Use --factor.")
+        raise InputError("The classes are already as large as the largest. Use `--factor`.")
     return orders
 
 
@@ -100,6 +100,6 @@ def fill_orders(
             if empty_rounds == MOST_EMPTY_ROUNDS:
                 raise InputError(
                     "This method makes hardly any rows that meet what is asked for.\n"
-                    "Widen the condition, or leave out --method."
+                    "Widen the condition, or leave out `--method`."
                 )
     return rename(pd.concat(pieces, ignore_index=True), np.concatenate(batches), real, roles)

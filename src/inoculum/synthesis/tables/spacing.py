@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.distances import nearest_distances
 from inoculum.imputation.base import centre_and_scale
-from inoculum.metrics.nearness import nearest_distances
 from inoculum.synthesis.tables.blending import Blender, closed
 from inoculum.synthesis.tables.coding import Coded
 

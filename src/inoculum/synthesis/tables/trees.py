@@ -10,8 +10,8 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from inoculum.core.arrays import Vector
-from inoculum.core.roles import assign_roles, infer_roles
-from inoculum.core.table import Roles
+from inoculum.data.roles import assign_roles, infer_roles
+from inoculum.data.table import Roles
 from inoculum.synthesis.tables.coding import encode
 from inoculum.synthesis.tables.guarantees import conform, rename
 from inoculum.synthesis.tables.recombination import Recombiner

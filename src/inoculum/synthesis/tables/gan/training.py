@@ -7,12 +7,12 @@ import torch
 from numpy.random import Generator
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.distances import Discrepancy
 from inoculum.core.errors import InputError
-from inoculum.core.progress import track
+from inoculum.core.parallel import track
 from inoculum.features.autoencoders.training import repeatable
 from inoculum.imputation.base import centre_and_scale
 from inoculum.imputation.layout import common_levels, indicators
-from inoculum.metrics.discrepancy import Discrepancy
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.gan.game import Game
 from inoculum.synthesis.tables.gan.mixtures import MixtureCode
@@ -40,7 +40,8 @@ class Gan:
         if len(coded.names) > MOST_COLUMNS:
             raise InputError(
                 f"The GANs take at most {MOST_COLUMNS} columns, and the table has "
-                f"{len(coded.names):,}.\nKeep fewer with --top or --columns, or leave out --method."
+                f"{len(coded.names):,}.\n"
+                "Keep fewer with `--top` or `--columns`, or leave out `--method`."
             )
         self.code, self.device = MixtureCode(coded, rng), device
         real = torch.tensor(self.code.encode(coded.values), dtype=torch.float32, device=device)
@@ -107,7 +108,7 @@ def trained_gan(
             if gan.stalled:
                 break
     best = min(gan.history, key=gan.history.__getitem__)
-    ending = "the rows no longer improved" if gan.stalled else "the budget of --steps was spent"
+    ending = "the rows no longer improved" if gan.stalled else "the budget of `--steps` was spent"
     gan.notes.append(
         f"After {gan.game.steps} steps {ending}; the generator of step {best} is used."
     )

@@ -1,0 +1,78 @@
+"""Principal components of few records with many points."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+from sklearn.utils.extmath import randomized_svd
+
+from inoculum.core.arrays import Matrix, Vector
+
+EXACT_UP_TO, APPROXIMATE_COUNT = 1000, 100
+BLOCK = 2048
+
+
+class Components(NamedTuple):
+    axes: Matrix  # of unit length, as rows
+    shares: Vector  # of the variance
+    scores: Matrix
+
+
+def principal_components(X: Matrix, variance: float) -> Components:
+    """The fewest components, about the mean of `X`, that explain `variance`.
+
+    The smaller of the two Gram matrices is decomposed. When both are large, only the first
+    100 axes are sought, by a randomised method.
+    """
+    if len(X) <= EXACT_UP_TO and len(X) < X.shape[1]:
+        gram = sum((block @ block.T for block in _centred_blocks(X)), np.zeros((len(X), len(X))))
+        vectors, sizes, shares = _leading(gram, variance, X.dtype)
+        axes = np.empty((len(sizes), X.shape[1]), X.dtype)
+        for at, block in enumerate(_centred_blocks(X)):
+            axes[:, at * BLOCK : (at + 1) * BLOCK] = (vectors / sizes).T @ block
+        return Components(axes, shares, vectors * sizes)
+
+    centred = X - X.mean(axis=0)
+    if X.shape[1] <= EXACT_UP_TO:
+        vectors, _, shares = _leading(centred.T @ centred, variance, X.dtype)
+        return Components(vectors.T, shares, centred @ vectors)
+
+    left, sizes, axes = randomized_svd(centred, APPROXIMATE_COUNT, n_iter=2, random_state=0)
+    shares = sizes**2 / np.einsum("ij,ij->", centred, centred)
+    count = _needed(shares, variance)
+    return Components(axes[:count], shares[:count], (left * sizes)[:, :count])
+
+
+def _centred_blocks(X: Matrix) -> Iterator[Matrix]:
+    """A centred copy of all the columns at once would take longer than the products do."""
+    for start in range(0, X.shape[1], BLOCK):
+        block = X[:, start : start + BLOCK]
+        yield block - block.mean(axis=0)
+
+
+def _leading(gram: Matrix, variance: float, dtype: np.dtype) -> tuple[Matrix, Vector, Vector]:
+    """Eigenvectors as columns, singular values and shares of the variance."""
+    powers, vectors = np.linalg.eigh(gram.astype(float))
+    powers, vectors = np.maximum(powers[::-1], 1e-30), vectors[:, ::-1]
+    shares = powers / powers.sum()
+    count = _needed(shares, variance)
+    return vectors[:, :count].astype(dtype), np.sqrt(powers[:count]).astype(dtype), shares[:count]
+
+
+def _needed(shares: Vector, variance: float) -> int:
+    """Components that are only rounding error are never counted."""
+    enough = int(np.searchsorted(np.cumsum(shares), variance, side="right")) + 1
+    return max(1, min(enough, int(np.count_nonzero(shares > 1e-7))))
+
+
+def blending_weights(errors: Matrix, prior: Vector, pull: float, firmness: float) -> Vector:
+    """Weights that are not negative and sum to 1, for `errors` of shape (cases, learners).
+
+    A larger `pull` keeps them nearer to `prior`. Their sum enters the least squares as one more
+    equation, whose `firmness` must far outweigh the errors.
+    """
+    system = np.vstack([errors, pull * np.eye(len(prior)), np.full(len(prior), firmness)])
+    aim = np.concatenate([np.zeros(len(errors)), pull * prior, [firmness]])
+    weights = nnls(system, aim, maxiter=100 * len(prior))[0]
+    return weights / weights.sum()

@@ -1,0 +1,1 @@
+"""Judging synthetic traces and spectra."""

@@ -1,0 +1,143 @@
+"""How like the real records the synthetic ones are, and whether they only copy them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import euclidean_distances, roc_auc_score
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.folds import grouped_splits
+from inoculum.core.scoring import is_numeric
+from inoculum.fidelity.records.peaks import (
+    KEPT_HEIGHT,
+    ghost_dip_ratio,
+    noise_deviation,
+    peak_heights,
+    small_peaks,
+)
+from inoculum.models.recipe import Samples
+from inoculum.preprocessing.registration import Registration
+from inoculum.preprocessing.scaling import LogMinMax
+from inoculum.preprocessing.smoothing import coarse
+from inoculum.synthesis.record_sampler import evenly
+
+# A synthetic record is a near copy when it is this much nearer to a real record than that
+# record's own nearest real neighbour is.
+COPY_RATIO = 1 / 3
+DISTANCE_POINTS, DETECTION_POINTS = 4000, 200
+DIP_RECORDS, LEAST_TO_DETECT = 80, 5
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    """Figures are NaN where there is too little to measure. Ratios are synthetic over real."""
+
+    detection_auc: float
+    near_copies: float
+    nearness: float
+    spread_ratio: float
+    noise_ratio: float
+    ghost_dip_ratio: float
+    small_peak_recall: float
+    small_peaks: int
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """For each synthetic record: the `nearest` real one, and the ratio that marks near copies."""
+
+    nearest: Vector
+    ratios: Vector
+
+
+def measure_fidelity(
+    real: Samples, made: Samples, drifts: bool, seed: int
+) -> tuple[Fidelity, Neighbours]:
+    scale = LogMinMax().fit(real.X)
+    logs = [scale.transform(samples.X) for samples in (real, made)]
+    aligned = [real.X, made.X]
+    if drifts:
+        aligned = list(map(Registration().fit(real.X).transform, aligned))
+    neighbours = find_neighbours(*(_flat(scale.transform(X), DISTANCE_POINTS) for X in aligned))
+    classes = [np.zeros(len(part)) if is_numeric(real.y) else part.y for part in (real, made)]
+    few = [X[evenly(np.arange(len(X)), min(len(X), DIP_RECORDS))] for X in logs]
+    noise = noise_deviation(real.X)
+    recall, peaks = small_peak_recall(aligned, classes, noise)
+    fidelity = Fidelity(
+        detection_auc=detection_auc(logs, real.groups, neighbours.nearest, seed),
+        near_copies=float(np.mean(neighbours.ratios < COPY_RATIO)),
+        nearness=float(np.median(neighbours.ratios)),
+        spread_ratio=spread_ratio([_flat(X, DISTANCE_POINTS) for X in logs], classes),
+        noise_ratio=noise_deviation(made.X) / noise if noise else np.nan,
+        ghost_dip_ratio=ghost_dip_ratio(few[1], few[0]),
+        small_peak_recall=recall,
+        small_peaks=peaks,
+    )
+    return fidelity, neighbours
+
+
+def find_neighbours(real: Matrix, made: Matrix) -> Neighbours:
+    """Given registered, pooled records, in which a warp or new noise disguises a copy less."""
+    among_real = euclidean_distances(real)
+    among_real[among_real <= 1e-6 * among_real.max()] = np.inf
+    distances = euclidean_distances(made, real)
+    nearest = distances.argmin(axis=1)
+    return Neighbours(nearest, distances.min(axis=1) / among_real.min(axis=1)[nearest])
+
+
+def spread_ratio(pair: list[Matrix], classes: list[Vector]) -> float:
+    """Root of the variance within classes, weighting each by its synthetic records."""
+    variances = np.zeros(2)
+    for label in np.unique(classes[1]):
+        parts = [rows[labels == label] for rows, labels in zip(pair, classes, strict=True)]
+        if min(map(len, parts)) > 1:
+            variances += [len(parts[1]) * part.var(axis=0, ddof=1).sum() for part in parts]
+    return float(np.sqrt(variances[1] / variances[0])) if variances[0] else np.nan
+
+
+def small_peak_recall(pair: list[Stack], classes: list[Vector], noise: float) -> tuple[float, int]:
+    """How often a class's small peaks show in its synthetic records, against in its real ones."""
+    shown, peaks = np.zeros(2), 0
+    for label in np.intersect1d(classes[0], classes[1]):
+        parts = [stack[labels == label] for stack, labels in zip(pair, classes, strict=True)]
+        places, heights = small_peaks(parts[0], noise)
+        seen = [peak_heights(part, places) >= KEPT_HEIGHT * heights for part in parts]
+        shown += [marks.mean(axis=0).sum() for marks in seen]
+        peaks += len(places)
+    return min(float(shown[1] / shown[0]), 1.0) if shown[0] else np.nan, peaks
+
+
+def detection_auc(pair: list[Stack], groups: Vector, nearest: Vector, seed: int) -> float:
+    """How well a forest tells synthetic from real, by coarse shape and by texture.
+
+    A synthetic record is held out with the group of its nearest real one. Otherwise that twin
+    would stand in training with the other answer, and the score would fall below chance.
+    """
+    if min(map(len, pair)) < LEAST_TO_DETECT:
+        return np.nan
+    if len(np.unique(groups)) < 3:
+        groups = np.arange(len(groups))
+    if len(np.unique(groups[nearest])) < 3:  # all lie off to one side, so none is a twin
+        nearest = np.arange(len(nearest)) % len(groups)
+    inputs = np.vstack([np.c_[_flat(X, DETECTION_POINTS), list(map(_texture, X))] for X in pair])
+    is_made = np.arange(len(inputs)) >= len(pair[0])
+    areas, weights = [], []
+    for train, test in grouped_splits(np.r_[groups, groups[nearest]], is_made, 5, seed):
+        if is_made[train].any() and is_made[test].any():
+            forest = RandomForestClassifier(random_state=seed).fit(inputs[train], is_made[train])
+            areas.append(roc_auc_score(is_made[test], forest.predict_proba(inputs[test])[:, 1]))
+            weights.append(len(test))
+    return float(np.average(areas, weights=weights)) if areas else np.nan
+
+
+def _texture(record: Vector | Matrix) -> Vector:
+    """Quantiles of the values, and of the steps between neighbours along each axis."""
+    steps = [np.abs(np.diff(record, axis=axis)) for axis in range(record.ndim)]
+    levels = (0.001, 0.1, 0.5, 0.9, 0.999)
+    some = (part.ravel()[:: part.size // 20_000 | 1] for part in (record, *steps))
+    return np.concatenate([np.quantile(part, levels) for part in some])
+
+
+def _flat(stack: Stack, points: int) -> Matrix:
+    return coarse(stack, points).reshape(len(stack), -1).astype(float)

@@ -1,0 +1,195 @@
+"""The report of `compare` for traces and spectra."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from inoculum.core.scoring import Estimate
+from inoculum.data.records import Axis
+from inoculum.fidelity.records.comparison import RecordComparison
+from inoculum.fidelity.records.likeness import COPY_RATIO, Fidelity
+from inoculum.fidelity.records.reconstruction import Reconstruction
+from inoculum.fidelity.records.usefulness import Usefulness
+from inoculum.page.figures import (
+    GREY,
+    MADE,
+    REAL,
+    draw_record,
+    panels,
+    picture,
+    shared_scale,
+    short,
+)
+from inoculum.page.page import Block, Page, Section
+
+KINDS = {"real": REAL, "reconstructed": GREY, "synthetic": MADE}
+# For each figure: its name, its format, what real records would score, and how it is measured.
+MEASURES = {
+    "detection_auc": (
+        "Detection (AUC)",
+        ".2f",
+        "0.5",
+        "How well a forest tells synthetic from real by shape and texture. 1 is always.",
+    ),
+    "near_copies": (
+        "Near copies",
+        ".0%",
+        "0%",
+        "Share that lie three times nearer to a real record than its nearest real neighbour does.",
+    ),
+    "spread_ratio": ("Spread", ".2f", "1", "Variation within classes, synthetic over real."),
+    "noise_ratio": ("Noise", ".2f", "1", "Point-to-point noise, synthetic over real."),
+    "ghost_dip_ratio": (
+        "Ghost dips",
+        ".2f",
+        "1",
+        "A typical record's deepest dip below its running median, synthetic over real.",
+    ),
+    "small_peak_recall": (
+        "Small peaks kept",
+        ".0%",
+        "100%",
+        "How often a class's smaller peaks reach half their usual height, synthetic over real.",
+    ),
+}
+
+
+def comparison_page(
+    comparison: RecordComparison, axes: Sequence[Axis], counts: str, notes: Sequence[str]
+) -> Page:
+    sections = [
+        Section("Fidelity", [fidelity_table(comparison.fidelity), _map(comparison)]),
+        Section("Side by side", [_examples(comparison, axes)]),
+        Section("Training on synthetic records", _usefulness(comparison.usefulness)),
+        Section("Reconstruction", [_reconstruction(comparison.reconstruction)]),
+    ]
+    if notes:
+        sections.append(Section("Notes", [list(notes)]))
+    return Page("Synthetic against real records", [counts, *verdict(comparison)], sections)
+
+
+def verdict(comparison: RecordComparison) -> list[str]:
+    faults = "; ".join(comparison.findings.values())
+    likeness = (
+        f"Watch: {faults}." if faults else "No check that could be run found a fault in them."
+    )
+    use = comparison.usefulness
+    if use is None:
+        return [likeness]
+    metric = _metric(use)
+    if use.synthetic and use.gain:
+        effect = {"helps": "helps", "hurts": "hurts", "unclear": "makes no clear difference"}
+        return [
+            likeness,
+            f"On unseen groups, PCA + forest has {metric} {_score(use.synthetic.value, use)} when "
+            f"trained on such records alone, and {_score(use.real.value, use)} on real ones. "
+            f"Adding them to the real ones {effect[use.gain.verdict]}: {_gain(use.gain, use)}.",
+        ]
+    if use.as_given:
+        return [
+            likeness,
+            f"Trained on them, PCA + forest has {metric} {_score(use.as_given.value, use)} on the "
+            "real records. That is inflated if they were made from those records; training on "
+            f"real ones gives {_score(use.real.value, use)} on unseen groups.",
+        ]
+    return [likeness]
+
+
+def fidelity_table(fidelity: Fidelity) -> pd.DataFrame:
+    figures = vars(fidelity)
+    rows = [
+        (
+            name,
+            "not measurable" if np.isnan(figures[key]) else format(figures[key], style),
+            ideal,
+            meaning,
+        )
+        for key, (name, style, ideal, meaning) in MEASURES.items()
+    ]
+    return pd.DataFrame(rows, columns=["measure", "value", "ideal", "meaning"])
+
+
+def _usefulness(use: Usefulness | None) -> list[Block]:
+    if use is None:
+        return ["This needs two or more classes that each lie in two or more groups."]
+    scores = {
+        "real records of the other groups": use.real,
+        "synthetic records, made again from the other groups": use.synthetic,
+        "both of those": use.both,
+        "the given synthetic records (inflated if made from these real ones)": use.as_given,
+    }
+    rows = [
+        (name, _score(score.value, use), f"{_score(score.low, use)} to {_score(score.high, use)}")
+        for name, score in scores.items()
+        if score
+    ]
+    unnamed = "" if use.synthetic else " That needs the method, which these files do not name."
+    return [
+        f"PCA + forest, always scored on real records. Chance is {_score(use.chance, use)}.",
+        pd.DataFrame(rows, columns=["trained on", _metric(use), "95% interval"]),
+        "A synthetic record descends from every real record that its synthesiser saw. So the fair "
+        "test makes the records again in each fold, one for each real one, without the held-out "
+        f"groups.{unnamed}",
+    ]
+
+
+def _reconstruction(result: Reconstruction) -> str:
+    steps = " and ".join(map(str, result.steps))
+    budget = f", {steps} steps of a budget of {result.step_budget}" if result.step_budget else ""
+    return (
+        f"A double autoencoder ({result.autoencoder}, d = {result.latent_size}{budget}) rebuilds "
+        f"{result.held_out} held-out real records with a mean squared error of {result.mse:.2e} on "
+        f"the log + min-max scale. Noise alone accounts for about {result.noise_floor:.2e}. "
+        "Records made by latent-gaussian lose what it loses; the other methods do not use it."
+    )
+
+
+def _metric(use: Usefulness) -> str:
+    return "R²" if use.metric == "r2" else "balanced accuracy"
+
+
+def _score(value: float, use: Usefulness) -> str:
+    return f"{value:.2f}" if use.metric == "r2" else f"{value:.0%}"
+
+
+def _gain(gain: Estimate, use: Usefulness) -> str:
+    if use.metric == "r2":
+        return f"{gain.value:+.2f} ({gain.low:+.2f} to {gain.high:+.2f})"
+    return f"{100 * gain.value:+.0f} points ({100 * gain.low:+.0f} to {100 * gain.high:+.0f})"
+
+
+@picture
+def _examples(comparison: RecordComparison, axes: Sequence[Axis]) -> tuple[Figure, str]:
+    examples = comparison.examples
+    figure, plots = panels(3 * len(examples), 3, 2.8 if len(axes) == 2 else 2)
+    for row, example in enumerate(examples):
+        scale = shared_scale(list(example.records), comparison.unit)
+        for column, (kind, colour) in enumerate(KINDS.items()):
+            plot = plots[3 * row + column]
+            draw_record(plot, example.records[column], axes, scale, colour)
+            plot.set_title(f"{kind}\n{short(example.labels[column])}".strip())
+            plot.label_outer()
+    return figure, (
+        "Each row has a synthetic record, the real record nearest to it, and that real record "
+        "after the autoencoder, which may have been fitted on it. The scale is logarithmic."
+    )
+
+
+@picture
+def _map(comparison: RecordComparison) -> tuple[Figure, str]:
+    figure, (places, nearness) = panels(2, 2, 3.2)
+    real, made = comparison.places
+    places.scatter(real[:, 0], real[:, 1], 16, REAL, marker="o", alpha=0.7, label="real")
+    places.scatter(made[:, 0], made[:, 1], 16, MADE, marker="^", alpha=0.7, label="synthetic")
+    places.set(xlabel="component 1", ylabel="component 2")
+    places.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    nearness.hist(np.minimum(comparison.ratios, 3), 36, range=(0, 3), color=MADE)
+    nearness.axvline(COPY_RATIO, color=GREY, linestyle="--")
+    nearness.set(xlabel="distance to the nearest real record", ylabel="synthetic records")
+    return figure, (
+        "Left: all records on the principal components of the real ones. Right: distances in "
+        "units of that real record's distance to its own neighbour. Near copies lie left of "
+        "the line."
+    )

@@ -1,0 +1,171 @@
+"""`compare` for tables."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
+from inoculum.core.options import DataOptions
+from inoculum.data.table import Table
+from inoculum.fidelity.request import CompareRequest
+from inoculum.fidelity.tables.judgement import Judgement, judge_table
+from inoculum.fidelity.tables.report import fidelity_page
+from inoculum.fidelity.tables.sides import FEWEST_BATCHES, MOST_ROWS, batch_numbers
+from inoculum.fidelity.tables.wording import findings, summary
+from inoculum.io.tables.loading import load_new_rows
+from inoculum.io.tables.real_rows import (
+    FEWEST_ROWS,
+    origin_of,
+    real_rows,
+    target_of,
+    with_names_apart,
+)
+from inoculum.page.page import Page
+from inoculum.page.result import Outputs, Result, plain
+
+
+@dataclass(frozen=True)
+class TableComparison(Result):
+    """`real` and `made` are the tables as compared, and `unseen` counts the held-out rows."""
+
+    judgement: Judgement
+    real: pd.DataFrame
+    made: pd.DataFrame
+    unseen: int
+    notes: tuple[str, ...]
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """What results.json holds, apart from what repeats the run."""
+        judged = self.judgement
+        results = {
+            "kind": "table",
+            "counts": {"real": len(self.real), "synthetic": len(self.made), "unseen": self.unseen},
+            "verdict": judged.verdict,
+            "checks": judged.checks,
+            "paper": judged.paper,
+            "utility": judged.utility,
+            "columns": judged.columns.reset_index(names="column"),
+            "impossible": judged.impossible.reset_index(names="fault"),
+            "findings": [
+                {"code": code, "message": text} for code, text in findings(judged).items()
+            ],
+            "notes": self.notes,
+        }
+        return plain(results)
+
+    def page(self) -> Page:
+        return fidelity_page(self.judgement, self.real, self.made, self.unseen, self.notes)
+
+    def __str__(self) -> str:
+        return "\n".join([*(f"Note: {note}" for note in self.notes), summary(self.judgement)])
+
+
+def compare_tables(
+    real: Table, synthetic: str | Path | pd.DataFrame, request: CompareRequest, outputs: Outputs
+) -> TableComparison:
+    real = _measured(real_rows(with_names_apart(real, target_of(real.frame, request))))
+    made = _synthetic_rows(synthetic, real, request)
+    unseen = None if request.holdout is None else _unseen_rows(request.holdout, real, request)
+    notes = (*real.notes, *(f"Synthetic table: {note}" for note in made.notes))
+    result = compare_frames(real, made.frame, unseen and unseen.frame, request, notes)
+    checksums = {**real.checksums, **made.checksums, **(unseen.checksums if unseen else {})}
+    return outputs.write(result, checksums=checksums)
+
+
+def compare_frames(
+    real: Table,
+    made: pd.DataFrame,
+    unseen: pd.DataFrame | None,
+    options: DataOptions,
+    notes: tuple[str, ...],
+) -> TableComparison:
+    frame, roles, remarks = real.frame, real.roles, []
+    target = _target(real, options)
+    if real.filled.to_numpy().any():
+        remarks.append(
+            "The scores are against the filled table, as in the paper. Utility is left out, since "
+            "filled values are never scored as if measured."
+        )
+        target = None
+    if roles.time and batch_numbers(made, roles).max() + 1 < len(made):
+        shared = made[roles.time].isin(frame[roles.time])
+        if frame[roles.time].isin(made[roles.time]).all() and shared.mean() < 0.8:
+            remarks.append("The synthetic grid is finer; only its rows at real times are compared.")
+            made = made[shared]
+    batches = batch_numbers(frame, roles).max() + 1
+    if batches < min(FEWEST_BATCHES, len(frame)):
+        copies = " Only exact copies count as near." if batches == 1 else ""
+        remarks.append(
+            f"With fewer than {FEWEST_BATCHES} real batches, real rows stand in for other batches, "
+            f"though they are more alike.{copies}"
+        )
+    if max(len(frame), len(made)) > MOST_ROWS:
+        remarks.append(f"Most scores use {MOST_ROWS:,} random rows of a table that has more.")
+    judgement = judge_table(frame, made, roles, target, unseen, options.seed)
+    held = 0 if unseen is None else len(unseen)
+    return TableComparison(judgement, frame, made, held, (*notes, *remarks))
+
+
+def _target(table: Table, options: DataOptions) -> str | None:
+    """What utility predicts: the target or label, or else the time, or else the last number."""
+    frame, roles = table.frame, table.roles
+    usable = [*roles.categories, *roles.numbers, roles.time]
+    for name in (target_of(frame, options), *usable[::-1]):
+        if name in usable and name is not None and frame[name].nunique() > 1:
+            return name
+        if options.target:
+            raise InputError(
+                f"{name} is no number or category that differs between rows.\n"
+                "Choose another `--target`."
+            )
+    return None
+
+
+def _measured(table: Table) -> Table:
+    """Filled cells become gaps again, and rows that were added whole are dropped."""
+    measures = table.frame.columns.isin(table.roles.measures)
+    if not table.filled.to_numpy().any():
+        return table
+    frame = table.frame.mask(table.filled & measures)
+    kept = ~table.filled[table.roles.time] if table.roles.time else np.ones(len(frame), bool)
+    return replace(
+        table,
+        frame=frame[kept],
+        filled=table.filled[kept] & False,
+        notes=(*table.notes, "Filled cells and rows of the real table are not scored."),
+    )
+
+
+def _synthetic_rows(data: str | Path | pd.DataFrame, real: Table, options: DataOptions) -> Table:
+    """Of a table that holds both kinds of row, the marked ones."""
+    made = _like(real, data, replace(options, where=(), min_depth=None, metadata=None))
+    if not made.synthetic.any():
+        return replace(made, notes=(*made.notes, "No row is marked as synthetic."))
+    notes = [] if made.synthetic.all() else ["Its real rows are left out."]
+    return replace(made, frame=made.frame[made.synthetic], notes=(*made.notes, *notes))
+
+
+def _unseen_rows(data: str | Path | pd.DataFrame, real: Table, options: DataOptions) -> Table:
+    unseen, batch = _measured(real_rows(_like(real, data, options))), real.roles.batch
+    if batch and (both := set(unseen.frame[batch].dropna()) & set(real.frame[batch])):
+        raise InputError(
+            f"{origin_of(unseen)} shares batches with the real table: {listed(sorted(both))}.\n"
+            "Give `--holdout` only batches that the synthesiser never saw."
+        )
+    return unseen
+
+
+def _like(real: Table, data: str | Path | pd.DataFrame, options: DataOptions) -> Table:
+    """The real table's roles already say which columns count."""
+    rows = load_new_rows(data, replace(options, columns=(), ignore=()), real.roles, real.time_unit)
+    if len(rows.frame) < FEWEST_ROWS:
+        raise InputError(
+            f"{origin_of(rows)} has {len(rows.frame)} rows, and {FEWEST_ROWS} are needed to "
+            "compare.\nGive more."
+        )
+    return rows

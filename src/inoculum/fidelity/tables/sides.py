@@ -1,0 +1,109 @@
+"""The real and the synthetic table as arrays on one scale."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.distances import nearest_rows
+from inoculum.core.folds import assign_folds
+from inoculum.data.parts import to_shares
+from inoculum.data.table import Roles
+from inoculum.imputation.layout import MOST_LEVELS, indicators
+
+MOST_ROWS = 1000  # of a side, for the scores that cost more than one pass
+FEWEST_BATCHES = 4  # to split by batch; with fewer, rows are split
+
+
+@dataclass(frozen=True)
+class Side:
+    """`values` holds the numbers in real deviations, then the codes of categories; NaN for gaps.
+
+    `batches` numbers the batches, or the rows if they form none.
+    """
+
+    values: Matrix
+    batches: Vector
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Vector) -> Self:
+        return replace(self, values=self.values[rows], batches=self.batches[rows])
+
+    @property
+    def groups(self) -> Vector:
+        """What a split keeps together: batches, or rows where batches are too few."""
+        few = len(np.unique(self.batches)) < FEWEST_BATCHES
+        return np.arange(len(self)) if few else self.batches
+
+    def thinned(self, rng: Generator, most: int = MOST_ROWS) -> Self:
+        return self.take(np.sort(rng.permutation(len(self))[:most]))
+
+    def halves(self, rng: Generator) -> tuple[Self, Self]:
+        first = assign_folds(self.groups, None, 2, int(rng.integers(2**31))) == 0
+        return self.take(first), self.take(~first)
+
+
+class Scale:
+    """The columns that vary in the real table. Read counts are percentages and a depth."""
+
+    def __init__(self, real: pd.DataFrame, roles: Roles) -> None:
+        self.roles = roles
+        real, shared = to_shares(real, roles)
+        numbers = real[[name for name in (roles.time, *shared.numbers) if name]]
+        numbers = numbers.loc[:, numbers.max() > numbers.min()]
+        self.numbers = list(numbers)
+        self.centre, self.deviation = numbers.mean().to_numpy(), numbers.std(ddof=0).to_numpy()
+        levels = {name: real[name].value_counts().index for name in roles.categories}
+        self.levels = {name: found for name, found in levels.items() if len(found) > 1}
+        self.names = [*self.numbers, *self.levels]
+
+    def side(self, frame: pd.DataFrame) -> Side:
+        frame = to_shares(frame, self.roles)[0]
+        scores = (frame[self.numbers].to_numpy(float) - self.centre) / self.deviation
+        codes = [
+            np.where(frame[name].isna(), np.nan, levels.get_indexer(frame[name]))
+            for name, levels in self.levels.items()
+        ]
+        return Side(np.column_stack([scores, *codes]), batch_numbers(frame, self.roles))
+
+    def features(self, side: Side, without: int | None = None) -> Matrix:
+        """Numbers with gaps at the mean, and indicators of the common levels."""
+        count = len(self.numbers)
+        numbers = np.nan_to_num(side.values[:, [at for at in range(count) if at != without]])
+        flags = [
+            indicators(side.values[:, at], np.arange(min(len(levels), MOST_LEVELS)))
+            for at, levels in enumerate(self.levels.values(), count)
+            if at != without
+        ]
+        return np.hstack([numbers, *flags])
+
+
+def batch_numbers(frame: pd.DataFrame, roles: Roles) -> Vector:
+    """Without names, batches are runs of rows that start together and go forward in time."""
+    if roles.batch and frame[roles.batch].notna().any():
+        return pd.factorize(frame[roles.batch], use_na_sentinel=False)[0]
+    if roles.time:
+        times = frame[roles.time].to_numpy()
+        starts = np.r_[True, np.diff(times) < 0]
+        if np.ptp(times[starts]) == 0 and np.mean(np.diff(times) == 0) < 0.2:
+            return np.cumsum(starts) - 1
+    return np.arange(len(frame))
+
+
+def with_gaps_of(real: Side, made: Side) -> Side:
+    """Each made row gets the gaps of the real row most like it, in columns where it has none.
+
+    Otherwise a complete synthetic table would be told from a real one by its gaps alone.
+    """
+    gaps = np.isnan(real.values)
+    if not gaps.any():
+        return made
+    basis = gaps.mean(axis=0) <= np.median(gaps.mean(axis=0))
+    twins = nearest_rows(*(np.nan_to_num(side.values[:, basis]) for side in (made, real)))
+    lost = gaps[twins] & ~np.isnan(made.values).any(axis=0)
+    return replace(made, values=np.where(lost, np.nan, made.values))

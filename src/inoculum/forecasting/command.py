@@ -1,0 +1,118 @@
+"""`forecast`: where a running batch is heading, and when."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from inoculum.core.commands import command, origin_of
+from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
+from inoculum.core.options import TableOptions
+from inoculum.data.table import Table
+from inoculum.forecasting.backtest import Backtest, backtest
+from inoculum.forecasting.crossing import Crossing
+from inoculum.forecasting.outlook import Outlook, look_ahead
+from inoculum.forecasting.report import forecast_page
+from inoculum.forecasting.request import ForecastRequest
+from inoculum.forecasting.study import prepare_study, unit_of_forecast
+from inoculum.forecasting.wording import Wording
+from inoculum.io.tables.layout import course_faults
+from inoculum.io.tables.loading import load_new_rows, load_table
+from inoculum.page.page import Page
+from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
+
+
+@dataclass(frozen=True)
+class Forecast(Result):
+    outlook: Outlook
+    backtest: Backtest | None
+    running: Table
+    notes: tuple[str, ...]
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """A row for each column and coming time: column, time, forecast, low and high."""
+        return self.outlook.curves
+
+    @property
+    def crossing(self) -> Crossing | None:
+        """When the condition is met, with an interval and the chance that it is not."""
+        return self.outlook.crossing
+
+    @property
+    def results(self) -> dict[str, Any]:
+        return plain(_results(self))
+
+    def __str__(self) -> str:
+        return "\n".join([*self.notes, *self._wording().lead()])
+
+    def page(self) -> Page:
+        return forecast_page(self._wording(), self.notes)
+
+    def _wording(self) -> Wording:
+        return Wording(self.outlook, self.backtest, self.running)
+
+
+@command(ForecastRequest)
+def forecast(request: ForecastRequest) -> Forecast:
+    outputs = Outputs(request, request.out, [REPORT, RESULTS, "forecast.csv"])
+    past = _load_past(request.table, request)
+    current = _load_running(request.running, request, past)
+    study = prepare_study(past, current, request.until, request.seed)
+    outlook, test = look_ahead(study, request.coverage), backtest(study, request.coverage)
+    notes = (*past.notes, *(f"Running batch: {note}" for note in current.notes))
+    result = Forecast(outlook, test, current, (*notes, *study.notes))
+    return outputs.write(result, outlook.curves, checksums={**past.checksums, **current.checksums})
+
+
+def _load_past(data: str | Path | pd.DataFrame, options: TableOptions) -> Table:
+    past = load_table(data, options)
+    if past.roles.time is None or past.roles.batch is None:
+        lacking, option = (
+            ("time", "`--time`") if past.roles.time is None else ("batch", "`--group`")
+        )
+        raise InputError(
+            f"{origin_of(data)} has no {lacking} column that was recognised, and a forecast needs "
+            f"several batches sampled over time.\nGive {option} one of: {listed(past.frame, 30)}."
+        )
+    return past
+
+
+def _load_running(data: str | Path | pd.DataFrame, options: TableOptions, past: Table) -> Table:
+    """Options that choose rows and columns apply to the past batches, not to these samples."""
+    own = replace(options, where=(), columns=(), ignore=(), sheet=None, target=None)
+    running = load_new_rows(data, own, past.roles, past.time_unit)
+    names = running.frame[unit_of_forecast(past)].dropna().unique()
+    if len(names) > 1:
+        raise InputError(
+            f"{origin_of(data)} holds {len(names)} batches: {listed(names)}.\n"
+            "Give `--running` a file with the samples of one."
+        )
+    replicate = past.roles.batch if running.frame[past.roles.batch].nunique() > 1 else None
+    if faults := course_faults(running.frame, past.roles.time, replicate, origin_of(data)):
+        raise faults[0]
+    return running
+
+
+def _results(result: Forecast) -> dict[str, Any]:
+    outlook, study = result.outlook, result.outlook.study
+    return {
+        "batch": study.running.name,
+        "past_batches": len(study.past),
+        "time_column": result.running.roles.time,
+        "time_unit": result.running.time_unit,
+        "last_sample": study.running.times[-1],
+        "span_end": study.setting.nodes[-1],
+        "coverage": outlook.coverage,
+        "condition": outlook.crossing and {"text": str(study.condition), **vars(outlook.crossing)},
+        "outside_range": outlook.outside_range,
+        "departures": outlook.departures,
+        "new_design": study.new_designs,
+        "in_percent": study.percent,
+        "curves": outlook.curves,
+        "weights": outlook.weights,
+        "backtest": result.backtest,
+        "notes": result.notes,
+    }

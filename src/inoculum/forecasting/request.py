@@ -1,0 +1,28 @@
+"""What can be asked of `forecast`."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated
+
+from inoculum.core.options import OUTPUT, Between, File, TableData, TableOptions
+
+
+@dataclass(frozen=True)
+class ForecastRequest(TableOptions):
+    """Say where a running batch is heading, and when.
+
+    The forecast is tested on the past batches. It is no food-safety release test.
+
+    Args:
+        table: Past batches, with a sample in each row.
+        out: Folder for report.html, results.json and forecast.csv.
+        running: The samples of one batch so far, under the same column names.
+        until: What to wait for, such as "pH < 4.6" or "Pediococcus > 90 and pH < 4".
+        coverage: Share of later values and times that the bands and intervals should hold.
+    """
+
+    table: TableData
+    out: File | None = field(default=None, metadata=OUTPUT)
+    _: KW_ONLY
+    running: TableData
+    until: str | None = None
+    coverage: Annotated[float, Between(0.5, 0.99)] = 0.9

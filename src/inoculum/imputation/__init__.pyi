@@ -1,0 +1,11 @@
+from .blended import BlendImputer as BlendImputer
+from .chained import MICEImputer as MICEImputer
+from .chained import RegressionImputer as RegressionImputer
+from .command import Imputation as Imputation
+from .command import impute as impute
+from .emb import EMBImputer as EMBImputer
+from .ensembles import EnsembleImputer as EnsembleImputer
+from .gaussian import GaussianImputer as GaussianImputer
+from .pooling import pool as pool
+from .proximity import ProximityImputer as ProximityImputer
+from .request import ImputeRequest as ImputeRequest

@@ -1,0 +1,86 @@
+"""How far filled values can be trusted, from the cells that were hidden to find out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from inoculum.data.parts import DEPTH
+from inoculum.imputation.frames import FilledFrame
+from inoculum.imputation.masks import Gap
+from inoculum.imputation.tables import FilledTable
+
+FEWEST_HIDDEN = 2  # in a column, to state its error
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Errors are root mean squares over hidden cells, with each kind of gap at its real share.
+
+    `numbers` has a row for each column with guesses: `filled`, `hidden`, `error`, `mean_error` (of
+    filling in the column's mean), `width` (of the median interval), and `blind` (guesses that
+    nothing could check). `categories` has `filled`, `hidden`, `right` and `commonest` (the share
+    of the commonest level). `kinds` has `filled`, `hidden` and `error` for each `Gap`.
+    Its `error`, like `error` and `mean_error` here, is in column deviations.
+    """
+
+    numbers: pd.DataFrame
+    categories: pd.DataFrame
+    kinds: pd.DataFrame
+    error: float
+    mean_error: float
+
+
+def judge_imputation(filled: FilledTable) -> Accuracy:
+    model = filled.model
+    guesses = model.kinds.drop(columns=DEPTH, errors="ignore")
+    guessed = guesses >= 0
+    measured = model.frame[guessed.columns].mask(guessed)
+    kinds = pd.Series(guesses.to_numpy().ravel()).value_counts().drop(-1, errors="ignore")
+
+    trial = model.trial[model.trial["column"].map(guessed.any()).astype(bool)]
+    weight = (trial["kind"].map(kinds) / trial.groupby("kind")["kind"].transform("size")).fillna(0)
+    off_mean = trial["truth"] - trial["column"].map(measured.mean()).astype(float)
+    squares = pd.DataFrame({"error": trial["miss"] ** 2, "mean_error": off_mean**2})
+    standard = squares.div(trial["column"].map(measured.var()).astype(float), axis=0)
+
+    numbers = pd.DataFrame({"filled": guessed.sum(), "hidden": trial["column"].value_counts()})
+    sums = squares.mul(weight, axis=0).groupby(trial["column"]).sum()
+    errors = np.sqrt(sums.div(weight.groupby(trial["column"]).sum(), axis=0))
+    numbers = numbers.fillna(0).astype(int).join(errors).reindex(guessed.columns)
+    numbers.loc[numbers["hidden"] < FEWEST_HIDDEN, list(squares)] = np.nan
+    numbers["width"] = (model.high - model.low).where(guessed).median()
+    numbers["blind"] = model.blind.sum()
+
+    by_kind = standard["error"].groupby(trial["kind"]).agg(["size", "mean"]).reindex(kinds.index)
+    table = pd.DataFrame(
+        {
+            "filled": kinds,
+            "hidden": by_kind["size"].fillna(0).astype(int),
+            "error": by_kind["mean"] ** 0.5,
+        }
+    )
+    overall = np.sqrt(standard.mul(weight, axis=0).sum() / (weight.sum() or np.nan))
+    return Accuracy(
+        numbers[numbers["filled"] + numbers["blind"] > 0],
+        _categories(filled, model),
+        table.set_axis([Gap(kind) for kind in table.index]),
+        float(overall["error"]),
+        float(overall["mean_error"]),
+    )
+
+
+def _categories(filled: FilledTable, model: FilledFrame) -> pd.DataFrame:
+    tallies = model.tallies[model.tallies["tried"] > 0]
+    marks = filled.table.filled[tallies.index]
+    measured = filled.table.frame[tallies.index].mask(marks)
+    return pd.DataFrame(
+        {
+            "filled": marks.sum(),
+            "hidden": tallies["tried"].astype(int),
+            "right": tallies["right"] / tallies["tried"],
+            "commonest": {
+                name: measured[name].value_counts(normalize=True).max() for name in measured
+            },
+        }
+    )

@@ -1,0 +1,125 @@
+"""What was read and inferred."""
+
+from base64 import b64decode
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from inoculum.core.commands import command
+from inoculum.core.errors import InputError
+from inoculum.core.options import DataOptions
+from inoculum.data.records import Record, RecordSet
+from inoculum.data.table import Table
+from inoculum.inspection.records import record_facts, record_lines, study_facts, study_lines
+from inoculum.inspection.request import InspectRequest
+from inoculum.inspection.tables import describe_table, table_summary
+from inoculum.io.records.folders import is_record_folder
+from inoculum.io.records.netcdf import is_prepared
+from inoculum.io.records.recognition import holds_records
+from inoculum.io.records.study import Listing, list_samples
+from inoculum.io.tables.loading import load_table
+from inoculum.page.page import Page, Picture, Section
+from inoculum.page.result import Outputs, Result
+from inoculum.preprocessing.description import describe_reduction
+from inoculum.preprocessing.loading import load_records
+from inoculum.preprocessing.study import reduce_study
+
+
+@dataclass(frozen=True)
+class Inspection(Result):
+    """`facts` is what --json prints. `data` is the table or the reduced records, and `record`
+    a single file as it was read."""
+
+    facts: dict[str, Any]
+    lines: Sequence[str] = field(repr=False)
+    data: Table | RecordSet | None = field(repr=False)
+    record: Record | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+    def picture(self) -> Picture:
+        from inoculum.inspection.figures import record_picture, study_picture, table_picture
+
+        if isinstance(self.data, Table):
+            return table_picture(self.data)
+        if self.record:
+            return record_picture(self.record, self.data)
+        assert self.data is not None
+        return study_picture(self.data)
+
+    def page(self) -> Page:
+        first, *rest = str(self).splitlines()
+        return Page("What was read", [first], [Section("Details", [rest, self.picture()])])
+
+
+@command(InspectRequest)
+def inspect(request: InspectRequest) -> Inspection:
+    data, plot = request.data, request.plot
+    source = data if isinstance(data, Path) else None
+    if source and not source.exists():
+        raise InputError(f"{data} does not exist.\nCheck the path.")
+    if plot and Path(plot).suffix.lower() != ".png":
+        raise InputError(f"`--plot` {plot} is not a PNG file.\nEnd its name in .png.")
+    sheet = Outputs.of_table(request, request.write_samples, report=False)
+    picture = Outputs.of_file(request, plot)
+    result = _inspection(source, request) if source else _of_table(data, request)
+    if request.write_samples:
+        result = sheet.write(result, _draft_sheet(result, source))
+    return picture.write(result, lambda path: path.write_bytes(b64decode(result.picture().png)))
+
+
+def _inspection(data: Path, options: DataOptions) -> Inspection:
+    if is_prepared(data):
+        return _of_study(load_records(data, options))
+    if not holds_records(data, options):
+        return _of_table(data, options)
+    listing = list_samples(data, options)
+    if len(listing.sources) == 1 and (data.is_file() or is_record_folder(data)):
+        return _of_record(listing, options)
+    return _of_study(reduce_study(listing, options), listing)
+
+
+def _of_table(data: str | Path | pd.DataFrame, options: DataOptions) -> Inspection:
+    table = load_table(data, options, courses=False)
+    return Inspection(describe_table(table), [table_summary(table)], table)
+
+
+def _of_record(listing: Listing, options: DataOptions) -> Inspection:
+    """A record that models cannot use is still shown, with the reason."""
+    (source,) = listing.sources
+    record = source.read_unchecked()
+    try:
+        reduced = reduce_study(replace(listing, sources=[replace(source, held=record)]), options)
+        notes = [*describe_reduction(reduced.reduction), *reduced.notes]
+    except InputError as error:
+        reduced, notes = None, [str(error)]
+    synthetic = bool(listing.samples["synthetic"].iloc[0])
+    if synthetic:
+        notes.append("It is marked as synthetic.")
+    first, *rest = record_lines(record)
+    facts = record_facts(record) | {"synthetic": synthetic, "notes": notes}
+    return Inspection(facts, [f"{source.name}: {first}", *rest, *notes], reduced, record)
+
+
+def _of_study(records: RecordSet, listing: Listing | None = None) -> Inspection:
+    notes = [*describe_reduction(records.reduction), *records.notes]
+    facts, lines = study_facts(records) | {"notes": notes}, study_lines(records)
+    if listing:
+        record = listing.sources[0].read_unchecked()
+        first, *rest = record_lines(record)
+        lines += [f"The first is {listing.samples['file'].iloc[0]}: {first}", *rest]
+        facts |= {"channel": record.channel, "channels": list(record.channels)}
+    return Inspection(facts, lines + notes, records)
+
+
+def _draft_sheet(result: Inspection, source: Path | None) -> pd.DataFrame:
+    if not isinstance(result.data, RecordSet):
+        raise InputError(
+            f"{source or 'A table'} holds no usable records to list.\nLeave out `--write-samples`."
+        )
+    samples = result.data.samples.drop(columns="saturated", errors="ignore")
+    return samples if samples["synthetic"].any() else samples.drop(columns="synthetic")

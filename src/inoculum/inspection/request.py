@@ -1,0 +1,34 @@
+"""What can be asked of `inspect` and `prepare`."""
+
+from dataclasses import KW_ONLY, dataclass, field
+
+from inoculum.core.options import OUTPUT, DataOptions, File, RecordOptions, TableData
+
+
+@dataclass(frozen=True)
+class InspectRequest(DataOptions):
+    """Show what was read and inferred.
+
+    Args:
+        data: A record, a folder of records, prepared records or a table.
+        plot: PNG file to draw the data in.
+        write_samples: Draft a sample sheet in this .csv or .xlsx file.
+    """
+
+    data: TableData
+    _: KW_ONLY
+    plot: File | None = field(default=None, metadata=OUTPUT)
+    write_samples: File | None = field(default=None, metadata=OUTPUT)
+
+
+@dataclass(frozen=True)
+class PrepareRequest(RecordOptions):
+    """Read and reduce records once, for every other command.
+
+    Args:
+        data: A folder of records, or one file.
+        out: FILE.nc for inoculum, or FILE.csv with a sample in each row for other software.
+    """
+
+    data: File
+    out: File | None = field(default=None, metadata=OUTPUT)

@@ -1,1 +1,0 @@
-"""Chromatograms, a module for each format. Times are given in minutes."""

@@ -1,0 +1,1 @@
+"""Files of traces and spectra, and the sheets that describe them."""

@@ -1,0 +1,79 @@
+"""Traces in the columns of a sheet: one beside its times, or many runs or detectors."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from inoculum.core.arrays import Vector
+from inoculum.core.errors import InputError
+from inoculum.data.records import Axis, Record
+from inoculum.io.numbers import is_number
+from inoculum.io.records.axes import is_ordered, named_axis, names_time, time_unit, tokens_of
+from inoculum.io.records.block import Block, NoRecordError
+from inoculum.io.records.trace import minutes
+from inoculum.io.text import distinct_names
+
+_NO_TIME = re.compile(r"|nan|-?inf|n[./]?a\.?|null|#.*[!?A]", re.IGNORECASE)
+
+
+def column_traces(block: Block, path: Path) -> dict[str, Record]:
+    """A trace for each column, on the nearest column of times to its left."""
+    titles, names = _column_titles(block, path)
+    columns = block.values.T
+    axes = [at for at, title in enumerate(titles) if _is_axis(title, columns[at])]
+    if not axes or (axes[0] == 1 and _counts_rows(columns[0]) and len(columns) > 2):
+        axes.insert(0, 0)
+    signals = [at for at, column in enumerate(columns) if at not in axes and _has_numbers(column)]
+    if not signals or not is_ordered(columns[axes[0]]):
+        raise NoRecordError(
+            f"{path} holds no trace or matrix: it needs times in order in its first column, and "
+            "intensities beside them.\nExport it again, or leave it out."
+        )
+    text = ", ".join(name for at, name in enumerate(names) if not _has_numbers(columns[at]))
+    traces = {}
+    for at in signals:
+        own_axis = max((left for left in axes if left < at), default=axes[0])
+        times, values = columns[own_axis], columns[at]
+        if len(signals) > 1:  # runs that share a sheet may differ in length
+            first, last = np.flatnonzero(np.isfinite(values))[[0, -1]]
+            times, values = times[first : last + 1], values[first : last + 1]
+        axis = _axis(titles[own_axis], times.copy())
+        header = {"Axis": titles[own_axis]} | ({"Text columns": text} if text else {})
+        header |= {"Empty columns": ", ".join(block.empty)} if block.empty else {}
+        traces[names[at]] = Record(values.copy(), (axis,), "chromatogram", header)
+    return traces
+
+
+def _column_titles(block: Block, path: Path) -> tuple[list[str], list[str]]:
+    """Each column's header together with a row of units below it, and its name alone."""
+    width = block.values.shape[1]
+    rows = [(row + [""] * width)[:width] for row in block.head[-2:] if len(row) > width / 2]
+    *above, last = rows or [[""] * width]
+    if above and _NO_TIME.fullmatch(last[0]) and all(map(is_number, last[1:])):
+        raise InputError(f"{path} has no time in its first row.\nFill it in, or delete the row.")
+    units = [cell.strip("()[] ").casefold() for cell in last]
+    only_units = units[0] == time_unit(units[0]) or all(x[:1] in "([" for x in last)
+    if above and (only_units or len(set(units[1:])) == 1 < width - 1):
+        return [" ".join(x) for x in zip(*rows, strict=True)], distinct_names(above[0])
+    return last, distinct_names(last)
+
+
+def _is_axis(title: str, column: Vector) -> bool:
+    return (names_time(title) or "scan" in tokens_of(title)) and is_ordered(column)
+
+
+def _counts_rows(column: Vector) -> bool:
+    return bool((np.diff(column) == 1).all())
+
+
+def _has_numbers(column: Vector) -> bool:
+    return bool(np.isfinite(column).any())
+
+
+def _axis(title: str, values: Vector) -> Axis:
+    if unit := time_unit(title):
+        return minutes(values, unit)
+    if names_time(title) or not title:
+        return Axis("retention_time", "", values)
+    return named_axis(title, values, "retention_time")

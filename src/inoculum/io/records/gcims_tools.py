@@ -1,0 +1,63 @@
+"""HDF5 files of gc-ims-tools: one record, or a data set with a group for each record."""
+
+from pathlib import Path
+
+import numpy as np
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import RecordOptions
+from inoculum.data.records import Axis, Record
+from inoculum.io.content import damage_reported
+from inoculum.io.limits import MAX_CELLS, MAX_POINTS, check_size
+from inoculum.io.records.axes import mobility_axes
+
+HDF5 = (".hdf5", ".h5")
+_FORMAT = "an HDF5 file of gc-ims-tools"
+
+
+def list_members(path: Path) -> dict[str, tuple[str, str]]:
+    """The label and sample of each file in a data set; nothing for a single record."""
+    import h5py
+
+    with damage_reported(path, _FORMAT), h5py.File(path) as file:
+        if "dataset" not in file:
+            return {}
+        lists = [file["dataset"][key] for key in ("files", "labels", "samples")]
+        check_size(path, max(items.size for items in lists), MAX_CELLS, "records")
+        files, labels, samples = (
+            [item.decode() if isinstance(item, bytes) else str(item) for item in items[()]]
+            for items in lists
+        )
+        labels, samples = (items or [""] * len(files) for items in (labels, samples))
+        # HDF5 lists groups by name and these lists are in load order, so they join on the file.
+        members = dict(zip(files, zip(labels, samples, strict=True), strict=True))
+        stored = set(file) - {"dataset"}
+    if sorted(map(_group_name, files)) != sorted(stored):
+        raise InputError(
+            f"{path} lists {len(files)} files that do not match its {len(stored)} records.\n"
+            "Export it again, from files whose names differ before the first dot."
+        )
+    return members
+
+
+def read_hdf5(path: Path, options: RecordOptions, member: str | None = None) -> Record:
+    import h5py
+
+    with damage_reported(path, _FORMAT), h5py.File(path) as file:
+        group = file[_group_name(member)] if member else file
+        arrays = [group[key] for key in ("values", "ret_time", "drift_time")]
+        check_size(path, max(array.size for array in arrays), MAX_POINTS, "points")
+        values = arrays[0][()]
+        retention, drift = (np.asarray(array, float) for array in arrays[1:])
+        if values.shape != (*retention.shape, *drift.shape) or values.dtype.kind not in "iuf":
+            raise ValueError("its values do not fit its axes")
+        header = {"Timestamp": str(group.attrs["time"])} if "time" in group.attrs else {}
+        is_relative = "relative" in str(group.attrs.get("drift_time_label"))
+    axes = mobility_axes(retention, drift)
+    if is_relative:  # that tool has already dealt with the reactant ion peak
+        return Record(values, (axes[0], Axis("drift_time", "RIP", drift)), "spectrum", header)
+    return Record(values, axes, "ion-mobility", header)
+
+
+def _group_name(file: str) -> str:
+    return file.split(".")[0]

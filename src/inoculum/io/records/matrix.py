@@ -1,0 +1,89 @@
+"""A matrix with one axis in its first row and the other in its first column."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.options import TextOptions
+from inoculum.data.records import Axis, Record
+from inoculum.io.delimited import defuse
+from inoculum.io.numbers import parse_row
+from inoculum.io.records.axes import (
+    axis_title,
+    convert_time,
+    is_ordered,
+    mobility_axes,
+    named_axis,
+    names_time,
+    time_unit,
+)
+from inoculum.io.records.block import Block
+
+SYNTHETIC_MARK = " (synthetic)"
+_PARTNERS = {"emission": "excitation", "excitation": "emission", "em": "ex", "ex": "em"}
+
+
+def matrix_record(block: Block, path: Path, options: TextOptions) -> Record | None:
+    """The block as a 2D record, or None if its columns are named and not an axis."""
+    found = _second_axis(block, path, options)
+    if found is None:
+        return None
+    corner, columns, body = found
+    titles = re.split(r"\\|/(?![^()\[\]]*[)\]])", corner.removesuffix(SYNTHETIC_MARK), maxsplit=1)
+    first = named_axis(titles[0], body[:, 0].copy(), "row")
+    second = named_axis(titles[1] if titles[1:] else "", columns, "column")
+    if first.name in _PARTNERS and not titles[1:]:
+        second = Axis(_PARTNERS[first.name], first.unit, columns)
+    values = body[:, 1:]
+    if first.name.startswith("drift"):
+        first, second, values = second, first, values.T
+    if second.name.startswith("drift") and second.unit in ("ms", ""):
+        times = convert_time(first.values, time_unit(first.unit) or "s", "s")
+        return Record(values, mobility_axes(times, second.values), "ion-mobility")
+    if second.name == "column" and names_time(corner) and _numbers_runs(columns):
+        return None
+    return Record(values, (first, second), "spectrum")
+
+
+def write_matrix(record: Record, path: Path) -> None:
+    """Write a 2D record, or a trace as two columns, as CSV; gzipped if the name ends in .gz."""
+    first, *second = record.axes
+    mark = SYNTHETIC_MARK if record.header.get("Synthetic") == "yes" else ""
+    if second:
+        corner = f"{axis_title(first)}\\{axis_title(second[0])}{mark}"
+        names = [corner, *(f"{value:.10g}" for value in second[0].values)]
+    else:
+        names = [axis_title(first), f"intensity{mark}"]
+    header = ",".join(str(defuse(name.replace(",", " "))) for name in names)
+    digits = "%.9g" if record.values.dtype.itemsize <= 4 else "%.15g"
+    formats = ["%.10g"] + [digits] * (len(names) - 1)
+    table = np.column_stack([first.values, record.values])
+    np.savetxt(path, table, formats, ",", header=header, comments="", encoding="utf-8")
+
+
+def _second_axis(
+    block: Block, path: Path, options: TextOptions
+) -> tuple[str, Vector, Matrix] | None:
+    """The corner's text, the axis along the first row, and the rows below it."""
+    width = block.values.shape[1] - 1
+    if width < 2:
+        return None
+    for row in reversed(block.head[-3:]):
+        cells = row[1:] if len(row) == width + 1 and row[-1] else [x for x in row[1:] if x]
+        corner, cells = ("", [row[0], *cells]) if len(cells) == width - 1 else (row[0], cells)
+        if len(cells) == width:
+            axis = parse_row([re.sub(r" ?(nm|ms)$", "", cell) for cell in cells], path, options)
+            if np.isfinite(axis).mean() > 0.8 and is_ordered(axis):
+                return corner, axis, block.values
+    # A number in the corner, as MATLAB and NumPy write it, makes the axis look like data.
+    top = block.values[0, 1:]
+    named = any(len(row) > width for row in block.head)
+    if not named and width > 3 and np.diff(top).all() and is_ordered(top):
+        return "", top, block.values[1:]
+    return None
+
+
+def _numbers_runs(columns: Vector) -> bool:
+    return np.array_equal(columns, np.arange(1, len(columns) + 1))

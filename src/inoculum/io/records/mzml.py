@@ -1,0 +1,146 @@
+"""mzML: total-ion traces summed from the spectra, and the chromatograms that the file stores."""
+
+import base64
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+from xml.etree.ElementTree import Element, XMLPullParser
+
+import numpy as np
+
+from inoculum.core.arrays import Vector
+from inoculum.core.errors import InputError
+from inoculum.core.options import RecordOptions
+from inoculum.data.records import Axis, Record
+from inoculum.io.content import damage_reported, opened
+from inoculum.io.limits import MAX_CELLS, check_size
+from inoculum.io.records import numpress
+from inoculum.io.records.axes import convert_time, time_unit
+from inoculum.io.records.trace import minutes, pick_channel, trace
+
+# An element's terms from the PSI-MS vocabulary, by accession.
+Terms: TypeAlias = dict[str, dict[str, str]]
+
+_NS = "{http://psi.hupo.org/ms/mzml}"
+_MAX_ELEMENT = 1 << 27  # bytes of one spectrum; the file is streamed and may be far larger
+_LEVEL, _START, _TOTAL = "MS:1000511", "MS:1000016", "MS:1000285"
+_TIMES, _INTENSITIES, _LIGHT = "MS:1000595", "MS:1000515", "MS:1000804"
+_POLARITIES = {"MS:1000130": "positive", "MS:1000129": "negative"}
+_UNITS = {"UO:0000010": "s", "UO:0000028": "ms", "UO:0000031": "min", "UO:0000032": "h"}
+_TYPES = {"MS:1000521": "<f4", "MS:1000523": "<f8", "MS:1000519": "<i4", "MS:1000522": "<i8"}
+_ZLIB = {"MS:1000574", "MS:1002746", "MS:1002747", "MS:1002748"}
+_NUMPRESS = {
+    **dict.fromkeys(["MS:1002312", "MS:1002746"], numpress.decode_linear),
+    **dict.fromkeys(["MS:1002313", "MS:1002747"], numpress.decode_whole),
+    **dict.fromkeys(["MS:1002314", "MS:1002748"], numpress.decode_logarithms),
+}
+_KNOWN_CODINGS = {"MS:1000576", *_ZLIB, *_NUMPRESS}
+
+
+def read_mzml(path: Path, options: RecordOptions) -> Record:
+    """Each MS level and polarity is a channel of its own, so interleaved scans never mix."""
+    shared: dict[str, Terms] = {}
+    scans: dict[tuple[int, str], list[tuple[float, float]]] = defaultdict(list)
+    stored: dict[str, Element] = {}
+    with damage_reported(path, "mzML"):
+        for element in _elements(path):
+            if element.tag == f"{_NS}referenceableParamGroup":
+                shared[element.get("id", "")] = _terms(element, shared)
+            elif element.tag == f"{_NS}chromatogram":
+                if _find_array(element, _INTENSITIES, shared):
+                    stored[element.get("id", "")] = element
+            else:
+                _add_scan(element, shared, scans, path)
+                element.clear()
+        ordered = sorted(scans, key=lambda key: (key[0], key[1] != "positive"))
+        summed = {f"MS{level} {sign}".strip(): scans[level, sign] for level, sign in ordered}
+        channels = [*summed, *stored]
+        channel = pick_channel(channels, options.channel, path)
+        if channel in summed:
+            times, totals = np.array(summed[channel]).T
+            return trace(minutes(times, "min"), totals, channel, channels, {})
+        return trace(*_stored_trace(stored[channel], shared, path), channel, channels, {})
+
+
+def _elements(path: Path) -> Iterator[Element]:
+    wanted = {f"{_NS}{tag}" for tag in ("referenceableParamGroup", "spectrum", "chromatogram")}
+    parser: Any = XMLPullParser()
+    pending = 0
+    with opened(path) as stream:
+        while block := stream.read(1 << 16):
+            pending += len(block)
+            check_size(path, pending, _MAX_ELEMENT, "bytes in one spectrum")
+            parser.feed(block)
+            for _, element in parser.read_events():
+                if element.tag in wanted:
+                    pending = 0
+                    yield element
+    parser.close()
+
+
+def _terms(element: Element, shared: dict[str, Terms]) -> Terms:
+    terms = {term.get("accession", ""): term.attrib for term in element.iter(f"{_NS}cvParam")}
+    for reference in element.iter(f"{_NS}referenceableParamGroupRef"):
+        terms |= shared.get(reference.get("ref", ""), {})
+    return terms
+
+
+def _add_scan(
+    spectrum: Element,
+    shared: dict[str, Terms],
+    scans: dict[tuple[int, str], list[tuple[float, float]]],
+    path: Path,
+) -> None:
+    terms = _terms(spectrum, shared)
+    if _START not in terms or _LIGHT in terms:
+        return
+    if found := _find_array(spectrum, _INTENSITIES, shared):
+        total = _decode(spectrum, *found, path).sum(dtype=float)
+    else:
+        total = float(terms[_TOTAL]["value"]) if _TOTAL in terms else 0.0
+    time = convert_time(np.array(terms[_START]["value"], float), _unit(terms[_START]), "min")
+    level = int(terms[_LEVEL]["value"]) if _LEVEL in terms else 1
+    sign = next((name for term, name in _POLARITIES.items() if term in terms), "")
+    scans[level, sign].append((float(time), total))
+
+
+def _stored_trace(element: Element, shared: dict[str, Terms], path: Path) -> tuple[Axis, Vector]:
+    times, values = (_find_array(element, kind, shared) for kind in (_TIMES, _INTENSITIES))
+    if not times or not values:
+        raise ValueError("a chromatogram has no times")
+    axis = minutes(_decode(element, *times, path), _unit(times[1][_TIMES]))
+    return axis, _decode(element, *values, path)
+
+
+def _unit(term: dict[str, str]) -> str:
+    return _UNITS.get(term.get("unitAccession", "")) or time_unit(term.get("unitName", "")) or "s"
+
+
+def _find_array(
+    owner: Element, kind: str, shared: dict[str, Terms]
+) -> tuple[Element, Terms] | None:
+    arrays = ((array, _terms(array, shared)) for array in owner.iter(f"{_NS}binaryDataArray"))
+    return next(((array, terms) for array, terms in arrays if kind in terms), None)
+
+
+def _decode(owner: Element, array: Element, terms: Terms, path: Path) -> Vector:
+    count = int(array.get("arrayLength") or owner.attrib["defaultArrayLength"])
+    check_size(path, count, MAX_CELLS, "points in one array")
+    data = base64.b64decode(array.findtext(f"{_NS}binary") or "")
+    if not data and not count:
+        return np.empty(0)
+    if not _KNOWN_CODINGS & terms.keys():
+        raise InputError(
+            f"{path} is compressed in a way that cannot be read.\n"
+            "Convert it again with zlib compression, or with none."
+        )
+    if _ZLIB & terms.keys():
+        data = zlib.decompressobj().decompress(data, 8 * max(count, 0) + 32)
+    unpack = next((_NUMPRESS[term] for term in terms if term in _NUMPRESS), None)
+    kinds = [_TYPES[term] for term in terms if term in _TYPES]
+    values = unpack(data) if unpack else np.frombuffer(data, kinds[0])
+    if len(values) != count:
+        raise ValueError(f"an array has {len(values)} values where {count} are promised")
+    return values

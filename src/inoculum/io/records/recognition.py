@@ -1,0 +1,171 @@
+"""Telling records from tables and from stray files."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from inoculum.core.arrays import Vector
+from inoculum.core.errors import InputError
+from inoculum.core.options import RecordOptions
+from inoculum.data.records import Record
+from inoculum.io.content import opened, suffix_of
+from inoculum.io.records.axes import is_ordered, names_time, tokens_of
+from inoculum.io.records.block import NoRecordError
+from inoculum.io.records.folders import find_files, has_record_suffix, is_record_folder, is_sheet
+from inoculum.io.records.formats import READERS, read_sheet
+from inoculum.io.records.netcdf import is_prepared
+from inoculum.io.records.sheet import lists_files_beside_it
+
+_PROBE = 4096
+_LONG = 200  # rows; sampled by hand, a table is shorter, and a chromatogram is far longer
+_TRACE_AXES = {"retention", "retentiontime", "ret", "rt", "tr", "scan", "scans", "wavelength"}
+_SIGNALS = {"intensity", "signal", "tic", "abundance", "response", "counts", "mau", "pa", "fid"}
+_SLOW_CLOCKS = {"h", "hr", "hrs", "hour", "hours", "day", "days", "week", "weeks", "year"}
+_SAMPLE_WORDS = {"sample", "id", "label", "class", "batch", "taxon", "otu"}
+_MOST_DETECTORS = 6
+_DETECTORS = re.compile(r"ch|channel|det|detector|uv|dad|pda|nm|rid?|fid|tcd|ecd|fld|elsd|tic|cond")
+
+
+def holds_records(data: Path, options: RecordOptions) -> bool:
+    """Whether `data` is for the readers of records, rather than those of tables."""
+    if data.is_dir() and not is_record_folder(data):
+        return _folder_holds_records(data, options)
+    if suffix_of(data) in READERS or lists_files_beside_it(data, options):
+        return True
+    if not has_record_suffix(data):
+        return False
+    try:
+        held = read_sheet(data, options)
+    except NoRecordError:
+        return False
+    except InputError:
+        return suffix_of(data) == ".arw" or _has_vendor_header(data)
+    if isinstance(held, Record):
+        return held.kind != "spectrum" or _is_map(held)
+    names_columns = options.time or options.target
+    return options.samples is not None or (not names_columns and _are_traces(held))
+
+
+def pick_records(paths: dict[str, Path], suffixes: set[str], options: RecordOptions) -> list[str]:
+    """The names of the records among these files; only with `suffixes`, if any are given.
+
+    An unreadable file with the records' suffix counts, so that reading it says what is wrong.
+    """
+    verdicts = {
+        name: _verdict(path, options)
+        for name, path in paths.items()
+        if not suffixes or suffix_of(path) in suffixes
+    }
+    usual = suffixes or {suffix_of(paths[name]) for name in verdicts if verdicts[name]}
+    return [
+        name
+        for name, verdict in verdicts.items()
+        if verdict or (verdict is None and (not usual or suffix_of(paths[name]) in usual))
+    ]
+
+
+def _is_record(path: Path, options: RecordOptions) -> bool:
+    if suffix_of(path) in READERS:
+        return not is_prepared(path)
+    if is_sheet(path) or not has_record_suffix(path):
+        return False
+    with opened(path) as stream:
+        head = stream.read(_PROBE)
+    last_lines = head[-_PROBE // 2 :]
+    if (
+        b"\n" in last_lines
+        and len(head) == _PROBE
+        and re.fullmatch(rb"[-+0-9eE.,;\s]*", last_lines)
+    ):
+        return not head.startswith((b"file,", b"row,"))
+    try:
+        held = read_sheet(path, options)
+    except NoRecordError:
+        return False
+    return isinstance(held, Record) or not _is_small_table(held)
+
+
+def are_runs(names: list[str]) -> bool:
+    """Whether columns are numbered like runs: `run_01`, `run_02`."""
+    return len(names) > 1 and len(set(map(_letters, names))) == 1
+
+
+def are_detectors(names: list[str]) -> bool:
+    """Whether columns are named like `UV 254 nm` and `RI`."""
+    known = [
+        name
+        for name in names
+        if any(_DETECTORS.fullmatch(_letters(word)) for word in tokens_of(name))
+    ]
+    return len(names) <= _MOST_DETECTORS and 2 * len(known) >= len(names)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W\d_]+", "", name.casefold())
+
+
+def _folder_holds_records(folder: Path, options: RecordOptions) -> bool:
+    """An empty folder counts, so that listing it says that it is empty."""
+    everything = find_files(folder)
+    files = [path for path in everything if not is_sheet(path)]
+    if not files or any(suffix_of(path) in READERS for path in files):
+        return True
+    # A sample sheet or folders of labels speak for records; a folder may also hold a table a batch.
+    has_sheet = options.samples or len(files) < len(everything)
+    return any(
+        _verdict(path, options) is not False
+        if has_sheet or path.parent != folder
+        else holds_records(path, options)
+        for path in files
+    )
+
+
+def _verdict(path: Path, options: RecordOptions) -> bool | None:
+    """None for a file that cannot be read."""
+    try:
+        return _is_record(path, options)
+    except InputError:
+        return True if suffix_of(path) in READERS else None
+
+
+def _has_vendor_header(path: Path) -> bool:
+    with opened(path) as stream:
+        return (
+            re.search(rb"\[Header\]|#.data type|\nData Points\t", stream.read(_PROBE)) is not None
+        )
+
+
+def _is_map(record: Record) -> bool:
+    """A table's columns may be numbers too, but its rows are samples or days."""
+    rows = record.axes[0]
+    by_sample = {*tokens_of(rows.name), rows.unit} & (_SLOW_CLOCKS | _SAMPLE_WORDS)
+    return not by_sample and is_ordered(rows.values)
+
+
+def _is_small_table(traces: dict[str, Record]) -> bool:
+    first = next(iter(traces.values()))
+    return len(traces) > 1 and len(first.values) < _LONG and not _are_traces(traces)
+
+
+def _are_traces(traces: dict[str, Record]) -> bool:
+    """Plain columns beside a time may also be a fermenter's log, which has no peaks."""
+    first = next(iter(traces.values()))
+    title = first.header["Axis"]
+    words = set(tokens_of(title))
+    is_named = bool(words & _TRACE_AXES) or all(_SIGNALS & set(tokens_of(x)) for x in traces)
+    is_long = len(first.values) >= _LONG
+    if words & _SLOW_CLOCKS or ("Text columns" in first.header and not (is_named and is_long)):
+        return False
+    if is_named:
+        return True
+    if not is_long or len(traces) == 1:
+        return is_long
+    is_time = names_time(title)
+    peaked = np.median([_skewness(trace.values) for trace in traces.values()]) > 1
+    return bool(is_time and (peaked or are_runs(list(traces))))
+
+
+def _skewness(values: Vector) -> float:
+    centred = values - np.nanmean(values)
+    return np.nanmean(centred**3) / (np.nanstd(values) ** 3 or 1)

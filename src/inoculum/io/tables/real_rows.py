@@ -1,0 +1,63 @@
+"""What `synthesize` and `compare` take as the real rows of a table."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.errors import InputError
+from inoculum.core.options import DataOptions
+from inoculum.data.course_roles import naming_columns
+from inoculum.data.table import Table
+from inoculum.io.text import find_column
+
+FEWEST_ROWS = 3
+
+
+def real_rows(table: Table) -> Table:
+    """The table without synthetic rows and those with no time, if enough is left."""
+    roles = table.roles
+    untimed = table.frame[roles.time].isna().to_numpy() if roles.time else np.zeros(1, bool)
+    real = ~table.synthetic & ~untimed
+    if real.sum() < FEWEST_ROWS:
+        raise InputError(
+            f"{origin_of(table)} has {real.sum()} real rows, and {FEWEST_ROWS} are needed.\n"
+            "Give the table of measured samples."
+        )
+    frame = table.frame[real]
+    if not (frame[roles.measures].nunique() > 1).any():
+        raise InputError(
+            f"No number or category in {origin_of(table)} differs between rows.\n"
+            "See how it was read with `inoculum inspect`, and correct that with `--role`."
+        )
+    left = {"that are synthetic": table.synthetic.sum(), f"with no {roles.time}": untimed.sum()}
+    notes = [f"Rows {kind} are left out: {count:,}." for kind, count in left.items() if count]
+    return replace(
+        table,
+        frame=frame,
+        synthetic=table.synthetic[real],
+        filled=table.filled[real],
+        notes=(*table.notes, *notes),
+    )
+
+
+def with_names_apart(table: Table, target: str | None) -> Table:
+    """Columns that only name a joint batch become identifiers, so are neither made nor scored."""
+    roles = table.roles
+    naming = [n for n in naming_columns(roles.batch) if n in roles.categories and n != target]
+    roles = replace(
+        roles,
+        identifiers=(*roles.identifiers, *naming),
+        categories=tuple(name for name in roles.categories if name not in naming),
+        constants=tuple(name for name in roles.constants if name not in naming),
+    )
+    return replace(table, roles=roles)
+
+
+def origin_of(table: Table) -> Path:
+    return Path(next(iter(table.checksums), "The table"))
+
+
+def target_of(frame: pd.DataFrame, options: DataOptions) -> str | None:
+    return find_column(frame, options.target or "label")

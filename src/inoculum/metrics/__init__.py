@@ -1,1 +1,0 @@
-"""Pure scores: numbers in, numbers out."""

@@ -1,0 +1,10 @@
+from .bpnn import BPNNClassifier as BPNNClassifier
+from .ensemble import EnsembleClassifier as EnsembleClassifier
+from .ensemble import EnsembleRegressor as EnsembleRegressor
+from .pca_forest import PCAForestClassifier as PCAForestClassifier
+from .pca_forest import PCAForestRegressor as PCAForestRegressor
+from .pls import PLSClassifier as PLSClassifier
+from .pls import PLSRegressor as PLSRegressor
+from .rbf_pca import RBFPCAClassifier as RBFPCAClassifier
+from .rbf_plsr import RBFPLSRClassifier as RBFPLSRClassifier
+from .shift_matched import ShiftMatchedClassifier as ShiftMatchedClassifier

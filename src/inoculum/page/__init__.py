@@ -1,0 +1,5 @@
+"""The report page, its figures, and the one way to write a result."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -1,0 +1,151 @@
+"""What every command returns, and the one way in which it is written."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, is_dataclass, replace
+from html import escape
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.commands import options_of, paths_in
+from inoculum.core.notes import Decision, spelled
+from inoculum.core.options import File, RunOptions
+from inoculum.io.destination import Destination
+from inoculum.io.text import check_table_name, write_frame
+from inoculum.page.page import Page
+
+REPORT, RESULTS = "report.html", "results.json"
+_PACKAGES = ("inoculum", "numpy", "scipy", "scikit-learn", "pandas")
+
+# A table, or a function that writes a file at the path that it is given.
+Content: TypeAlias = pd.DataFrame | Callable[[Path], object]
+Written = TypeVar("Written", bound="Result")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Its `str` is the summary that the command line shows, and a notebook shows its report.
+
+    `written` lists the files that the command wrote.
+    """
+
+    written: tuple[Path, ...] = field(default=(), kw_only=True)
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """What results.json holds, apart from what repeats the run."""
+        return {}
+
+    def page(self) -> Page | None:
+        return None
+
+    def _repr_html_(self) -> str:
+        page = self.page()
+        return page.embedded() if page else f"<pre>{escape(str(self))}</pre>"
+
+
+class Outputs:
+    """Where a request's result is to go; nowhere, if `folder` is None.
+
+    Make it before the work, so that a clash is refused at once. Neither the request's own paths
+    nor the further `inputs` are ever replaced.
+    """
+
+    def __init__(
+        self,
+        request: RunOptions,
+        folder: File | None,
+        names: Iterable[str],
+        inputs: Iterable[Path | None] = (),
+    ) -> None:
+        self.request, self.names = request, list(names)
+        inputs = [*paths_in(request), *inputs]
+        self.destination = None
+        if folder is not None:
+            self.destination = Destination(
+                Path(folder), self.names, overwrite=request.overwrite, inputs=inputs
+            )
+
+    @classmethod
+    def of_file(
+        cls,
+        request: RunOptions,
+        out: File | None,
+        more: Iterable[str] = (),
+        inputs: Iterable[Path | None] = (),
+    ) -> Self:
+        """For the file `out`, and `more` beside it."""
+        return cls(request, out and Path(out).parent, [Path(out or "").name, *more], inputs)
+
+    @classmethod
+    def of_table(
+        cls,
+        request: RunOptions,
+        out: File | None,
+        more: Iterable[str] = (),
+        inputs: Iterable[Path | None] = (),
+        *,
+        report: bool = True,
+    ) -> Self:
+        """For the table `out`, with NAME.report.html beside it."""
+        if out is not None:
+            check_table_name(Path(out))
+            more = [*more, f"{Path(out).stem}.{REPORT}"] if report else more
+        return cls.of_file(request, out, more, inputs)
+
+    def write(
+        self, result: Written, *contents: Content, checksums: Mapping[str, str] | None = None
+    ) -> Written:
+        """The report and results.json come from `result`; other names take `contents` in turn."""
+        if self.destination is None:
+            return result
+        rest = iter(contents)
+        with self.destination.staged() as scratch:
+            for name in self.names:
+                if name.endswith(REPORT) and (page := result.page()):
+                    page.write(scratch / name)
+                elif name == RESULTS:
+                    self._write_results(result.results, checksums or {}, scratch / name)
+                elif isinstance(content := next(rest), pd.DataFrame):
+                    write_frame(content, scratch / name)
+                else:
+                    content(scratch / name)
+        written = (self.destination.folder / name for name in self.names)
+        return replace(result, written=(*result.written, *written))
+
+    def _write_results(
+        self, results: Mapping[str, Any], checksums: Mapping[str, str], path: Path
+    ) -> None:
+        repeat = {
+            "versions": {name: version(name) for name in _PACKAGES} | {"python": python_version()},
+            "options": options_of(self.request),
+            "seed": self.request.seed,
+            "checksums": checksums,
+        }
+        text = json.dumps(plain({**results, **repeat}), indent=2, ensure_ascii=False, default=str)
+        path.write_text(text, encoding="utf-8")
+
+
+def plain(value: Any) -> Any:
+    """Frames become lists of rows, dataclasses mappings, and what is not finite null."""
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    elif isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    elif isinstance(value, Decision):
+        value = str(value)
+    elif is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, str):
+        return spelled(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value

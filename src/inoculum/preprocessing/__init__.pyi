@@ -1,0 +1,2 @@
+from .registration import Registration as Registration
+from .scaling import LogMinMax as LogMinMax

@@ -1,1 +1,0 @@
-"""Named pipelines, and the confidence of their predictions."""

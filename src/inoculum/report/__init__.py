@@ -1,1 +1,0 @@
-"""Pages that draw results and compute none."""

@@ -1,0 +1,25 @@
+"""What can be asked of `simulate`."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
+
+from inoculum.core.options import OUTPUT, File, RunOptions
+
+
+@dataclass(frozen=True)
+class SimulateRequest(RunOptions):
+    """Write simulated files with known truth.
+
+    Args:
+        kind: GC-IMS records of fermentations, chromatograms, or a table of counts.
+        out: Folder for the files.
+        full_size: Match the published study's size; for gcims, 214 files and 8.3 GB.
+        drift: Largest shift of retention time, as a share of the run; 0.02 for gcims and 0.005
+            for gc by default.
+    """
+
+    kind: Literal["gcims", "gc", "counts"]
+    out: File = field(metadata=OUTPUT)
+    _: KW_ONLY
+    full_size: bool = False
+    drift: float | None = None

@@ -1,0 +1,1 @@
+from .model_file import load_model as load_model

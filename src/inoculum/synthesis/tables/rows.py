@@ -1,0 +1,111 @@
+"""`synthesize` for tables."""
+
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.notes import listed
+from inoculum.data.table import Table
+from inoculum.fidelity.tables.compare import TableComparison, compare_frames
+from inoculum.imputation import methods as imputers
+from inoculum.imputation.tables import impute_table
+from inoculum.io.tables.real_rows import origin_of, real_rows, target_of, with_names_apart
+from inoculum.io.tables.writing import write_table
+from inoculum.page.page import Page
+from inoculum.page.result import Outputs, Result
+from inoculum.synthesis.amount import Amount
+from inoculum.synthesis.request import SynthesizeRequest
+from inoculum.synthesis.tables.coding import encode
+from inoculum.synthesis.tables.guarantees import without_joint
+from inoculum.synthesis.tables.methods import DEFAULT, GANS, table_method
+from inoculum.synthesis.tables.orders import fill_orders, plan_orders
+
+
+@dataclass(frozen=True)
+class SyntheticTable(Result):
+    """`frame` holds only the made rows. The paper's methods come with their `comparison`."""
+
+    frame: pd.DataFrame
+    method: str
+    summary: str
+    notes: tuple[str, ...]
+    comparison: TableComparison | None
+
+    def __str__(self) -> str:
+        scores = [str(replace(self.comparison, notes=()))] if self.comparison else []
+        return "\n".join([self.summary, *(f"Note: {note}" for note in self.notes), *scores])
+
+    def page(self) -> Page | None:
+        return self.comparison.page() if self.comparison else None
+
+    def _repr_html_(self) -> str:
+        rows = self.frame.to_html(max_rows=20, max_cols=30, index=False)
+        return f"<pre>{escape(str(self))}</pre>{rows}"
+
+
+def synthesize_table(table: Table, amount: Amount, options: SynthesizeRequest) -> SyntheticTable:
+    """With `every` or a GAN, the rows are also scored, and NAME.report.html goes beside `out`."""
+    method, every, imputer = options.method or DEFAULT, options.every, options.imputer
+    fit = table_method(method, options.steps, options.device)
+    scored = every is not None or method in GANS
+    outputs = Outputs.of_table(
+        options, options.out, inputs=map(Path, table.checksums), report=scored
+    )
+    target = target_of(table.frame, options)
+    table = _learnable(real_rows(with_names_apart(table, target)), every, imputer, options.seed)
+    real, roles = table.frame, table.roles
+    orders = plan_orders(amount, list(options.given), target, real, roles, origin_of(table))
+
+    rng = np.random.default_rng(options.seed)
+    coded = encode(real, roles, keep=list(orders[0].conditions))
+    synthesiser = fit(coded, rng)
+    made = fill_orders(orders, synthesiser, coded, real, roles, rng)
+
+    notes = (
+        *table.notes,
+        *_gap_notes(real.drop(columns=list(roles.identifiers))),
+        *synthesiser.notes,
+    )
+    if method == DEFAULT and not roles.batch and len(made) > len(real) and len(coded.courses) == 1:
+        notes += ("There is no batch column, so a new batch begins wherever time starts again.",)
+    comparison = compare_frames(table, made, None, options, notes) if scored else None
+    mark = pd.Series(True, made.index, name="synthetic")
+    marked = pd.concat([without_joint(made, real, roles), mark], axis=1)
+    result = SyntheticTable(marked, method, _summary(made, table, method), notes, comparison)
+    return outputs.write(result, lambda path: write_table(marked, path, like=table))
+
+
+def _summary(made: pd.DataFrame, real: Table, method: str) -> str:
+    batches = ""
+    if real.roles.batch and method == DEFAULT:
+        new = made[real.roles.batch].nunique()
+        batches = f" in {new:,} new {'batches' if new > 1 else 'batch'}"
+    return f"{len(made):,} synthetic rows{batches}, from {len(real.frame):,} rows, by {method}."
+
+
+def _learnable(table: Table, every: str | float | None, imputer: str | None, seed: int) -> Table:
+    """The table as it is, or filled in, on a finer grid if `every` gives one."""
+    if every is None and imputer is None:
+        return table
+    imputer = imputer or imputers.DEFAULT
+    filled = impute_table(table, imputer, every, seed).table
+    added = len(filled.frame) - len(table.frame)
+    what = f"Gaps and {added:,} added rows" if added else "Gaps"
+    note = (
+        f"{what} were first filled (imputer: {imputer}). "
+        "Rows made from filled values know no more than the measured ones."
+    )
+    return replace(filled, notes=(*filled.notes, note))
+
+
+def _gap_notes(real: pd.DataFrame) -> list[str]:
+    shares = real.isna().mean()
+    scant = shares.index[(shares >= 0.4) & (shares < 1)]
+    note = (
+        f"Often not measured: {listed(scant)}. The synthetic rows have no gaps, so at times or "
+        "under conditions that no real row covers, these values are guesses."
+    )
+    return [note] if len(scant) else []

@@ -1,0 +1,9 @@
+from .command import Training as Training
+from .command import demo as demo
+from .command import train as train
+from .model import Model as Model
+from .prediction import Prediction as Prediction
+from .prediction import predict as predict
+from .request import DemoRequest as DemoRequest
+from .request import PredictRequest as PredictRequest
+from .request import TrainRequest as TrainRequest

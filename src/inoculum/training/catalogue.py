@@ -1,0 +1,140 @@
+"""Recipes by name: MODEL, or MODEL+SYNTHESISER."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from inoculum.core.errors import InputError
+from inoculum.core.linear import APPROXIMATE_COUNT, EXACT_UP_TO
+from inoculum.features.autoregressive import Autoregression
+from inoculum.features.band_autoregression import BandAutoregression
+from inoculum.models.bpnn import BPNNClassifier
+from inoculum.models.ensemble import (
+    MAX_CENTRES,
+    MAX_FITTED,
+    MAX_TUNING,
+    EnsembleClassifier,
+    EnsembleRegressor,
+)
+from inoculum.models.pca_forest import ROWS_PER_TREE, PCAForestClassifier, PCAForestRegressor
+from inoculum.models.pls import PLSClassifier, PLSRegressor
+from inoculum.models.rbf_pca import RBFPCAClassifier
+from inoculum.models.rbf_plsr import RBFPLSRClassifier
+from inoculum.models.recipe import Recipes, Steps
+from inoculum.models.shift_matched import ShiftMatchedClassifier
+from inoculum.preprocessing.registration import Registration
+from inoculum.preprocessing.scaling import LogMinMax
+from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler
+from inoculum.synthesis.tables.trees import TreeSampler
+from inoculum.training.novelty import Novelty
+from inoculum.training.study import Study
+from inoculum.training.table_encoder import TableEncoder
+
+# Synthesis is for small studies, and beyond this size it is compared only when asked for.
+SYNTHESIS_UP_TO, SYNTHESIS_COLUMNS = 1000, 200
+
+
+def preparation(study: Study) -> Steps:
+    """The steps that make samples comparable point by point."""
+    if study.roles:
+        return [TableEncoder(study.roles)]
+    return [] if study.drifts is False else [Registration()]
+
+
+def novelty_steps(study: Study) -> Steps:
+    return [*preparation(study), Novelty("plain" if study.roles else "relative")]
+
+
+def default_names(study: Study) -> list[str]:
+    """The first is the one to beat, among those with synthesis and among those without."""
+    pls = "pls-da" if study.classes else "pls"
+    if study.roles:
+        names = ["ensemble", "forest", pls, "ensemble+trees", "forest+trees"]
+    else:
+        names = ["ensemble", pls, "pca-forest"]
+        names += [f"ensemble+{DEFAULT_METHOD}", f"pca-forest+{DEFAULT_METHOD}"]
+        if study.classes:
+            names.append("pca-forest+latent-gaussian")
+        if study.drifts is None:
+            names.append("ensemble-unaligned")
+    return [name for name in names if "+" not in name or _suits_synthesis(study)]
+
+
+def _suits_synthesis(study: Study) -> bool:
+    wide = study.roles is not None and len(study.roles.numbers) > SYNTHESIS_COLUMNS
+    return len(study.samples) <= SYNTHESIS_UP_TO and not wide
+
+
+def adaptations(study: Study) -> list[str]:
+    """What the methods do differently because the study is large."""
+    changes = {
+        MAX_TUNING: f"the ensemble is tuned on a random {MAX_TUNING} {study.noun}",
+        MAX_CENTRES: f"its kernels are centred on a random {MAX_CENTRES}",
+        MAX_FITTED: f"it is fitted to a random {MAX_FITTED:,}",
+        ROWS_PER_TREE: f"each tree of a forest sees a random {ROWS_PER_TREE:,}",
+    }
+    made = [change for size, change in changes.items() if len(study.samples) > size]
+    if min(len(study.samples), study.samples.X[:1].size) > EXACT_UP_TO:
+        made.append(f"PCA keeps at most {APPROXIMATE_COUNT} components, as may PLS")
+    if not _suits_synthesis(study):
+        made.append("synthesis is compared only when a `--recipe` asks for it")
+    return [f"In a study of this size, {'; '.join(made)}."] if made else []
+
+
+def build_recipes(
+    study: Study, names: Sequence[str], seed: int, neural: Mapping[str, Any] | None = None
+) -> Recipes:
+    """`neural` holds settings of the autoencoder behind `latent-gaussian`."""
+    models, samplers = _models(study, seed), _samplers(study, seed, neural or {})
+    recipes = {}
+    for name in names or default_names(study):
+        model, joined, sampler = name.partition("+")
+        if model not in models or (joined and sampler not in samplers):
+            raise InputError(
+                f"There is no recipe '{name}' for these {study.noun}.\n"
+                f"Choose from {', '.join(models)}; for synthesis add +{' or +'.join(samplers)}."
+            )
+        recipes[name] = [samplers[sampler], *models[model]] if joined else models[model]
+    return recipes
+
+
+def _models(study: Study, seed: int) -> dict[str, Steps]:
+    prepared = preparation(study)
+    ensemble, forest, pls, pls_name = (
+        (EnsembleClassifier, PCAForestClassifier, PLSClassifier, "pls-da")
+        if study.classes
+        else (EnsembleRegressor, PCAForestRegressor, PLSRegressor, "pls")
+    )
+    if study.roles:
+        return {
+            "ensemble": [*prepared, ensemble(views=("plain", "arcsinh"))],
+            "forest": [*prepared, forest(variance=None, random_state=seed)],
+            "pca-forest": [*prepared, forest(random_state=seed)],
+            pls_name: [*prepared, pls()],
+        }
+    # Amounts add up on the linear scale; classes often differ in their small peaks.
+    scaled = [LogMinMax()] if study.classes else []
+    models: dict[str, Steps] = {
+        "ensemble": [*prepared, ensemble()],
+        "ensemble-unaligned": [ensemble()],
+        "pca-forest": [LogMinMax(), forest(random_state=seed)],
+        pls_name: [*prepared, *scaled, pls()],
+    }
+    if study.has_traces and study.classes:
+        models |= {name: steps(seed) for name, steps in AR_RECIPES.items()}
+    return models
+
+
+def _samplers(study: Study, seed: int, neural: Mapping[str, Any]) -> dict[str, Any]:
+    if study.roles:
+        return {"trees": TreeSampler(study.roles, random_state=seed)}
+    build = partial(record_sampler, seed=seed, drifts=study.drifts is not False)
+    return {name: build(name, **(neural if name == "latent-gaussian" else {})) for name in METHODS}
+
+
+AR_RECIPES: dict[str, Callable[[int], list[Any]]] = {
+    "ar-bpnn": lambda seed: [Autoregression(), BPNNClassifier(random_state=seed)],
+    "ar-rbf-pca": lambda seed: [Autoregression(), RBFPCAClassifier()],
+    "ar-rbf-plsr": lambda seed: [Autoregression(), RBFPLSRClassifier()],
+    "ar-matched": lambda seed: [BandAutoregression(), ShiftMatchedClassifier()],
+}

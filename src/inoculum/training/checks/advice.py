@@ -1,0 +1,81 @@
+"""What every finding means and what to do about it, the gravest first."""
+
+from dataclasses import dataclass
+
+ADVICE = {
+    "class-in-one-group": (
+        "Nothing shows whether the model learned the class or that one batch, so its accuracy "
+        "on new batches cannot be estimated and is not in the score.",
+        "Measure it in another batch. If the samples are in fact independent, remove the groups.",
+    ),
+    "worse-on-later-days": (
+        "New samples come from later days, so expect that figure and not the cross-validated one.",
+        "Retrain with recent samples, and run known samples beside the unknown ones.",
+    ),
+    "no-better-than-chance": (
+        "The model's calls may be no better than guesses.",
+        "Do not act on them. Check the labels, and measure more batches.",
+    ),
+    "giveaway-column": (
+        "If it is derived from the target, or known only afterwards, the score is an illusion.",
+        "If so, leave it out with `--ignore`.",
+    ),
+    "label-confounded": (
+        "The model may have learned when or how the samples were run, and not what they are.",
+        "Run the classes interleaved: on the same days, by the same people and instruments.",
+    ),
+    "conflicting-duplicates": (
+        "At least one of the labels is wrong, which misleads both the model and its score.",
+        "Correct the label, or remove the copy.",
+    ),
+    "ungrouped-replicates": (
+        "If they are replicates, each is tested on its own twin and the score is too high.",
+        "Give the replicates of a sample one name in a column, and pass it as `--group`.",
+    ),
+    "nested-groups": (
+        "If groups that share it are related, the score is too high for a new one.",
+        "Pass that column as `--group`.",
+    ),
+    "too-few-groups": (
+        "The score rests on little independent evidence, however many samples there are.",
+        "Measure more batches; more replicates of the same ones will not help.",
+    ),
+    "blank-record": (
+        "A failed injection teaches the model nothing about its class.",
+        "Give it the role `exclude`, or `blank`, in the sample sheet.",
+    ),
+    "saturated-record": (
+        "The tops of its largest peaks are cut off, so their heights are wrong.",
+        "Dilute and measure again, or `--mask` the peak.",
+    ),
+    "outlying-record": (
+        "It may be a failed run, a contaminated sample or a mistyped value.",
+        "Look at it, and leave it out if it is faulty.",
+    ),
+    "unstable-qc": (
+        "Differences between samples that are smaller than this may be the instrument's.",
+        "Check the instrument, and measure the affected stretch again.",
+    ),
+    "duplicates": (
+        "They were kept on one side of every split, but they count twice in training.",
+        "Remove the copies.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    message: str
+
+    @property
+    def consequence(self) -> str:
+        return ADVICE[self.code][0]
+
+    @property
+    def remedy(self) -> str:
+        return ADVICE[self.code][1]
+
+    @property
+    def gravity(self) -> int:
+        return -list(ADVICE).index(self.code)

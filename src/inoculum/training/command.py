@@ -1,0 +1,91 @@
+"""`train`: compare recipes, save the best as a model, and report how good it really is."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from inoculum.core.commands import command, options_of, origin_of
+from inoculum.core.scoring import Estimate
+from inoculum.data.records import RecordSet
+from inoculum.io.destination import Destination
+from inoculum.page.page import Page
+from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
+from inoculum.preprocessing.loading import load
+from inoculum.simulation.command import simulate
+from inoculum.store.model_file import save_model
+from inoculum.training.assessment import Assessment, assess, results_of
+from inoculum.training.catalogue import build_recipes
+from inoculum.training.model import Model
+from inoculum.training.record_study import study_of_records
+from inoculum.training.report.page import training_page
+from inoculum.training.report.verdicts import opening
+from inoculum.training.request import DemoRequest, TrainRequest
+from inoculum.training.table_study import study_of_table
+
+# An empty table is written too, or one from an earlier run would pass for this run's.
+OUTPUTS = (REPORT, RESULTS, "model.inoculum", "out_of_fold.csv", "regions.csv", "unlabelled.csv")
+
+
+@dataclass(frozen=True)
+class Training(Result):
+    """`results` has the figures of results.json, and `assessment` all that the report shows."""
+
+    assessment: Assessment
+    source: str
+    seed: int
+
+    @property
+    def results(self) -> dict[str, Any]:
+        return plain(results_of(self.assessment))
+
+    @property
+    def model(self) -> Model:
+        return self.assessment.model
+
+    @property
+    def score(self) -> Estimate | None:
+        comparison = self.assessment.comparison
+        return comparison.score if comparison else None
+
+    def page(self) -> Page:
+        return training_page(self.assessment, self.source, self.seed)
+
+    def __str__(self) -> str:
+        assessment = self.assessment
+        findings = [f"  {finding.code}: {finding.message}" for finding in assessment.findings[1:]]
+        notes = [f"Note: {note}" for note in (*assessment.study.notes, *assessment.adaptations)]
+        return "\n".join([*notes, *opening(assessment), *findings])
+
+
+@command(TrainRequest)
+def train(request: TrainRequest) -> Training:
+    origin, outputs = origin_of(request.data), Outputs(request, request.out, OUTPUTS)
+    loaded = load(request.data, request, courses=False)
+    if isinstance(loaded, RecordSet):
+        study = study_of_records(loaded, origin, request.task, request)
+    else:
+        study = study_of_table(loaded, origin, request.task, request)
+    neural = {"autoencoder": request.autoencoder, "steps": request.steps, "device": request.device}
+    recipes = build_recipes(study, request.recipe, request.seed, neural)
+    assessment = assess(study, recipes, request.seed)
+    return outputs.write(
+        Training(assessment, origin.resolve().name, request.seed),
+        partial(save_model, assessment.model, study.samples.take(np.array([0, -1])).X),
+        assessment.calls,
+        assessment.regions.table,
+        assessment.unlabelled,
+        checksums=study.checksums,
+    )
+
+
+@command(DemoRequest)
+def demo(request: DemoRequest) -> Training:
+    out, options = Path(request.out), options_of(request)
+    destination = Destination(out, [*OUTPUTS, "study/truth.json"], overwrite=request.overwrite)
+    with destination.staged() as folder:
+        simulate("gcims", folder / "study", **options)
+        training = train(folder / "study", folder, **options)
+    return replace(training, written=tuple(out / name for name in OUTPUTS))

@@ -1,0 +1,196 @@
+"""The report of `train`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from inoculum import __version__
+from inoculum.core.notes import listed
+from inoculum.page.page import Block, Page, Section
+from inoculum.preprocessing.description import describe_reduction
+from inoculum.training.assessment import Assessment
+from inoculum.training.comparison import Comparison
+from inoculum.training.out_of_fold import COVERAGE, confusion, reliability
+from inoculum.training.report import score_figures, study_figures
+from inoculum.training.report.autoregression import autoregressive_section
+from inoculum.training.report.predictions import calls_table
+from inoculum.training.report.verdicts import PAPERS_RECIPE, gain_text, opening, score_text
+
+
+def training_page(assessment: Assessment, source: str, seed: int) -> Page:
+    parts = {
+        "What to watch": _findings(assessment),
+        "The data": _data(assessment),
+        "Recipes": _recipes(assessment),
+        "Errors and confidence": _errors(assessment),
+        "What drives a call": _regions(assessment),
+        "Would more samples help?": _curve(assessment),
+        "Real beside synthetic": _examples(assessment),
+        "Blanks and QC runs": _controls(assessment),
+        "Unlabelled samples": _unlabelled(assessment),
+    }
+    sections = [Section(name, shown) for name, blocks in parts.items() if (shown := list(blocks))]
+    study = assessment.study
+    if study.records is not None and assessment.autoregression:
+        labels = np.array(study.classes)[study.samples.y] if study.classes else None
+        sections.append(
+            autoregressive_section(assessment.autoregression, study.records.axes[0], labels)
+        )
+    sections.append(
+        Section("Method", [*_method(assessment), f"inoculum {__version__}, seed {seed}."])
+    )
+    simulated = " (simulated data)" if any("are simulated" in note for note in study.notes) else ""
+    return Page(
+        f"Predicting {study.target} from {source}{simulated}", opening(assessment), sections
+    )
+
+
+def _findings(assessment: Assessment) -> Iterator[Block]:
+    if assessment.findings:
+        rows = [(f"{f.message} [{f.code}]", f.consequence, f.remedy) for f in assessment.findings]
+        yield pd.DataFrame(rows, columns=["finding", "why it matters", "what to do"])
+
+
+def _data(assessment: Assessment) -> Iterator[Block]:
+    study, overview = assessment.study, assessment.overview
+    groups = f" in {study.group_count} groups" if study.grouped else ", each taken as independent"
+    yield f"The model learned from {len(study.samples)} real {study.noun}{groups}."
+    if roles := study.roles:
+        batch = f" The groups are the values of {roles.batch}." if roles.batch else ""
+        yield f"It predicts from {listed(study.input_columns, 30)}.{batch}"
+    yield list(study.notes)
+    yield overview.counts if study.grouped else overview.counts.drop(columns="groups")
+    if study.records is not None:
+        yield study_figures.class_means(overview, study.records.axes)
+    yield study_figures.pca_map(overview, study)
+
+
+def _recipes(assessment: Assessment) -> Iterator[Block]:
+    if (comparison := assessment.comparison) is None:
+        return
+    yield (
+        f"The saved model is {comparison.chosen}. The headline figure repeats that choice inside "
+        "every fold, so it can differ from the recipe's own row."
+    )
+    yield score_figures.recipe_scores(comparison)
+    scoring, gains = comparison.scoring, comparison.gains
+    rows = [
+        {
+            "recipe": name,
+            scoring.name: score_text(score, scoring),
+            "gain from synthesis": gain_text(gains[name], scoring) if name in gains else "",
+            "verdict": gains[name].verdict if name in gains else "",
+        }
+        for name, score in sorted(comparison.recipes.items())
+    ]
+    yield pd.DataFrame(rows).iloc[:, : 4 if gains else 2]
+    if PAPERS_RECIPE in gains:
+        yield f"{PAPERS_RECIPE} is the method of the GC-IMS synthesis paper."
+    if forward := assessment.forward:
+        yield (
+            f"Forward in time: {forward.recipe} was chosen and trained on the {forward.earlier} "
+            f"samples before {forward.first_later_day}. On the {forward.later} from that day on it "
+            f"scored {score_text(forward.score, scoring)}."
+        )
+
+
+def _errors(assessment: Assessment) -> Iterator[Block]:
+    study, calls, summary = assessment.study, assessment.calls, assessment.summary
+    if assessment.comparison is None:
+        return
+    if study.classes:
+        yield score_figures.confusion_matrix(confusion(calls, study.classes))
+    else:
+        yield score_figures.predicted_against_true(calls, study.target)
+    if "coverage" not in summary:
+        return
+    covered = f"held the truth for {summary['coverage']:.0%} of the held-out samples"
+    if study.classes:
+        size = summary["mean_set_size"]
+        yield f"{COVERAGE:.0%} prediction sets {covered}, and named {size:.2f} classes on average."
+        table = reliability(calls)
+        yield pd.DataFrame(
+            {
+                "stated confidence": table["stated"].map("{:.0%}".format),
+                "right": table["right"].map("{:.0%}".format),
+                "calls": table["calls"].round(1),
+            }
+        )
+    else:
+        width = summary["mean_interval_width"]
+        yield f"{COVERAGE:.0%} intervals {covered}, with a mean width of {width:.3g}."
+
+
+def _regions(assessment: Assessment) -> Iterator[Block]:
+    records, regions = assessment.study.records, assessment.regions
+    yield (
+        "Separation is the share of the variation there that the target explains. Stability is the "
+        "share of training folds that find the same place; distrust one that is low. These places "
+        "go with the target, which does not show that they cause it. regions.csv lists more."
+    )
+    if records is None:
+        yield study_figures.column_strengths(regions)
+    else:
+        yield study_figures.regions_on_data(regions, assessment.overview, records.axes)
+    ranges = [name for name in regions.table if " from" in name or " to" in name]
+    yield regions.table.drop(columns=ranges).head(study_figures.MARKED_REGIONS).round(4).astype(str)
+
+
+def _curve(assessment: Assessment) -> Iterator[Block]:
+    curve, comparison, study = assessment.curve, assessment.comparison, assessment.study
+    if curve is None or comparison is None:
+        return
+    unit = "groups" if study.grouped else study.noun
+    if curve.doubling.verdict == "helps":
+        answer = f"Yes, the score is still rising, so measure more {unit}"
+    elif comparison.score.value > 0.95:
+        answer = f"The score has little room to rise, though more {unit} would narrow its interval"
+    else:
+        answer = f"It is not clear that more {unit} would raise the score"
+    yield (
+        f"{answer}. Going from {curve.groups[-2]:.0f} to {curve.groups[-1]:.0f} {unit} "
+        f"changed it by {gain_text(curve.doubling, comparison.scoring)}."
+    )
+    yield score_figures.learning_curves(curve, comparison.scoring, unit)
+
+
+def _examples(assessment: Assessment) -> Iterator[Block]:
+    if assessment.study.records is not None and assessment.overview.examples:
+        yield study_figures.real_beside_synthetic(
+            assessment.overview, assessment.study.records.axes
+        )
+
+
+def _controls(assessment: Assessment) -> Iterator[Block]:
+    if controls := assessment.controls:
+        if controls.qc_deviation is not None:
+            yield f"The relative deviation of the QC runs' peaks is {controls.qc_deviation:.1%}."
+        yield study_figures.run_order(controls)
+        yield controls.runs[controls.runs["role"] != "sample"]
+
+
+def _unlabelled(assessment: Assessment) -> Iterator[Block]:
+    if len(assessment.unlabelled):
+        yield "They took no part in training. unlabelled.csv has these predictions in full."
+        yield calls_table(assessment.unlabelled)
+
+
+def _method(assessment: Assessment) -> Iterator[Block]:
+    study, comparison = assessment.study, assessment.comparison
+    if study.records is not None:
+        yield describe_reduction(study.records.reduction)
+    if comparison:
+        yield _validation(comparison)
+    yield assessment.adaptations
+
+
+def _validation(comparison: Comparison) -> str:
+    times = "once" if len(comparison.folds) == 1 else f"{len(comparison.folds)} times"
+    return (
+        f"Scores come from {comparison.folds.max() + 1}-fold cross-validation, run "
+        f"{times}, which keeps each group on one side. Alignment, scaling, "
+        "imputation, synthesis, tuning and the choice of recipe were all fitted on the training "
+        "side alone, and only real samples were scored. Intervals are 95%, from leaving out each "
+        "group in turn. A difference is called a gain only when its paired interval excludes zero."
+    )

@@ -1,0 +1,79 @@
+"""What can be asked of `train`, `predict` and `demo`."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Union
+
+from inoculum.core.options import (
+    OUTPUT,
+    AutoencoderName,
+    Between,
+    Data,
+    DataOptions,
+    File,
+    RunOptions,
+    TaskName,
+)
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+    from inoculum.training.model import Model
+
+
+@dataclass(frozen=True)
+class TrainRequest(DataOptions):
+    """Compare recipes; save the best model and a truthful report.
+
+    Args:
+        data: A folder of labelled records, prepared records or a table.
+        out: Folder for the report, the results and the model.
+        recipe: MODEL or MODEL+SYNTHESISER, in place of the default recipes; in Python, also your
+            own scikit-learn estimator. Of several, the first is kept unless another is clearly
+            better.
+        task: What the target holds; inferred by default.
+        autoencoder: The stage behind +latent-gaussian.
+        steps: Training steps of a neural stage.
+        device: Where a neural stage runs, such as cuda.
+    """
+
+    data: Data
+    out: File | None = field(default=None, metadata=OUTPUT)
+    _: KW_ONLY
+    recipe: Union[Sequence[Union[str, "BaseEstimator"]], "BaseEstimator"] = ()
+    task: TaskName | None = None
+    autoencoder: AutoencoderName | None = None
+    steps: int | None = None
+    device: str = "cpu"
+
+
+@dataclass(frozen=True)
+class PredictRequest(DataOptions):
+    """Apply a saved model to new data.
+
+    Here `--group` names the sets of replicates.
+
+    Args:
+        model: A model.inoculum that `train` wrote.
+        data: Raw records, prepared records or a table.
+        out: CSV file of predictions; a report is written beside it.
+        coverage: Share of new samples whose prediction set or interval should hold the truth.
+    """
+
+    model: Union[Path, str, "Model"]
+    data: Data
+    out: File | None = field(default=None, metadata=OUTPUT)
+    _: KW_ONLY
+    coverage: Annotated[float, Between(0.0001, 0.9999)] = 0.9
+
+
+@dataclass(frozen=True)
+class DemoRequest(RunOptions):
+    """Simulate a small GC-IMS study and run the main job on its files.
+
+    Args:
+        out: Folder for the simulated files and the results.
+    """
+
+    out: File = field(default=Path("demo"), metadata=OUTPUT)

@@ -1,0 +1,73 @@
+"""A table's rows as a complete matrix of numbers."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.data.parts import DEPTH, to_shares
+from inoculum.data.table import Roles
+from inoculum.imputation.gaussian import GaussianImputer
+
+MAX_LEVELS = 30
+
+
+class TableEncoder(BaseEstimator):
+    """Numbers become standard scores and categories indicators; gaps are imputed.
+
+    Parts of a whole become square roots of their shares, so that rare ones count. Sequencing
+    depth, the batch and identifiers are not inputs.
+    """
+
+    def __init__(self, roles: Roles) -> None:
+        self.roles = roles
+
+    def fit(self, X: pd.DataFrame, y: Vector | None = None) -> Self:
+        self.levels_: Mapping[str, Any] = {
+            name: list(X[name].value_counts().index[:MAX_LEVELS]) for name in self.roles.categories
+        }
+        numbers = self._numbers(X)
+        self.numbers_ = list(numbers)
+        self.centre_ = numbers.mean().fillna(0).to_numpy()
+        # A column that does not vary in training can teach nothing.
+        self.factor_ = (1 / numbers.std().where(lambda spread: spread > 1e-12)).fillna(0).to_numpy()
+        steady = (self.factor_ == 0) & (numbers.count() > len(X) / 2)
+        self.constants_ = numbers.mean()[steady & ~numbers.columns.isin(self.roles.parts)].to_dict()
+        self.imputer_ = GaussianImputer().fit(self._encoded(X))
+        return self
+
+    def transform(self, X: pd.DataFrame) -> Matrix:
+        return self.imputer_.transform(self._encoded(X))
+
+    def surprises(self, X: pd.DataFrame) -> pd.Series:
+        """What each row holds that the matrix cannot show, since training never did; or ""."""
+        found = pd.Series("", X.index)
+        new = {name: ~np.isclose(X[name], value) for name, value in self.constants_.items()}
+        for name, levels in self.levels_.items():
+            new[name] = ~X[name].isin(levels) & (0 < len(levels) < MAX_LEVELS)
+        for name, unseen in new.items():
+            found = found.mask(unseen & X[name].notna(), f"its {name} was never seen in training")
+        return found
+
+    def sources(self) -> list[tuple[str, str]]:
+        """The column, and the level if it is a category, behind each column of the matrix."""
+        indicators = [(name, level) for name, levels in self.levels_.items() for level in levels]
+        return [(name, "") for name in self.numbers_] + indicators
+
+    def _numbers(self, X: pd.DataFrame) -> pd.DataFrame:
+        frame, roles = to_shares(X, self.roles)
+        names = [n for n in (roles.time, *roles.numbers) if n not in (None, DEPTH)]
+        numbers = frame[names].to_numpy(float, copy=True)
+        parts = np.isin(names, roles.parts)
+        numbers[:, parts] = np.sqrt(np.abs(numbers[:, parts]))
+        return pd.DataFrame(numbers, columns=names)
+
+    def _encoded(self, X: pd.DataFrame) -> Matrix:
+        blocks = [(self._numbers(X).to_numpy() - self.centre_) * self.factor_]
+        for name, levels in self.levels_.items():
+            indicators = X[name].to_numpy(object)[:, None] == np.array(levels, object)
+            blocks.append(np.where(X[name].isna().to_numpy()[:, None], np.nan, indicators))
+        return np.hstack(blocks)

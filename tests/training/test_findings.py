@@ -1,0 +1,133 @@
+"""Each finding fires on a planted case, and none on a clean one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from studies import study_of, table, traces, with_columns
+
+from inoculum.training.assessment import assess
+from inoculum.training.catalogue import build_recipes
+from inoculum.training.checks.advice import ADVICE
+
+
+def codes(data, **options):
+    study = study_of(data, **options)
+    recipes = build_recipes(study, ["pls-da" if study.classes else "pls"], seed=0)
+    return {finding.code for finding in assess(study, recipes, seed=0).findings}
+
+
+def days(numbers):
+    return (np.datetime64("2024-01-01") + np.asarray(numbers)).astype(str)
+
+
+def changed(change, records=None):
+    records = records or traces()
+    change(records.values)
+    return records
+
+
+def with_qcs(spread):
+    records = traces(groups=9)
+    records.values[-4:] = records.values[-1] * (1 + spread * np.array([-1, 1, -1, 1]))[:, None]
+    return with_columns(records, role=["sample"] * 32 + ["qc"] * 4)
+
+
+def twins():
+    records = traces(groups=10, each=2, group="")
+    records.values[1::2] = records.values[::2] + np.random.default_rng(0).normal(0, 0.2, (20, 200))
+    return records
+
+
+def markers_swapped_on_the_last_days():
+    records = traces(groups=18, date=days(np.arange(72) // 4))
+    records.values[48:] = traces(groups=18, signal=0, seed=1).values[48:]
+    return records
+
+
+def one_class_first():
+    records = traces(groups=16, each=1)
+    later = 40 * (records.samples["label"] == "class 1")
+    return with_columns(records, group="", date=days(np.arange(32) + later))
+
+
+PLANTED = {
+    "class-in-one-group": lambda: with_columns(traces(), label=["rare"] * 2 + ["a", "b"] * 15),
+    "worse-on-later-days": markers_swapped_on_the_last_days,
+    "no-better-than-chance": lambda: traces(signal=0),
+    "giveaway-column": lambda: table().assign(code=lambda t: (t["label"] == "fast") * 7.5),
+    "label-confounded": one_class_first,
+    "conflicting-duplicates": lambda: changed(lambda X: np.copyto(X[2], X[0])),
+    "duplicates": lambda: changed(lambda X: np.copyto(X[1], X[0])),
+    "ungrouped-replicates": twins,
+    "nested-groups": lambda: traces(groups=12, tank=[f"T{n // 8}" for n in range(48)]),
+    "too-few-groups": lambda: traces(groups=4),
+    "blank-record": lambda: changed(lambda X: np.copyto(X[3], 5 + np.sin(np.arange(200)))),
+    "saturated-record": lambda: traces(saturated=[0.01] + [0.0] * 31),
+    "outlying-record": lambda: changed(lambda X: np.copyto(X[3, 180:195], 400)),
+    "unstable-qc": lambda: with_qcs(0.5),
+}
+
+
+@pytest.mark.parametrize("code", ADVICE)
+def test_a_planted_fault_is_found(code):
+    assert code in codes(PLANTED[code]())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clean_studies_have_no_findings(seed):
+    run = np.arange(48)
+    extras = {"date": days(run // 4), "operator": np.where(run % 2, "A", "B"), "saturated": 0.0}
+    assert codes(traces(groups=12, seed=seed, **extras)) == set()
+    assert codes(traces(groups=12, seed=seed, group="")) == set()
+    assert codes(table(seed=seed)) == set()
+    assert codes(table(seed=seed), target="acid") == set()
+
+
+def test_steady_qc_runs_and_grouped_replicates_are_no_findings():
+    assert codes(with_qcs(0.02)) == set()
+    assert codes(with_columns(twins(), group=[str(n // 2) for n in range(40)])) == set()
+
+
+def test_an_operator_who_runs_one_class_is_a_confounder():
+    records = traces(groups=12)
+    operators = records.samples["label"].map({"class 0": "A", "class 1": "B"})
+    assert "label-confounded" in codes(with_columns(records, operator=operators))
+
+
+def test_a_number_in_other_units_gives_a_numeric_target_away():
+    assert "giveaway-column" in codes(table().assign(mM=lambda t: t["acid"] * 11), target="acid")
+
+
+def test_qc_deviation_is_that_of_the_planted_amounts():
+    study = study_of(with_qcs(0.1))
+    controls = assess(study, build_recipes(study, ["pls-da"], 0), 0).controls
+    assert controls.qc_deviation == pytest.approx(pd.Series([0.9, 1.1] * 2).std(), rel=0.05)
+
+
+def test_regions_are_the_planted_markers():
+    records = traces(groups=12)
+    study = study_of(records)
+    top = assess(study, build_recipes(study, ["pls-da"], 0), 0).regions.table[:2]
+    top = top.sort_values("highest in")
+    assert top["retention_time (min)"].tolist() == pytest.approx([3.5, 6.0], abs=0.11)
+    assert top["stability"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(("name", "values"), [("source", list("ABCDEF")), ("patient", range(6))])
+def test_a_few_large_families_with_no_groups_are_found(name, values):
+    rows = table().drop(columns=["batch", "day"]).sort_values("label")
+    rows = rows.assign(**{name: np.repeat(values, 10)})
+    # Left to itself, a column of patients becomes the groups.
+    assert "nested-groups" in codes(rows, role=["patient=count"] if name == "patient" else [])
+
+
+def test_a_single_time_course_is_too_few_groups():
+    rows = table(4).drop(columns=["batch", "label"]).assign(day=np.arange(20))
+    assert "too-few-groups" in codes(rows, target="acid")
+
+
+def test_a_column_of_noise_is_not_called_stable():
+    study = study_of(table(), target="acid")
+    columns = assess(study, build_recipes(study, ["pls"], 0), 0).regions.table.set_index("column")
+    assert columns["stability"]["day"] == 1
+    assert columns["stability"]["salt"] < 0.5
