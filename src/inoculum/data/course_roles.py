@@ -1,40 +1,27 @@
 """Finding the columns that make a table a set of time courses: the time and the batch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 import pandas as pd
 
-from inoculum.data.times import likeness_to_time, words_of
+from inoculum.data.vocabulary import (
+    BATCH_WORDS,
+    likeness_to_time,
+    names_a_batch,
+    names_a_replicate,
+    words_of,
+)
 
 JOINT = "+"  # between the names, and the values, of columns that together make the batch
-# In order of preference.
-_BATCH_WORDS = (
-    *("batch", "group", "fermentation", "fermenter", "fermentor", "reactor", "bioreactor"),
-    *("vessel", "tank", "flask", "barrel", "vat", "jar", "run", "lot", "series", "subject"),
-    *("patient", "donor", "animal", "participant", "volunteer", "mouse"),
-    *("culture", "experiment", "trial", "ansatz", "versuch", "reaktor", "lote"),
-)
-_FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
-_REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
 # One or a few repeated times are slips to point out; more mean that there are no courses.
 _MOST_REPEATS = 0.15
-
-
-def time_candidates(names: Iterable[str]) -> list[str]:
-    """The names that could mean the sampling time, likeliest first."""
-    return sorted(filter(likeness_to_time, names), key=lambda name: -likeness_to_time(name))
-
-
-def names_a_batch(name: str) -> bool:
-    words = set(words_of(name)) - _FILLERS
-    return bool(words) and words <= set(_BATCH_WORDS)
 
 
 def outer_batch(batch: str | None) -> str | None:
     """Of `batch+replicate`, the batch alone: its replicates are not independent of each other."""
     names = (batch or "").split(JOINT)
-    outer = [name for name in names if not _names_a_replicate(name)]
+    outer = [name for name in names if not names_a_replicate(name)]
     is_nested = len(outer) == 1 < len(names) and names_a_batch(outer[0])
     return outer[0] if is_nested else batch
 
@@ -46,7 +33,7 @@ def naming_columns(batch: str | None) -> list[str]:
     """
     names = [name for name in (batch or "").split(JOINT) if name != batch]
     batches = [name for name in names if names_a_batch(name) and "group" not in words_of(name)]
-    return [*batches, *filter(_names_a_replicate, names)]
+    return [*batches, *filter(names_a_replicate, names)]
 
 
 def guess_batch(frame: pd.DataFrame) -> str | None:
@@ -85,12 +72,8 @@ def guess_courses(frame: pd.DataFrame, time: pd.Series) -> tuple[str, ...] | Non
             best = min(found, key=lambda names: _untidiness(frame, names, time))
             # Dates that never overlap let replicate 1 of every batch pass for one long course.
             outer = [name for name in named if name in varied][:1]
-            return (*outer, *best) if all(map(_names_a_replicate, best)) else best
+            return (*outer, *best) if all(map(names_a_replicate, best)) else best
     return tuple(fitting[:1]) if is_sure and follows_time(frame, [], time) else None
-
-
-def _names_a_replicate(name: str) -> bool:
-    return bool(_REPLICATE_WORDS & set(words_of(name)))
 
 
 def _batch_like(frame: pd.DataFrame) -> list[str]:
@@ -98,14 +81,14 @@ def _batch_like(frame: pd.DataFrame) -> list[str]:
 
     def rank(name: str) -> int:
         words = words_of(name)
-        ranks = (at for at, word in enumerate(_BATCH_WORDS) if word in words)
-        return next(ranks, len(_BATCH_WORDS))
+        ranks = (at for at, word in enumerate(BATCH_WORDS) if word in words)
+        return next(ranks, len(BATCH_WORDS))
 
     numeric = set(frame.select_dtypes("number"))
     names = [
         name
         for name in frame
-        if name not in numeric or names_a_batch(name) or _names_a_replicate(name)
+        if name not in numeric or names_a_batch(name) or names_a_replicate(name)
     ]
     return sorted(names, key=rank)
 

@@ -7,21 +7,20 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.data.times import words_of
+from inoculum.data.vocabulary import names_a_condition, words_of
 
 TOTALS = (100.0, 1.0)
-CONDITIONS = {"ph", "temp", "temperature"}  # are no amounts, whatever their values
 _ROUNDING = 0.015  # of the total: published shares are rounded, and so miss it a little
 _MOST_ROWS = 2000
 _NOT_READS = {
-    *("cfu", "ml", "mg", "g", "l", "ppm", "ppb", "area", "rpm", *CONDITIONS),
+    *("cfu", "ml", "mg", "g", "l", "ppm", "ppb", "area", "rpm"),
     *("total", "sum", "depth", "reads", "replicate", "rep"),
 }
 
 
 def find_shares(amounts: pd.DataFrame) -> tuple[tuple[str, ...], float] | None:
     """The columns that sum to 100 or to 1 in every row, though cells are missing, and that sum."""
-    names = [not CONDITIONS & set(words_of(name)) for name in amounts]
+    names = [not names_a_condition(name) for name in amounts]
     sample = amounts.iloc[:: 1 + len(amounts) // _MOST_ROWS].loc[:, names]
     for total in TOTALS:
         eligible = sample.loc[:, sample.max() <= total * (1 + _ROUNDING)]
@@ -49,7 +48,7 @@ def find_reads(numbers: pd.DataFrame, whole: set[str]) -> tuple[str, ...]:
 
     Reads, unlike scores and plate counts, span orders of magnitude, reach zero and are not round.
     """
-    runs = groupby(numbers, lambda name: name in whole and not _NOT_READS & set(words_of(name)))
+    runs = groupby(numbers, lambda name: name in whole and _may_be_reads(name))
     names = max((list(run) for suits, run in runs if suits), key=len, default=[])
     spread = numbers[names].min() <= numbers[names].max() / 5
     if spread.sum() < 4 or spread.mean() < 0.7:
@@ -64,6 +63,10 @@ def find_reads(numbers: pd.DataFrame, whole: set[str]) -> tuple[str, ...]:
         if deep and np.mean(values <= 5) >= 0.02 and np.mean(large % 10 > 0) > 0.6
         else ()
     )
+
+
+def _may_be_reads(name: str) -> bool:
+    return not (names_a_condition(name) or _NOT_READS & set(words_of(name)))
 
 
 def _neighbouring(shares: Matrix) -> Iterator[Vector]:

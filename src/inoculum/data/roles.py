@@ -5,21 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from inoculum.data.course_roles import follows_time, guess_batch, guess_courses, time_candidates
+from inoculum.data.course_roles import follows_time, guess_batch, guess_courses
 from inoculum.data.part_roles import find_reads, find_shares, total_of
 from inoculum.data.table import Roles
-from inoculum.data.times import words_of
+from inoculum.data.vocabulary import names_an_identifier, names_remarks, time_candidates
 
 NUMBER_ROLES = ("number", "amount", "count", "part")
 TEXT_ROLES = ("batch", "category", "identifier")
 ROLES = ("time", *TEXT_ROLES, *NUMBER_ROLES, "constant")
 TARGET = "target"  # is never an identifier, and otherwise inferred like any column
-
-_ID_WORDS = {"id", "sample", "sampleid", "index", "no", "nr", "number", "row", "unnamed", "column"}
-_REMARK_WORDS = {
-    *("note", "notes", "comment", "comments", "remark", "remarks"),
-    *("bemerkung", "bemerkungen", "anmerkung", "kommentar"),
-}
 
 
 def infer_roles(frame: pd.DataFrame) -> Roles:
@@ -81,15 +75,6 @@ def assign_roles(
     )
 
 
-def names_an_identifier(name: object) -> bool:
-    words = words_of(str(name))
-    return bool(words) and (set(words) <= _ID_WORDS or words[-1] == "id")
-
-
-def _names_remarks(name: object) -> bool:
-    return bool(_REMARK_WORDS & set(words_of(name)))
-
-
 def _identifiers(frame: pd.DataFrame) -> set[str]:
     """Columns that describe nothing: names of rows, free text, and those with no value at all."""
     filled = frame.count()
@@ -101,7 +86,7 @@ def _identifiers(frame: pd.DataFrame) -> set[str]:
             is_name = levels == filled[name] > 2 or levels > max(20, 0.7 * filled[name])
             # An empty cell beside a remark or a tick is no gap, and must not be filled with it.
             is_remark = levels in (1, filled[name]) and filled[name] < len(frame) / 2
-            if is_name or is_remark or (filled[name] < len(frame) and _names_remarks(name)):
+            if is_name or is_remark or (filled[name] < len(frame) and names_remarks(name)):
                 found.add(name)
         elif names_an_identifier(name):
             values = frame[name].dropna()

@@ -8,7 +8,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.data.table import Table, batch_names
-from inoculum.data.times import HOURS, parse_duration
+from inoculum.data.vocabulary import HOURS, parse_duration
 
 MOST_NEW_ROWS = 200_000
 MOST_NEW_CELLS = 2_000_000

@@ -7,7 +7,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.table import Roles
-from inoculum.data.times import words_of
+from inoculum.data.vocabulary import words_of
 from inoculum.imputation.layout import Layout
 
 _PERCENT_WORDS = {"percent", "percentage", "pct"}

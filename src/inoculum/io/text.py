@@ -1,7 +1,6 @@
 """The one place where text tables and workbooks are read and written."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +10,7 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
+from inoculum.data.vocabulary import name_key
 from inoculum.io.content import read_text, suffix_of
 from inoculum.io.dates import parse_dates
 from inoculum.io.delimited import defuse, find_separator, rectangle, split_rows, undo_defusing
@@ -66,11 +66,6 @@ def read_frame(path: Path, options: TextOptions, expected: Collection[str] = ())
     frame = pd.DataFrame(cells[1:], columns=distinct_names(cells[0].tolist()), dtype=str)
     frame.attrs = facts
     return frame
-
-
-def name_key(name: object) -> str:
-    """What is left of a name when case, spaces and underscores do not count."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
 
 
 def find_column(frame: pd.DataFrame, name: str) -> str | None:

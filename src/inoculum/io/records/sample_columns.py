@@ -9,7 +9,7 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import StudyOptions
-from inoculum.data.times import words_of
+from inoculum.data.vocabulary import words_of
 from inoculum.io.records.stamps import iso_text
 from inoculum.io.selection import is_marked, named_column, rows_where
 from inoculum.io.text import name_key, parse_dates

@@ -8,8 +8,9 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.notes import listed
-from inoculum.data.course_roles import JOINT, time_candidates
+from inoculum.data.course_roles import JOINT
 from inoculum.data.table import Roles
+from inoculum.data.vocabulary import time_candidates
 from inoculum.io.tables.merging import OTHER
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.text import name_key

@@ -11,7 +11,7 @@ from inoculum.core.errors import InputError
 from inoculum.core.notes import listed
 from inoculum.core.options import TextOptions
 from inoculum.data.roles import NUMBER_ROLES, TEXT_ROLES
-from inoculum.data.times import words_of
+from inoculum.data.vocabulary import words_of
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.words import GAP, read_words
 from inoculum.io.text import name_key, parse_numbers

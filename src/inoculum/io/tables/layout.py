@@ -14,9 +14,8 @@ from inoculum.data.course_roles import (
     follows_time,
     guess_batch,
     guess_courses,
-    time_candidates,
 )
-from inoculum.data.times import likeness_to_time
+from inoculum.data.vocabulary import likeness_to_time, time_candidates
 from inoculum.io.tables.columns import as_text
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.times import Times, looks_like_times, read_times

@@ -8,9 +8,10 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.notes import listed
 from inoculum.core.options import TableOptions
-from inoculum.data.course_roles import JOINT, time_candidates
+from inoculum.data.course_roles import JOINT
 from inoculum.data.roles import TARGET, assign_roles
 from inoculum.data.table import Roles, Spelling, Table
+from inoculum.data.vocabulary import time_candidates
 from inoculum.io.checksums import checksum
 from inoculum.io.selection import named_column, rows_where
 from inoculum.io.tables.alignment import align_sheet

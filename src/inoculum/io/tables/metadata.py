@@ -8,7 +8,7 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.notes import listed
 from inoculum.core.options import TableOptions
-from inoculum.data.roles import names_an_identifier
+from inoculum.data.vocabulary import names_an_identifier
 from inoculum.io.numbers import is_number
 from inoculum.io.selection import named_column
 from inoculum.io.tables.columns import as_text

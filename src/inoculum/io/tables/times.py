@@ -9,7 +9,7 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
-from inoculum.data.times import HOURS, likeness_to_time, parse_duration, unit_in
+from inoculum.data.vocabulary import HOURS, likeness_to_time, parse_duration, unit_in
 from inoculum.io.tables.columns import as_text
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.words import GAP

@@ -9,8 +9,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.notes import listed
 from inoculum.core.options import TextOptions
-from inoculum.data.part_roles import CONDITIONS
-from inoculum.data.times import words_of
+from inoculum.data.vocabulary import names_a_condition
 from inoculum.io.numbers import with_exponent
 from inoculum.io.text import parse_numbers
 
@@ -95,7 +94,7 @@ def _limit_values(
     below = {word: x / 2 if x > 0 else x for word, x in stated.items() if word[0] in "<\u2264"}
     above = {word: x for word, x in stated.items() if word[0] in ">\u2265"}
     # Where nothing can be absent, n.d. means "not determined".
-    can_be_absent = not (measured < 0).any() and not CONDITIONS & set(words_of(name))
+    can_be_absent = not (measured < 0).any() and not names_a_condition(name)
     low = min(below.values(), default=0.0) if can_be_absent else np.nan
     high = max([*above.values(), *measured], default=np.nan)
     unnamed = {word: low for word in words if _BELOW.fullmatch(word)}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.data.table import Table, batch_names
-from inoculum.data.times import HOURS
+from inoculum.data.vocabulary import HOURS
 from inoculum.io.tables.columns import holds_codes, number_text
 from inoculum.io.tables.times import CLOCK_PATTERN
 from inoculum.io.text import write_frame

@@ -8,7 +8,7 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.notes import listed
 from inoculum.core.options import TableOptions
-from inoculum.data.times import parse_duration, unit_in
+from inoculum.data.vocabulary import parse_duration, unit_in
 from inoculum.io.numbers import is_number
 from inoculum.io.tables.times import looks_like_times
 from inoculum.io.taxa.amounts import read_amounts

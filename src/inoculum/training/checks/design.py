@@ -1,6 +1,5 @@
 """Findings about how the study was laid out: its groups, dates and other columns."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,15 +8,11 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.notes import listed
 from inoculum.core.scoring import is_numeric
+from inoculum.data.vocabulary import names_a_nuisance, names_a_subject
 from inoculum.training.checks.advice import Finding
 from inoculum.training.study import Study
 
 FEWEST_GROUPS, FEWEST_PER_CLASS = 6, 3
-NUISANCE = re.compile(
-    r"batch|operator|analyst|instrument|machine|plate|session|sequence|^lot", re.I
-)
-
-SUBJECT = re.compile(r"^(subject|patient|donor|animal|mouse|tank|vessel)\W?_?(id|no|nr)?$", re.I)
 
 
 def groups_per_class(study: Study) -> Iterator[Finding]:
@@ -47,7 +42,7 @@ def nested_groups(study: Study) -> Iterator[Finding]:
     groups, count = pd.Series(study.samples.groups), study.group_count
     y = pd.Series(study.samples.y)
     for name, column in study.sheet.select_dtypes(exclude="bool").items():
-        is_subject = SUBJECT.search(name)
+        is_subject = names_a_subject(name)
         if name == "date" or (column.dtype.kind == "f" and not is_subject):
             continue
         families = column.nunique()
@@ -56,7 +51,7 @@ def nested_groups(study: Study) -> Iterator[Finding]:
         if column.groupby(groups).nunique().max() > 1:
             continue
         is_amount = pd.to_numeric(column, errors="coerce").notna().all()
-        holds_names = is_subject or NUISANCE.search(name) or not is_amount
+        holds_names = is_subject or names_a_nuisance(name) or not is_amount
         is_target = families == y.nunique() and not is_subject
         # Without groups, large families matter too if each has one label: it can be looked up.
         is_loose = not study.grouped and (is_subject or y.groupby(column).nunique().max() == 1)
@@ -71,7 +66,7 @@ def confounded_labels(study: Study) -> Iterator[Finding]:
         return
     columns = {"the date": np.where(np.isnat(study.dates), np.nan, study.dates.astype(float))}
     for name, column in study.sheet.items():
-        if NUISANCE.search(name):
+        if names_a_nuisance(name):
             # Far apart, so that only samples with the same value are neighbours.
             codes = pd.factorize(column.replace("", None))[0]
             columns[f"'{name}'"] = np.where(codes < 0, np.nan, codes * 1e9)

@@ -1,0 +1,128 @@
+"""What the words in a column's name suggest: a time, a batch, a replicate, a name or a remark.
+
+Words are the weaker evidence. Where the values can settle a question, they do.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+HOURS = {"s": 1 / 3600, "min": 1 / 60, "h": 1.0, "d": 24.0, "week": 168.0, "month": 730.5}
+
+_SPELLINGS = {
+    "s": "s sec secs second seconds",
+    "min": "min mins minute minutes",
+    "h": "h hr hrs hour hours hora horas heure heures stunde stunden",
+    "d": "d day days dia dias día días jour jours tag tage giorno giorni",
+    "week": "w wk wks week weeks",
+    "month": "month months",
+}
+_UNIT_OF = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
+_TIME_WORDS = {"t", "tp", "time", "timepoint", "zeit", "tempo", "tiempo", "temps"}
+DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha"}
+# In order of preference.
+BATCH_WORDS = (
+    *("batch", "group", "fermentation", "fermenter", "fermentor", "reactor", "bioreactor"),
+    *("vessel", "tank", "flask", "barrel", "vat", "jar", "run", "lot", "series", "subject"),
+    *("patient", "donor", "animal", "participant", "volunteer", "mouse"),
+    *("culture", "experiment", "trial", "ansatz", "versuch", "reaktor", "lote"),
+)
+_FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
+_REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
+_ID_WORDS = {"id", "sample", "sampleid", "index", "no", "nr", "number", "row", "unnamed", "column"}
+_REMARK_WORDS = {
+    *("note", "notes", "comment", "comments", "remark", "remarks"),
+    *("bemerkung", "bemerkungen", "anmerkung", "kommentar"),
+}
+_CONDITION_WORDS = {"ph", "temp", "temperature"}
+_SUBJECT = re.compile(r"(subject|patient|donor|animal|mouse|tank|vessel)\W?_?(id|no|nr)?", re.I)
+_NUISANCE = re.compile(
+    r"batch|operator|analyst|instrument|machine|plate|session|sequence|^lot", re.I
+)
+_DURATION = re.compile(
+    r"(?P<before>[^\W\d_]*)[ _]*(?P<number>-?\d{1,12}(?:[.,]\d{1,17})?)"
+    r"(?:st|nd|rd|th)?[ _]*(?P<after>[^\W\d_]*)\.?"
+)
+
+
+def words_of(name: object) -> list[str]:
+    """The lower-case words of a column's name, which may be in snake_case or camelCase."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", str(name)).lower())
+
+
+def name_key(name: object) -> str:
+    """What is left of a name when case, spaces and underscores do not count."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
+
+
+def unit_in(name: str) -> str | None:
+    """The unit of time that a column's name states, as a key of `HOURS`."""
+    return next((_UNIT_OF[word] for word in reversed(words_of(name)) if word in _UNIT_OF), None)
+
+
+def parse_duration(text: str) -> tuple[float, str | None] | None:
+    """The number and unit in `text`, or None if it is no length of time. `T3` has no unit."""
+    match = _DURATION.fullmatch(text.strip())
+    if not match:
+        return None
+    before, after = match["before"].lower(), match["after"].lower()
+    words = [word for word in (before, after) if word and word not in _TIME_WORDS]
+    if len(words) > 1 or any(word not in _UNIT_OF for word in words) or before == "s":
+        return None  # S01 names a sample, not a second
+    return float(match["number"].replace(",", ".")), _UNIT_OF[words[0]] if words else None
+
+
+def likeness_to_time(name: str) -> int:
+    """How surely a column's name means the sampling time: from 0 for not at all, up to 4."""
+    words = words_of(name)
+    units = [word for word in words if word in _UNIT_OF]
+    rest = set(words) - set(units) - {"of", "in", "point", "no", "number"}
+    naming = rest & (_TIME_WORDS | {"elapsed", "eft", "age"})
+    if rest - naming <= {"sampling", "sample", "fermentation", "culture", "incubation", "process"}:
+        if naming and units:
+            return 4
+        if naming - {"t", "age"} or any(len(word) > 1 and word != "min" for word in units):
+            return 3
+        if name.strip() in {"t", "h", "d", "min"}:
+            return 2
+    if units and rest & {"since", "after", "post"}:
+        return 4
+    return int(bool(rest & DATE_WORDS))
+
+
+def time_candidates(names: Iterable[str]) -> list[str]:
+    """The names that could mean the sampling time, likeliest first."""
+    return sorted(filter(likeness_to_time, names), key=lambda name: -likeness_to_time(name))
+
+
+def names_a_batch(name: str) -> bool:
+    words = set(words_of(name)) - _FILLERS
+    return bool(words) and words <= set(BATCH_WORDS)
+
+
+def names_a_replicate(name: str) -> bool:
+    return bool(_REPLICATE_WORDS & set(words_of(name)))
+
+
+def names_an_identifier(name: object) -> bool:
+    words = words_of(name)
+    return bool(words) and (set(words) <= _ID_WORDS or words[-1] == "id")
+
+
+def names_remarks(name: object) -> bool:
+    return bool(_REMARK_WORDS & set(words_of(name)))
+
+
+def names_a_condition(name: object) -> bool:
+    """Such as pH: it is no amount, whatever its values, and cannot be absent."""
+    return bool(_CONDITION_WORDS & set(words_of(name)))
+
+
+def names_a_subject(name: str) -> bool:
+    """Whoever or whatever is sampled more than once."""
+    return bool(_SUBJECT.fullmatch(name))
+
+
+def names_a_nuisance(name: str) -> bool:
+    """A circumstance of the measurement, which should not foretell a label."""
+    return bool(_NUISANCE.search(name))
