@@ -7,62 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import TableOptions
-from inoculum.data.part_roles import total_of
 from inoculum.data.table import Table
-from inoculum.io.limits import MAX_CELLS, check_size
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.taxa.profile import Profile, merge_at, rank_named, sample_name
 from inoculum.io.text import find_column, name_key
 
 OTHER = "Other"
-
-
-def merge_profiles(profiles: dict[Path, Profile], data: Path, options: TableOptions) -> Sheet:
-    """A row for each sample, and a column for each taxon: 0 where a file does not list it."""
-    (first_path, first), *others = profiles.items()
-    for path, profile in others:
-        if profile.format != first.format:
-            raise InputError(
-                f"{data} mixes two kinds of file: {first_path.name} ({first.format}) and "
-                f"{path.name} ({profile.format}).\nKeep each kind in a folder of its own."
-            )
-    rank = rank_named(options.rank) if options.rank else first.rank
-    blocks = [merge_at(profile, rank, path) for path, profile in profiles.items()]
-    taxa = pd.Index(dict.fromkeys(name for block in blocks for name in block.index), dtype=str)
-    if taxa.empty or not all(block.shape[1] for block in blocks):
-        raise InputError(f"{data} lists no taxon or no sample.\nCheck the run that wrote it.")
-    check_size(data, len(taxa) * sum(block.shape[1] for block in blocks), MAX_CELLS, "cells")
-    blocks = [block.reindex(taxa, fill_value=0.0).T for block in blocks]
-    amounts = pd.concat(blocks, ignore_index=True).astype(float)
-
-    facts = [_sample_facts(one, path, data, bool(others)) for path, one in profiles.items()]
-    samples = pd.concat(facts, ignore_index=True).fillna("").astype(str)
-    amounts.columns = [f"{name} (taxon)" if name in samples else name for name in taxa]
-    is_whole = not (amounts % 1 > 0).any(axis=None) or total_of(amounts) is not None
-    roles = dict.fromkeys(amounts, "part" if is_whole else "amount")
-    if "sample" in samples:
-        roles["sample"] = "identifier"
-    kind = f"taxa at the rank of {rank}" if rank else "features"
-    hint = "; `--rank` merges them" if rank is None and first.lineages else ""
-    notes = [f"Read {len(taxa)} {kind} ({first.format}){hint}."]
-    notes += dict.fromkeys(note for profile in profiles.values() for note in profile.notes)
-    return Sheet(pd.concat([samples, amounts], axis=1), data, roles, tuple(profiles), tuple(notes))
-
-
-def _sample_facts(profile: Profile, path: Path, data: Path, among_others: bool) -> pd.DataFrame:
-    """Headings that are times make the file a batch; any others name the samples."""
-    headings = profile.amounts.columns
-    facts = profile.samples.reindex(headings).reset_index(drop=True)
-    if profile.is_course:
-        return (
-            facts.assign(batch=sample_name(path.name))[["batch", *facts]] if among_others else facts
-        )
-    facts = facts.rename(columns={"sample": "sample (metadata)"})
-    if among_others and path.parent != data:
-        facts["folder"] = path.parent.relative_to(data).as_posix()
-    facts.insert(0, "sample", headings)
-    return facts
 
 
 def stack_sheets(sheets: list[Sheet], folder: Path) -> Sheet:

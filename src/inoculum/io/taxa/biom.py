@@ -1,5 +1,9 @@
-"""BIOM tables, as JSON or HDF5."""
+"""BIOM tables, as JSON or HDF5, bare or in a QIIME 2 artifact."""
 
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +12,31 @@ import pandas as pd
 
 from inoculum.core.errors import InputError, import_extra
 from inoculum.io.content import damage_reported
-from inoculum.io.limits import MAX_CELLS, check_size
+from inoculum.io.limits import MAX_BYTES, MAX_CELLS, check_size
 from inoculum.io.taxa.profile import Profile, parse_lineage
 
 
-def read_biom(file: Path, shown: Path) -> Profile:
+def read_artifact(path: Path) -> Profile:
+    with unpacked(path, "feature-table.biom") as file:
+        return read_biom(file, path)
+
+
+@contextmanager
+def unpacked(path: Path, name: str) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, name)
+        with damage_reported(path, "a QIIME 2 artifact"), zipfile.ZipFile(path) as archive:
+            parts = [part for part in archive.infolist() if part.filename.endswith(f"/data/{name}")]
+            if not parts:
+                raise InputError(f"{path} holds no {name}.\nGive the artifact that does.")
+            check_size(path, parts[0].file_size, MAX_BYTES, "bytes")
+            file.write_bytes(archive.read(parts[0]))
+        yield file
+
+
+def read_biom(file: Path, shown: Path | None = None) -> Profile:
     """`shown` names the file in messages."""
+    shown = shown or file
     biom = import_extra("biom", "biom", f"Reading {shown.name}")
     with damage_reported(shown, "a BIOM table"):
         table = biom.load_table(str(file))

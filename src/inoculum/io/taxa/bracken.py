@@ -6,8 +6,7 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
-from inoculum.io.taxa.amounts import read_amounts
-from inoculum.io.taxa.profile import RANK_OF_LETTER, Profile, sample_name
+from inoculum.io.taxa.profile import RANK_OF_LETTER, Profile, read_amounts, sample_name
 from inoculum.io.text import find_column
 
 

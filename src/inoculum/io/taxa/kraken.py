@@ -7,10 +7,17 @@ from pathlib import Path
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision
 from inoculum.core.options import TextOptions
 from inoculum.io.numbers import is_number
-from inoculum.io.taxa.amounts import read_amounts
-from inoculum.io.taxa.profile import RANK_OF_LETTER, RANKS, Lineage, Profile, sample_name
+from inoculum.io.taxa.profile import (
+    RANK_OF_LETTER,
+    RANKS,
+    Lineage,
+    Profile,
+    read_amounts,
+    sample_name,
+)
 from inoculum.io.text import read_rows
 
 _CODE = re.compile(r"[URDKPCOFGS]\d*")
@@ -35,7 +42,7 @@ def read_kraken(cells: pd.DataFrame, path: Path, options: TextOptions) -> Profil
     reads = read_amounts(own, path, options).set_axis([sample_name(path.name)], axis=1)
     has_reads = (reads.iloc[:, 0] != 0).tolist()
     lineages = [one for one, kept in zip(_lineages(classified), has_reads, strict=True) if kept]
-    note = "Reads that Kraken2 left unclassified are not counted."
+    note = Decision("Reads that Kraken2 left unclassified are not counted.")
     notes = (note,) if len(classified) < len(lines) else ()
     return Profile("Kraken2", reads.loc[has_reads], lineages, "species", notes=notes)
 

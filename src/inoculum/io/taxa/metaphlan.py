@@ -5,8 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from inoculum.core.options import TextOptions
-from inoculum.io.taxa.amounts import read_amounts
-from inoculum.io.taxa.profile import Profile, parse_lineage, sample_name
+from inoculum.io.taxa.profile import Profile, parse_lineage, read_amounts, sample_name
 from inoculum.io.text import find_column, name_key
 
 _NOT_SAMPLES = {"ncbitaxid", "cladetaxid", "additionalspecies"}

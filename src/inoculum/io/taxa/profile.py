@@ -6,9 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Note
+from inoculum.core.options import TextOptions
+from inoculum.io.tables.words import GAP
+from inoculum.io.text import parse_numbers
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species")
 RANK_OF_LETTER = {rank[0]: rank for rank in RANKS}
@@ -37,8 +42,21 @@ class Profile:
     lineages: list[Lineage] | None = None
     rank: str | None = None
     samples: pd.DataFrame = field(default_factory=pd.DataFrame)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     is_course: bool = False  # the samples are the times of one batch
+
+
+def read_amounts(cells: pd.DataFrame, path: Path, options: TextOptions) -> pd.DataFrame:
+    """Numbers that are not negative, with NaN for gaps. The index names the rows in messages."""
+    amounts = parse_numbers(cells, path, options)
+    texts = cells.to_numpy(object)
+    for row, column in np.argwhere(~(amounts.to_numpy() >= 0) & (texts != "")):
+        if not GAP.fullmatch(texts[row, column]):
+            raise InputError(
+                f"{path}: '{texts[row, column]}', for {cells.index[row]} in column "
+                f"'{cells.columns[column]}', is not an amount.\nCorrect it, or empty the cell."
+            )
+    return amounts
 
 
 def sample_name(file_name: str) -> str:

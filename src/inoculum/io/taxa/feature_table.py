@@ -1,4 +1,4 @@
-"""Tables with a taxon in each row: QIIME 2 and DADA2 feature tables, and Rank, Taxonomy, Name."""
+"""Tables of features by samples: QIIME 2's, DADA2's, and Rank, Taxonomy, Name."""
 
 import re
 from pathlib import Path
@@ -6,13 +6,19 @@ from pathlib import Path
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import Decision, listed
 from inoculum.core.options import TableOptions
 from inoculum.data.vocabulary import parse_duration, unit_in
 from inoculum.io.numbers import is_number
 from inoculum.io.tables.times import looks_like_times
-from inoculum.io.taxa.amounts import read_amounts
-from inoculum.io.taxa.profile import RANKS, Lineage, Profile, parse_lineage, rank_named
+from inoculum.io.taxa.profile import (
+    RANKS,
+    Lineage,
+    Profile,
+    parse_lineage,
+    rank_named,
+    read_amounts,
+)
 from inoculum.io.text import find_column, name_key
 
 _FEATURE = re.compile(r"#?(?:otu|asv|zotu)(?:-?id)?|#?feature-?id|taxon|taxa")
@@ -50,6 +56,21 @@ def read_feature_rows(cells: pd.DataFrame, path: Path, options: TableOptions) ->
     return Profile("feature table", amounts, lineages, samples=times, is_course=not times.empty)
 
 
+def read_levels(cells: pd.DataFrame, path: Path, options: TableOptions) -> Profile | None:
+    """A sample in each row, a lineage in each column, and then any metadata."""
+    taxa = [name for name in cells.columns[1:] if name[1:3] == "__" or name.count(";") > 1]
+    if not taxa:
+        return None
+    unassigned = [name for name in cells.columns[1:] if name.startswith("Unassigned")]
+    taxa = list(dict.fromkeys(taxa + unassigned))
+    samples = cells.set_index(cells.columns[0])
+    if cells.columns[0].lower() != "index" or not samples.index.is_unique:
+        return None
+    amounts = read_amounts(samples[taxa], path, options).T
+    lineages = [parse_lineage(name) for name in taxa]
+    return Profile("QIIME 2", amounts, lineages, samples=samples.drop(columns=taxa))
+
+
 def _read_ranked(
     cells: pd.DataFrame, rank: str, taxonomy: str, name: str, path: Path, options: TableOptions
 ) -> Profile:
@@ -73,11 +94,8 @@ def _read_ranked(
     amounts = read_amounts(rows.set_index(name)[columns], path, options)
     times = _times(columns, need_unit=False)
     others = cells.loc[ranks != chosen, name]
-    notes = (
-        (f"Rows of other ranks than {chosen} are left out: {listed(others)}.",)
-        if len(others)
-        else ()
-    )
+    note = Decision(f"Rows of other ranks than {chosen} are left out: {listed(others)}.")
+    notes = (note,) if len(others) else ()
     return Profile("table of taxa", amounts, lineages, chosen, times, notes, not times.empty)
 
 
