@@ -107,7 +107,7 @@ def cumulative_sums(judgement: Judgement) -> tuple[Figure, str]:
             values = pd.Series(numbers.get(name, codes)).dropna()
             if len(values):
                 plot.ecdf(values, **style)
-            label = "level, commonest first" if name in scale.levels else ""
+            label = "level, commonest first" if name not in scale.numbers else ""
             plot.set(title=short(name), xlabel=label)
     _legend(figure)
     return figure, "Cumulative sums: the share of rows up to each value of a column."

@@ -10,9 +10,9 @@ from numpy.random import Generator
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.distances import nearest_rows
 from inoculum.core.folds import assign_folds
+from inoculum.data.matrix import Codebook, Encoder, with_indicators
 from inoculum.data.parts import to_shares
 from inoculum.data.table import Roles
-from inoculum.imputation.layout import MOST_LEVELS, indicators
 
 MOST_ROWS = 1000  # of a side, for the scores that cost more than one pass
 FEWEST_BATCHES = 4  # to split by batch; with fewer, rows are split
@@ -55,32 +55,23 @@ class Scale:
         self.roles = roles
         real, shared = to_shares(real, roles)
         numbers = real[[name for name in (roles.time, *shared.numbers) if name]]
-        numbers = numbers.loc[:, numbers.max() > numbers.min()]
-        self.numbers = list(numbers)
-        self.centre, self.deviation = numbers.mean().to_numpy(), numbers.std(ddof=0).to_numpy()
-        levels = {name: real[name].value_counts().index for name in roles.categories}
-        self.levels = {name: found for name, found in levels.items() if len(found) > 1}
-        self.names = [*self.numbers, *self.levels]
+        self.numbers = list(numbers.columns[numbers.max() > numbers.min()])
+        categories = [name for name in roles.categories if real[name].nunique() > 1]
+        self.names = [*self.numbers, *categories]
+        self.codebook = Codebook.of(real, self.names, categories)
+        self.encoder = Encoder.of(self.codebook.encode(real), self.codebook.categories)
+        self.centre = self.encoder.centre[: len(self.numbers)]
+        self.deviation = self.encoder.scale[: len(self.numbers)]
 
     def side(self, frame: pd.DataFrame) -> Side:
         frame = to_shares(frame, self.roles)[0]
-        scores = (frame[self.numbers].to_numpy(float) - self.centre) / self.deviation
-        codes = [
-            np.where(frame[name].isna(), np.nan, levels.get_indexer(frame[name]))
-            for name, levels in self.levels.items()
-        ]
-        return Side(np.column_stack([scores, *codes]), batch_numbers(frame, self.roles))
+        scores = self.encoder.scores(self.codebook.encode(frame))
+        return Side(scores, batch_numbers(frame, self.roles))
 
     def features(self, side: Side, without: int | None = None) -> Matrix:
         """Numbers with gaps at the mean, and indicators of the common levels."""
-        count = len(self.numbers)
-        numbers = np.nan_to_num(side.values[:, [at for at in range(count) if at != without]])
-        flags = [
-            indicators(side.values[:, at], np.arange(min(len(levels), MOST_LEVELS)))
-            for at, levels in enumerate(self.levels.values(), count)
-            if at != without
-        ]
-        return np.hstack([numbers, *flags])
+        features = np.nan_to_num(with_indicators(side.values, self.encoder.levels))
+        return features if without is None else np.delete(features, self.encoder.spans[without], 1)
 
 
 def batch_numbers(frame: pd.DataFrame, roles: Roles) -> Vector:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.data.matrix import Codebook
 from inoculum.data.parts import to_shares
 from inoculum.data.table import Roles, put
 from inoculum.imputation.gaussian import GaussianImputer
@@ -19,29 +20,17 @@ class Coded:
     """Rows are ordered by batch and time, and `rows` gives their positions in the table.
 
     The first `kept` columns are the time, the constants of a batch and any that were asked for.
-    A category holds positions in its `levels`, commonest first. Read counts are percentages and
-    a depth. Gaps are filled, and are False in `measured`.
+    Read counts are percentages and a depth. Gaps are filled, and are False in `measured`.
     """
 
     values: Matrix
     measured: Matrix
-    names: list[str]
+    codebook: Codebook
     kept: int
-    levels: dict[int, pd.Index]
     parts: Vector
     rows: Vector
     batches: Vector
     courses: Courses
-
-    @property
-    def numeric(self) -> Vector:
-        return np.array([at not in self.levels for at in range(len(self.names))], bool)
-
-    def frame(self, values: Matrix) -> pd.DataFrame:
-        frame = pd.DataFrame(values, columns=self.names)
-        for at, levels in self.levels.items():
-            frame[self.names[at]] = levels[values[:, at].astype(int)]
-        return frame
 
 
 def encode(frame: pd.DataFrame, roles: Roles, keep: Sequence[str] = ()) -> Coded:
@@ -55,19 +44,13 @@ def encode(frame: pd.DataFrame, roles: Roles, keep: Sequence[str] = ()) -> Coded
     frame, roles = to_shares(frame, roles)
     names, kept = _ordered(frame, roles, keep)
 
-    levels = {
-        at: frame[name].astype(object).value_counts().index
-        for at, name in enumerate(names)
-        if name in roles.categories
-    }
-    codes = {names[at]: found.get_indexer(frame[names[at]]) for at, found in levels.items()}
-    codes = {name: np.where(found < 0, np.nan, found) for name, found in codes.items()}
-    values = np.array(frame[names].assign(**codes).to_numpy(float, na_value=np.nan), order="F")
+    codebook = Codebook.of(frame, names, set(roles.categories))
+    values = np.asfortranarray(codebook.encode(frame))
     amounts, parts = np.isin(names, roles.amounts), np.isin(names, roles.parts)
     constant = np.isin(names, roles.constants)
-    measured = _fill(values, list(levels), constant, batches, courses)
+    measured = _fill(values, list(codebook.categories), constant, batches, courses)
     values[:, amounts] = values[:, amounts].clip(min=0)
-    return Coded(values, measured, names, kept, levels, parts, rows, batches, courses)
+    return Coded(values, measured, codebook, kept, parts, rows, batches, courses)
 
 
 def _arrange(frame: pd.DataFrame, roles: Roles) -> tuple[Vector, Vector, Courses]:

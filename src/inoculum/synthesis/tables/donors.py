@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.imputation.layout import indicators
+from inoculum.data.matrix import indicators
 from inoculum.synthesis.tables.coding import Coded
 
 TREES = 5
@@ -27,15 +27,16 @@ class Likeness:
 
     def __init__(self, coded: Coded, scores: Matrix, at: int, rng: Generator) -> None:
         self.stages = coded.courses.stages
-        ranked = _by_relevance(coded, scores, at)
+        categories = coded.codebook.categories
+        ranked = _by_relevance(coded.kept, list(categories), scores, at)
         self.inputs = ranked[:TREE_INPUTS]
-        self.numbers = [j for j in ranked[:LINEAR_INPUTS] if j not in coded.levels]
-        self.categories = [j for j in self.inputs if j in coded.levels][:4]
+        self.numbers = [j for j in ranked[:LINEAR_INPUTS] if j not in categories]
+        self.categories = [j for j in self.inputs if j in categories][:4]
 
         known = np.flatnonzero(coded.measured[:, at])
         column = coded.values[known, at]
-        if at in coded.levels:
-            target, column = indicators(column, LEVELS[: len(coded.levels[at])]), 0 * column
+        if at in categories:
+            target, column = indicators(column, LEVELS[: categories[at]]), 0 * column
         else:
             # Ranks separate the small values, and the values themselves the large ones.
             target = rankdata(column) / len(column) + column / (np.ptp(column) or 1)
@@ -98,11 +99,11 @@ class Likeness:
         return (leaves + firsts[:, None]).astype(np.int32)
 
 
-def _by_relevance(coded: Coded, scores: Matrix, at: int) -> list[int]:
+def _by_relevance(kept: int, categories: list[int], scores: Matrix, at: int) -> list[int]:
     earlier = np.union1d(np.arange(min(at, REACH)), np.arange(max(0, at - REACH), at))
     relevance = np.abs(scores[:, at] @ scores[:, earlier]) / len(scores)
     # Correlation understates categories, and the design matters even where it is weak.
-    relevance += 0.3 * np.isin(earlier, [*range(coded.kept), *coded.levels]) * (relevance > 0)
+    relevance += 0.3 * np.isin(earlier, [*range(kept), *categories]) * (relevance > 0)
     return earlier[np.argsort(-relevance, kind="stable")].tolist()
 
 

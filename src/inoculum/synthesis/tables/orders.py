@@ -89,7 +89,7 @@ def fill_orders(
         while lacking > 0:
             at_once = max(min(CELLS_AT_ONCE // real.shape[1], 200_000), wanted.sum())
             values, numbers = synthesiser.sample(min(lacking, at_once), wanted, rng)
-            rows = conform(coded.frame(values), real, roles)
+            rows = conform(coded.codebook.decode(values), real, roles)
             kept = np.flatnonzero(meeting(order.conditions, rows, roles))
             if len(kept) > lacking:
                 kept = kept[numbers[kept] <= numbers[kept[lacking - 1]]]

@@ -29,10 +29,10 @@ def with_paced_copies(coded: Coded, rng: Generator) -> Coded:
     copies = [values]
     for pace in PACES:
         before, after, way = courses.around(courses.of_row, began + pace * (courses.times - began))
-        ways = np.where(coded.numeric, way[:, None], way.round()[:, None])
+        ways = np.where(coded.codebook.numeric, way[:, None], way.round()[:, None])
         levels = 1 + LEVEL_DEVIATION * rng.standard_normal(len(spread)) * spread.clip(max=1)
         copy = values[before] + ways * (values[after] - values[before])
-        copy *= np.where(coded.numeric, levels, 1)
+        copy *= np.where(coded.codebook.numeric, levels, 1)
         copy[:, : coded.kept] = values[:, : coded.kept]
         copies.append(copy.clip(values.min(axis=0), values.max(axis=0)))
     numbers = np.concatenate([courses.of_row + k * len(courses) for k in range(len(copies))])

@@ -5,7 +5,7 @@ from numpy.random import Generator
 from scipy.stats import rankdata
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.imputation.base import centre_and_scale
+from inoculum.data.matrix import centre_and_scale
 from inoculum.synthesis.tables.blending import Blender, closed
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.courses import members
@@ -39,7 +39,7 @@ class Recombiner:
         self.blenders = {
             at: Blender(coded.values[:, at], coded.courses.of_row)
             for at in self.columns
-            if at not in coded.levels
+            if at not in coded.codebook.categories
         }
         self.spacing = Spacing(coded, self.blenders, rng)
         self.grouped = coded.batches[-1] + 1 < len(coded.courses)
@@ -77,7 +77,7 @@ class Recombiner:
             if position % (1 + len(self.columns) // 16) == 0:
                 sources.append(courses.nearest(donors[owners, 0], times))
             column = coded.values[:, at]
-            if at in coded.levels:
+            if at not in self.blenders:
                 made[:, at] = column[courses.nearest(donors[owners, 0], times)]
             else:
                 first, second = (courses.read(column, of[owners], times) for of in donors.T)

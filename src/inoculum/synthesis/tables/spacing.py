@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.distances import nearest_distances
-from inoculum.imputation.base import centre_and_scale
+from inoculum.data.matrix import centre_and_scale
 from inoculum.synthesis.tables.blending import Blender, closed
 from inoculum.synthesis.tables.coding import Coded
 
@@ -19,7 +19,7 @@ class Spacing:
     """Distances are in deviations of the numeric columns."""
 
     def __init__(self, coded: Coded, blenders: dict[int, Blender], rng: Generator) -> None:
-        self.numeric, self.parts, self.blenders = coded.numeric, coded.parts, blenders
+        self.numeric, self.parts, self.blenders = coded.codebook.numeric, coded.parts, blenders
         self.centre, self.scale = centre_and_scale(coded.values)
         self.low, self.high = coded.values.min(axis=0), coded.values.max(axis=0)
         self.real = self._scores(coded.values)

@@ -55,7 +55,7 @@ class TreeSampler(BaseEstimator):
         rows = self.fit(X, y, groups).frame_
         if count := round(self.factor * len(rows)):
             made, batches = self.recombiner_.sample(count, np.ones(len(rows), bool), self.rng_)
-            made = conform(self.coded_.frame(made), rows, self.roles_)
+            made = conform(self.coded_.codebook.decode(made), rows, self.roles_)
             made = rename(made, batches, rows, self.roles_)
             rows = pd.concat([rows, _typed_like(made, rows)], ignore_index=True)
         targets = rows[_TARGET].to_numpy(np.asarray(y).dtype)

@@ -9,8 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.imputation.base import centre_and_scale
-from inoculum.imputation.layout import indicators
+from inoculum.data.matrix import centre_and_scale, indicators
 from inoculum.synthesis.tables.blending import RECURRENCES, Blender
 from inoculum.synthesis.tables.coding import Coded
 
@@ -69,15 +68,15 @@ class MixtureCode:
     """
 
     def __init__(self, coded: Coded, rng: Generator) -> None:
-        self.template = coded.values[0]
+        self.template, levels = coded.values[0], coded.codebook.categories
         self.columns: dict[int, _Number | _Category] = {
-            at: _Category(len(coded.levels[at])) if at in coded.levels else _number(coded, at, rng)
+            at: _Category(levels[at]) if at in levels else _number(coded, at, rng)
             for at in np.flatnonzero(np.ptp(coded.values, axis=0) > 0).tolist()
         }
         self.widths = [width for column in self.columns.values() for width in column.widths]
         ends = np.cumsum([sum(column.widths) for column in self.columns.values()]).tolist()
         self.places = dict(zip(self.columns, map(slice, [0, *ends], ends), strict=False))
-        self.categories = [place for at, place in self.places.items() if at in coded.levels]
+        self.categories = [place for at, place in self.places.items() if at in levels]
 
     def encode(self, values: Matrix) -> Matrix:
         return np.hstack([column.encode(values[:, at]) for at, column in self.columns.items()])

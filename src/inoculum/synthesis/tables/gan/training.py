@@ -10,9 +10,8 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.distances import Discrepancy
 from inoculum.core.errors import InputError
 from inoculum.core.parallel import track
+from inoculum.data.matrix import Encoder
 from inoculum.features.autoencoders.training import repeatable
-from inoculum.imputation.base import centre_and_scale
-from inoculum.imputation.layout import common_levels, indicators
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.gan.game import Game
 from inoculum.synthesis.tables.gan.mixtures import MixtureCode
@@ -37,10 +36,10 @@ class Gan:
     def __init__(
         self, coded: Coded, rng: Generator, skip: bool, wasserstein: bool, device: torch.device
     ) -> None:
-        if len(coded.names) > MOST_COLUMNS:
+        if coded.values.shape[1] > MOST_COLUMNS:
             raise InputError(
                 f"The GANs take at most {MOST_COLUMNS} columns, and the table has "
-                f"{len(coded.names):,}.\n"
+                f"{coded.values.shape[1]:,}.\n"
                 "Keep fewer with `--top` or `--columns`, or leave out `--method`."
             )
         self.code, self.device = MixtureCode(coded, rng), device
@@ -50,9 +49,10 @@ class Gan:
         self.history: dict[int, float] = {}
         self.notes: list[str] = []
 
-        self.numeric, (self.centre, self.scale) = coded.numeric, centre_and_scale(coded.values)
-        self.levels = {at: common_levels(coded.values[:, at]) for at in coded.levels}
-        self.discrepancy = Discrepancy(self._features(rng.permutation(coded.values)[: 2 * PROBES]))
+        self.encoder = Encoder.of(coded.values, coded.codebook.categories)
+        self.discrepancy = Discrepancy(
+            self.encoder.encode(rng.permutation(coded.values)[: 2 * PROBES])
+        )
         # The same noise at every check, so that a change is the generator's.
         self.probes = rng.standard_normal((PROBES, NOISE), np.float32)
 
@@ -60,7 +60,7 @@ class Gan:
         """Play `steps` more, then check."""
         for _ in range(steps):
             self.game.play()
-        found = self.discrepancy(self._features(self._rows(self.game.average, self.probes)))
+        found = self.discrepancy(self.encoder.encode(self._rows(self.game.average, self.probes)))
         if found <= min(self.history.values(), default=np.inf):
             self.best = copy.deepcopy(self.game.average)
         self.history[self.game.steps] = found
@@ -84,10 +84,6 @@ class Gan:
         parts = torch.from_numpy(noise).split(ROWS_AT_ONCE)
         blocks = torch.cat([generator(part.to(self.device)).cpu() for part in parts])
         return self.code.decode(blocks.double().numpy())
-
-    def _features(self, values: Matrix) -> Matrix:
-        flags = [indicators(values[:, at], levels) for at, levels in self.levels.items()]
-        return np.hstack([((values - self.centre) / self.scale)[:, self.numeric], *flags])
 
 
 def trained_gan(
