@@ -28,7 +28,7 @@ def test_prepared_records_read_back_as_they_were(records, tmp_path):
     read = read_records(tmp_path / "x.nc")
     np.testing.assert_array_equal(read.values, records.values)
     pd.testing.assert_frame_equal(read.samples, records.samples)
-    for field in ("kind", "reduction", "checksums", "notes"):
+    for field in ("kind", "reduction", "checksums", "notes", "simulated"):
         assert getattr(read, field) == getattr(records, field)
     assert [(a.name, a.unit) for a in read.axes] == [(a.name, a.unit) for a in records.axes]
 
@@ -43,6 +43,7 @@ def test_xarray_opens_prepared_records(records, tmp_path):
 def test_a_kept_file_of_format_1_opens():
     records = inoculum.prepare(KEPT).records
     assert records.values.shape == (4, 24, 10)
+    assert records.simulated
     assert records.values.sum(dtype=float) == pytest.approx(71818.89)
     assert records.samples["label"].to_list() == ["E. coli"] * 2 + ["L. brevis"] * 2
     assert next(restore(records)).values.shape == (306, 630)
@@ -52,7 +53,7 @@ def test_a_later_format_and_a_cut_file_are_refused(records, tmp_path):
     write_records(records, tmp_path / "x.nc")
     (tmp_path / "cut.nc").write_bytes((tmp_path / "x.nc").read_bytes()[:9000])
     with h5py.File(tmp_path / "x.nc", "r+") as file:
-        file.attrs["inoculum_format"] = 2
+        file.attrs["inoculum_format"] += 1
     with pytest.raises(InputError, match="Upgrade"):
         inoculum.prepare(tmp_path / "x.nc")
     with pytest.raises(InputError, match=r"cut\.nc is damaged"):

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import f_oneway
 
 import inoculum
+from inoculum.core.notes import texts
 from inoculum.simulation.gcims import CLASSES, FULL_DESIGN, simulate_records
 from inoculum.simulation.volatiles import RIP_HEIGHT, planted_peaks
 
@@ -27,7 +28,8 @@ def height_near(values, axes, retention, drift):
 def test_folders_give_ten_classes_of_three_batches(study):
     samples = study[0].samples
     assert samples.groupby("label")["group"].nunique().to_list() == [3] * 10
-    assert "These records are simulated." in study[0].notes
+    assert "These records are simulated." in texts(study[0].notes)
+    assert study[0].simulated
     assert "E. coli and S. cerevisiae" in set(samples["label"])
 
 

@@ -3,20 +3,33 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.notes import Finding, Note
 
 Kind: TypeAlias = Literal["ion-mobility", "spectrum", "chromatogram"]
 
+SIMULATED = Finding("simulated", "These records are simulated.")
+
+_ORDERS = ("runorder", "injectionorder", "order", "injection", "run")
 _STEADY = re.compile(r"(?<![a-z])(nm|ppm|m/z|1/cm|cm-1|em|ex)(?![a-z])|wave|emiss|excit", re.I)
 _DRIFTING = re.compile(r"(?<![a-z])(s|min|rt|tr)(?![a-z])|time|ret|scan", re.I)
 
 
 @dataclass(frozen=True)
 class Axis:
+    """The places of a record's points along one dimension.
+
+    Args:
+        name: Such as `retention_time`; `--crop` and `--mask` use it.
+        unit: Such as `min`; empty if the file states none.
+        values: A number for each point.
+    """
+
     name: str
     unit: str
     values: Vector
@@ -24,7 +37,18 @@ class Axis:
 
 @dataclass(frozen=True)
 class Record:
-    """One measurement as its file holds it, with peaks in the file's own units."""
+    """One measurement as its file holds it.
+
+    Args:
+        values: Intensities in the file's own units, with a dimension for each axis.
+        axes: One for a trace, and two for a map.
+        kind: Which reduction suits it.
+        header: The keys and values that the file itself states.
+        channel: The detector that was read, if the format names it.
+        channels: Every detector that the file holds.
+        synthetic: Whether it was made, and not measured.
+        notes: What reading it decided and found.
+    """
 
     values: Vector | Matrix
     axes: tuple[Axis, ...]
@@ -32,18 +56,33 @@ class Record:
     header: Mapping[str, str] = field(default_factory=dict)
     channel: str | None = None
     channels: tuple[str, ...] = ()
+    synthetic: bool = False
+    notes: tuple[Note, ...] = ()
+
+
+class RunOrder(NamedTuple):
+    """`ranks` count from 0, and runs that cannot be told apart share one. `source` is a column."""
+
+    ranks: Vector
+    source: str
 
 
 @dataclass(frozen=True)
 class RecordSet:
-    """Reduced records on one grid, with a row of `samples` for each.
+    """Reduced records on one grid.
 
-    `samples` has the text columns `file`, `label`, `group` ("" where unknown) and `role`, the
-    boolean column `synthetic`, and the other columns of the user's sheet as text.
-    `reduction` holds the JSON-ready settings that repeat the reduction on another raw file.
-    `checksums` maps input files to their digests, and `notes` tell the user what reading did.
-    `failed` has the rows, each with its `reason`, of failed runs that were left out. Its index
-    gives their places among all the runs.
+    Args:
+        values: The records, stacked along the first dimension.
+        axes: The grid that they share.
+        kind: What they all are.
+        samples: A row for each record: the text columns `file`, `label`, `group` ("" where
+            unknown) and `role`, the boolean `synthetic`, and the sheet's other columns as text.
+        reduction: The JSON-ready settings that repeat the reduction on another raw file.
+        checksums: The digest of each input file.
+        notes: What reading decided and found.
+        failed: The rows, each with its `reason`, of failed runs that were left out. Its index
+            gives their places among all the runs.
+        simulated: Whether a simulator made the study.
     """
 
     values: Stack
@@ -52,8 +91,9 @@ class RecordSet:
     samples: pd.DataFrame
     reduction: Mapping[str, Any] = field(default_factory=dict)
     checksums: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     failed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    simulated: bool = False
 
     def __len__(self) -> int:
         return len(self.values)
@@ -70,3 +110,18 @@ class RecordSet:
         """The records at these positions, or where this mask is true."""
         samples = self.samples.iloc[rows].reset_index(drop=True)
         return replace(self, values=self.values[rows], samples=samples)
+
+    def as_simulated(self) -> Self:
+        return replace(self, simulated=True, notes=(SIMULATED, *self.notes))
+
+    def run_order(self) -> RunOrder | None:
+        """From a column of the sheet that numbers the runs, or else from the dates."""
+        rows = self.samples
+        columns = {re.sub(r"[\s_]+", "", name).casefold(): name for name in reversed(rows.columns)}
+        for column in (columns[name] for name in _ORDERS if name in columns):
+            numbers = pd.to_numeric(rows[column], errors="coerce")
+            if numbers.notna().all():
+                return RunOrder(np.unique_inverse(numbers.to_numpy())[1], column)
+        if "date" in rows and (rows["date"] != "").all():
+            return RunOrder(np.unique_inverse(rows["date"].to_numpy(str))[1], "date")
+        return None

@@ -10,6 +10,7 @@ import pandas as pd
 
 from inoculum.core.commands import command
 from inoculum.core.errors import InputError
+from inoculum.core.notes import texts
 from inoculum.core.options import DataOptions
 from inoculum.data.records import Record, RecordSet
 from inoculum.data.table import Table
@@ -94,7 +95,7 @@ def _of_record(listing: Listing, options: DataOptions) -> Inspection:
     record = source.read_unchecked()
     try:
         reduced = reduce_study(replace(listing, sources=[replace(source, held=record)]), options)
-        notes = [*describe_reduction(reduced.reduction), *reduced.notes]
+        notes = [*describe_reduction(reduced.reduction), *texts(reduced.notes)]
     except InputError as error:
         reduced, notes = None, [str(error)]
     synthetic = bool(listing.samples["synthetic"].iloc[0])
@@ -106,7 +107,7 @@ def _of_record(listing: Listing, options: DataOptions) -> Inspection:
 
 
 def _of_study(records: RecordSet, listing: Listing | None = None) -> Inspection:
-    notes = [*describe_reduction(records.reduction), *records.notes]
+    notes = [*describe_reduction(records.reduction), *texts(records.notes)]
     facts, lines = study_facts(records) | {"notes": notes}, study_lines(records)
     if listing:
         record = listing.sources[0].read_unchecked()

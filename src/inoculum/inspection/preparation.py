@@ -5,6 +5,7 @@ from pathlib import Path
 
 from inoculum.core.commands import command
 from inoculum.core.errors import InputError
+from inoculum.core.notes import texts
 from inoculum.data.records import RecordSet
 from inoculum.inspection.request import PrepareRequest
 from inoculum.io.records.formats import SET_WRITERS
@@ -22,7 +23,7 @@ class Preparation(Result):
         shape = " x ".join(map(str, records.values.shape[1:]))
         count = f"{len(records)} {records.kind} record{'s' * (len(records) != 1)}"
         lines = [f"{count} of {shape} points.", *describe_reduction(records.reduction)]
-        return "\n".join([*lines, *records.notes])
+        return "\n".join([*lines, *texts(records.notes)])
 
 
 @command(PrepareRequest)

@@ -17,7 +17,7 @@ from inoculum.io.records.netcdf import is_prepared, read_records
 from inoculum.io.records.recognition import holds_records
 from inoculum.io.records.sheet import find_sheet
 from inoculum.io.records.study import list_samples, relabel
-from inoculum.io.records.truth import SIMULATED_NOTE, is_simulated
+from inoculum.io.records.truth import is_simulated
 from inoculum.io.tables.loading import load_table
 from inoculum.preprocessing.plan import Plan
 from inoculum.preprocessing.planning import given_rip_time
@@ -73,7 +73,7 @@ def load_records(
         return _with_checksums(records, [path, _sheet(path, options)])
     records = _from_raw(path, options, plan, predicting)
     if is_simulated(path):
-        records = replace(records, notes=(SIMULATED_NOTE, *records.notes))
+        records = records.as_simulated()
     return _with_checksums(records, [_sheet(path, options)])
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.records import Axis, Record, RecordSet
 from inoculum.io.records.matrix import write_matrix
-from inoculum.io.records.truth import SIMULATED_NOTE, write_truth
+from inoculum.io.records.truth import write_truth
 from inoculum.io.text import write_frame
 from inoculum.simulation.elution import drift_knots, drifted, tailing_peaks
 
@@ -60,8 +60,7 @@ def simulate_traces(
         (Axis("retention_time", "min", times),),
         "chromatogram",
         samples.assign(role="sample", synthetic=False, saturated=0.0),
-        notes=(SIMULATED_NOTE,),
-    )
+    ).as_simulated()
 
 
 @cache

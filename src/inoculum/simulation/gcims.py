@@ -13,7 +13,7 @@ import pandas as pd
 from inoculum.core.parallel import parallel_map
 from inoculum.data.records import RecordSet
 from inoculum.io.records.mea import write_mea
-from inoculum.io.records.truth import SIMULATED_NOTE, write_truth
+from inoculum.io.records.truth import write_truth
 from inoculum.preprocessing.plan import RELATIVE, AxisPlan, Grid, Plan
 from inoculum.preprocessing.rip import PEAK_REGION, Rip
 from inoculum.simulation import spectrometer
@@ -98,8 +98,7 @@ def simulate_records(
         [(run.file, run.label, run.batch, str(run.hour), run.stamp.isoformat()) for run in runs],
         columns=["file", "label", "group", "hour", "date"],
     ).assign(role="sample", synthetic=False, saturated=0.0)
-    notes = (SIMULATED_NOTE,)
-    return RecordSet(values, plan.reduced_axes, plan.kind, samples, plan.settings(), {}, notes)
+    return RecordSet(values, plan.reduced_axes, plan.kind, samples, plan.settings()).as_simulated()
 
 
 def _runs(

@@ -10,7 +10,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
-from inoculum.core.notes import listed
+from inoculum.core.notes import Finding, listed, texts
 from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.records import RecordSet
 from inoculum.models.recipe import Samples, fingerprints
@@ -80,7 +80,8 @@ def synthesize_records(
     extra = {SETTING + name: value for name, value in settings.items()}
     target = {options.target: labels} if options.target else {}
     samples = pd.DataFrame(sheet | target | {"synthetic": True} | extra)
-    made = replace(records, values=values, samples=samples, notes=("These records are synthetic.",))
+    mark = Finding("synthetic", "These records are synthetic.")
+    made = replace(records, values=values, samples=samples, notes=(mark,))
     result = SyntheticRecords(made, sampler, (*notes, *_lone_classes(real.y, parents, classes)))
     return files.outputs.write(result, *files.contents(made)) if files else result
 
@@ -98,7 +99,7 @@ def real_samples(
             f"{origin} holds {'only one real record' if used.any() else 'no real records'} to "
             "learn from.\nGive a folder of two or more measured samples."
         )
-    notes = list(records.notes)
+    notes = texts(records.notes)
     if not used.all():
         notes.append(
             f"Left out as unlabelled, synthetic or controls: {listed(rows['file'][~used], 3)}."

@@ -8,7 +8,6 @@ from scipy.ndimage import maximum_filter1d
 
 from inoculum.core.arrays import Stack, Vector
 from inoculum.data.records import RecordSet
-from inoculum.io.text import find_column
 from inoculum.models.recipe import Steps, transformed
 from inoculum.preprocessing.smoothing import coarse, floor
 
@@ -37,7 +36,8 @@ def describe_controls(records: RecordSet, alignment: Steps) -> Controls | None:
     if (rows["role"] == "sample").all():
         return None
     runs = rows[["file", "role"]].assign(signal=peak_signal(records.values))[~rows["synthetic"]]
-    ordered_by, order = _run_order(rows)
+    as_listed = np.arange(len(rows)), "place in the list of samples"
+    ranks, ordered_by = records.run_order() or as_listed
     deviation = None
     if (is_qc := (rows["role"] == "qc").to_numpy()).sum() > 1:
         # The tops of peaks, which a shift of a fraction of a row hardly changes.
@@ -46,22 +46,9 @@ def describe_controls(records: RecordSet, alignment: Steps) -> Controls | None:
         strong = (mean >= np.quantile(mean, 0.99)) & (mean > 0)
         if strong.any():
             deviation = float(np.median(heights[:, strong].std(axis=0, ddof=1) / mean[strong]))
-    return Controls(
-        runs.loc[order[runs.index].sort_values(kind="stable").index], ordered_by, deviation
-    )
+    return Controls(runs.iloc[np.argsort(ranks[runs.index], kind="stable")], ordered_by, deviation)
 
 
 def _heights(records: Stack) -> Stack:
     records = coarse(records, 20_000)
     return (records - floor(records, 20)).reshape(len(records), -1)
-
-
-def _run_order(rows: pd.DataFrame) -> tuple[str, pd.Series]:
-    for name in ("run order", "injection order", "order", "injection", "run"):
-        if column := find_column(rows, name):
-            numbers = pd.to_numeric(rows[column], errors="coerce")
-            if numbers.notna().all():
-                return column, numbers
-    if "date" in rows and (rows["date"] != "").all():
-        return "date", rows["date"]
-    return "place in the list of samples", rows.index.to_series()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from inoculum.core.commands import command
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import listed, texts
 from inoculum.core.options import DataOptions
 from inoculum.data.records import RecordSet
 from inoculum.data.table import Table
@@ -92,7 +92,7 @@ def _read_records(model: Model, data: Any, options: DataOptions) -> Read:
         "synthetic": rows["synthetic"].any(),
     }
     names = rows[["file", "reason", *(name for name, wanted in extra.items() if wanted)]]
-    return records.values, names, list(records.notes)
+    return records.values, names, texts(records.notes)
 
 
 def _read_rows(model: Model, data: Any, options: DataOptions) -> Read:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
+from inoculum.core.notes import texts
 from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.records import RecordSet
 from inoculum.io.targets import read_targets, target_notes
@@ -32,7 +33,7 @@ def study_of_records(
     X = records.values if used.all() else records.values[used]
     names = rows[["file", "group"]]
     dates = pd.to_datetime(rows.get("date", pd.Series("", rows.index))[used], format="ISO8601")
-    notes = [*records.notes, *synthetic_notes(rows["synthetic"].sum(), "records")]
+    notes = [*texts(records.notes), *synthetic_notes(rows["synthetic"].sum(), "records")]
     notes += target_notes(y, target, task)
     if 0 < (loose := (names["group"][used] == "").sum()) < used.sum():
         notes.append(f"{loose} records have no group, and so each counts as independent.")

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.data.records import Axis, Kind, RecordSet
+from inoculum.core.notes import Decision, Finding, Note
+from inoculum.data.records import SIMULATED, Axis, Kind, RecordSet
 from inoculum.io.content import damage_reported
 from inoculum.io.limits import MAX_VALUES, check_size
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MARK = "inoculum_format"
 REQUIRED = {"file", "label", "group", "role", "synthetic"}
 
@@ -44,7 +45,8 @@ def write_records(records: RecordSet, path: Path) -> None:
         file.attrs["kind"] = records.kind
         for key in ("reduction", "checksums"):
             file.attrs[key] = json.dumps(dict(getattr(records, key)))
-        file.attrs["notes"] = json.dumps(records.notes)
+        file.attrs["notes"] = json.dumps(records.notes, default=vars)
+        file.attrs["simulated"] = int(records.simulated)
         for name, axis in zip(dimensions[1:], records.axes, strict=True):
             variable = file.create_variable(name, (name,), data=np.asarray(axis.values, float))
             variable.attrs.update(long_name=axis.name, units=axis.unit)
@@ -70,6 +72,7 @@ def read_records(path: Path) -> RecordSet:
             check_size(path, math.prod(variable.shape), most, "values")
         intensity = file["intensity"]
         columns = [file[name] for name in intensity.attrs["coordinates"].split()]
+        notes = tuple(map(_read_note, json.loads(file.attrs["notes"])))
         records = RecordSet(
             np.asarray(intensity[...], np.float32),
             tuple(_read_axis(file[name]) for name in intensity.dimensions[1:]),
@@ -77,10 +80,17 @@ def read_records(path: Path) -> RecordSet:
             pd.DataFrame({column.attrs["long_name"]: _read_column(column) for column in columns}),
             dict(json.loads(file.attrs["reduction"])),
             dict(json.loads(file.attrs["checksums"])),
-            tuple(json.loads(file.attrs["notes"])),
+            notes,
+            simulated=bool(file.attrs["simulated"]) if version > 1 else SIMULATED in notes,
         )
         _check_whole(records)
     return records
+
+
+def _read_note(stored: str | dict[str, str]) -> Note:
+    if isinstance(stored, str):  # format 1 kept only the sentence
+        return SIMULATED if stored == SIMULATED.message else Decision(stored)
+    return Finding(**stored) if "code" in stored else Decision(**stored)
 
 
 def _check_whole(records: RecordSet) -> None:

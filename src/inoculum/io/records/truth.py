@@ -10,7 +10,6 @@ from inoculum.io.content import opened
 NAME = "truth.json"
 OPENING = b'{\n "simulated": true'
 DEPTH = 4  # of the deepest simulated file below its study's folder
-SIMULATED_NOTE = "These records are simulated."
 
 
 def write_truth(facts: Mapping[str, Any], folder: Path) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum import __version__
-from inoculum.core.notes import listed
+from inoculum.core.notes import listed, texts
 from inoculum.page.page import Block, Page, Section
 from inoculum.preprocessing.description import describe_reduction
 from inoculum.training.assessment import Assessment
@@ -40,7 +40,7 @@ def training_page(assessment: Assessment, source: str, seed: int) -> Page:
     sections.append(
         Section("Method", [*_method(assessment), f"inoculum {__version__}, seed {seed}."])
     )
-    simulated = " (simulated data)" if any("are simulated" in note for note in study.notes) else ""
+    simulated = " (simulated data)" if study.records and study.records.simulated else ""
     return Page(
         f"Predicting {study.target} from {source}{simulated}", opening(assessment), sections
     )
@@ -59,7 +59,7 @@ def _data(assessment: Assessment) -> Iterator[Block]:
     if roles := study.roles:
         batch = f" The groups are the values of {roles.batch}." if roles.batch else ""
         yield f"It predicts from {listed(study.input_columns, 30)}.{batch}"
-    yield list(study.notes)
+    yield texts(study.notes)
     yield overview.counts if study.grouped else overview.counts.drop(columns="groups")
     if study.records is not None:
         yield study_figures.class_means(overview, study.records.axes)
