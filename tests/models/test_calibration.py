@@ -16,7 +16,7 @@ def test_calibration_recovers_a_known_temperature_and_sets_cover_new_samples():
     rng = np.random.default_rng(0)
     (scores, y), (new, truth) = scored(3000, rng), scored(3000, rng)
     confidence = Confidence.learn(scores[None], y)
-    assert confidence.sharpness == pytest.approx(2.5, rel=0.1)
+    assert confidence.inverse_temperature == pytest.approx(2.5, rel=0.1)
     for coverage in (0.8, 0.95):
         covered = confidence.sets(new, coverage)[np.arange(3000), truth]
         assert covered.mean() == pytest.approx(coverage, abs=0.025)

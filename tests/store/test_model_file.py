@@ -1,6 +1,10 @@
+import inspect
 import io
 import json
+import sys
+from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
@@ -9,10 +13,22 @@ import pytest
 from studies import study_of, table, traces, with_columns
 
 import inoculum
-from inoculum.store.encoding import STEPS
+from inoculum.features import BandAutoregression
+from inoculum.models import (
+    EnsembleClassifier,
+    EnsembleRegressor,
+    ShiftMatchedClassifier,
+    ensemble,
+    kernel_ridge,
+)
+from inoculum.models.views import VIEWS
+from inoculum.preprocessing.registration import Registration
+from inoculum.store.encoding import NAMES, STEPS, encode
 from inoculum.store.model_file import FORMAT_VERSION, load_model, save_model
 from inoculum.training.assessment import fit_model
 from inoculum.training.catalogue import build_recipes
+from inoculum.training.novelty import Novelty
+from inoculum.training.table_encoder import TableEncoder
 
 KEPT = Path(__file__).parents[1] / "kept"
 MODELS = sorted(KEPT.glob("*/*.inoculum"))
@@ -49,10 +65,63 @@ def test_kept_files_of_every_format_version_give_their_predictions(path):
     pd.testing.assert_frame_equal(calls[list(expected)], expected, check_dtype=False, atol=2e-3)
 
 
-def test_the_kept_files_hold_every_step_of_the_current_format():
-    paths = (KEPT / f"models-{FORMAT_VERSION}").glob("*.inoculum")
-    text = "".join(ZipFile(path).read("model.json").decode() for path in paths)
+def test_the_kept_files_hold_every_step():
+    text = json.dumps([encode(load_model(path), lambda _: "") for path in MODELS])
     assert [name for name in STEPS if f'"step": "{name}"' not in text] == []
+
+
+def retune(monkeypatch):
+    for kind in (
+        Registration,
+        Novelty,
+        TableEncoder,
+        BandAutoregression,
+        ShiftMatchedClassifier,
+        EnsembleClassifier,
+        EnsembleRegressor,
+    ):
+        for name in dir(kind):
+            if name.isupper() and isinstance(value := getattr(kind, name), int | float):
+                other = min(value // 2, 50) if isinstance(value, int) else 3 * value
+                monkeypatch.setattr(kind, name, other)
+    for name, view in VIEWS.items():
+        monkeypatch.setitem(VIEWS, name, replace(view, knots=3, pooling=2))
+    for name in kernel_ridge.WIDTHS:
+        monkeypatch.setitem(kernel_ridge.WIDTHS, name, 7.0)
+
+
+@pytest.mark.parametrize("recipe", ["ensemble", "ar-matched"])
+def test_retuning_constants_changes_new_models_and_no_saved_one(recipe, tmp_path, monkeypatch):
+    model, X = saved(tmp_path / "m", traces(), recipe)
+    before = model.outputs(X)
+    retune(monkeypatch)
+    assert np.array_equal(load_model(tmp_path / "m").outputs(X), before)
+    assert not np.allclose(saved(tmp_path / "new", traces(), recipe)[0].outputs(X), before, 0.01)
+    for path in MODELS:
+        load_model(path)  # which repeats the probe
+
+
+def test_renaming_an_attribute_leaves_saved_models_as_they_are(tmp_path, monkeypatch):
+    model, X = saved(tmp_path / "m", traces(), "ensemble")
+    renamed = ModuleType(ensemble.__name__)
+    monkeypatch.setitem(sys.modules, ensemble.__name__, renamed)
+    exec(inspect.getsource(ensemble).replace("level_", "offset_"), vars(renamed))
+    loaded = load_model(tmp_path / "m")
+    assert hasattr(loaded.steps[-1], "offset_")
+    assert np.array_equal(loaded.outputs(X), model.outputs(X))
+    assert hasattr(load_model(KEPT / "models-1/traces-ensemble.inoculum").steps[-1], "offset_")
+
+
+@pytest.mark.parametrize("novelty", ["version", "step"])
+def test_a_step_from_a_later_release_asks_for_an_upgrade(novelty, tmp_path):
+    with pytest.MonkeyPatch.context() as later:
+        if novelty == "version":
+            later.setattr(Registration.STORED, "version", Registration.STORED.version + 1)
+        else:
+            later.setitem(NAMES, f"inoculum.{STEPS['registration']}", "not-yet-invented")
+        saved(tmp_path / "m", traces(), "pls-da")
+    with pytest.raises(inoculum.InputError, match="Upgrade"):
+        load_model(tmp_path / "m")
 
 
 def rewritten(path, change, **how):
@@ -83,7 +152,9 @@ CHANGES = {
     "other numbers": in_arrays(lambda a: as_npy(a[::-1] if a.dtype.kind == "f" else a)),
     "looping trees": in_arrays(lambda a: as_npy(a * 0 if a.dtype.kind == "i" else a)),
     "unknown step": lambda _, data: data.replace(b'"log-min-max"', b'"os:system"'),
-    "special attribute": lambda _, data: data.replace(b'"span_"', b'"__class__"'),
+    "special attribute": lambda _, data: data.replace(b'"span"', b'"__class__"'),
+    "other class names": lambda _, data: data.replace(b'"class 0"', b'"class 9"'),
+    "called format 1": lambda _, data: data.replace(b'"format_version": 2', b'"format_version": 1'),
     "cut short": lambda _, data: data[: len(data) // 2],
 }
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from inoculum.core.arrays import Vector
+from inoculum.core.stored import Stored
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,19 @@ class Roles:
     amounts: tuple[str, ...] = ()  # never negative
     parts: tuple[str, ...] = ()  # of one whole
     total: float | None = None  # of the parts; None for read counts, whose depth differs
+
+    STORED = Stored(
+        time="time",
+        batch="batch",
+        numbers="numbers",
+        categories="categories",
+        identifiers="identifiers",
+        constants="constants",
+        counts="counts",
+        amounts="amounts",
+        parts="parts",
+        total="total",
+    )
 
     @property
     def measures(self) -> list[str]:

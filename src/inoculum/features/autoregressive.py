@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import InputError
 from inoculum.core.estimators import StackEstimator
+from inoculum.core.stored import Stored
 from inoculum.features.prediction_filters import METHODS
 from inoculum.features.traces import valid_traces
 
@@ -29,6 +30,8 @@ class Autoregression(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StackEst
         method: `yule-walker`, `burg` or `covariance`.
         output: The model's `coefficients`, or its `roots` in order of retention time.
     """
+
+    STORED = Stored(order="order", method="method", output="output")
 
     def __init__(
         self, order: int = 40, method: str = "yule-walker", output: str = "coefficients"

@@ -9,14 +9,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.estimators import StackEstimator
+from inoculum.core.stored import Stored
 from inoculum.features.prediction_filters import levinson
 from inoculum.features.traces import valid_traces
 from inoculum.preprocessing.smoothing import floor
 
 BANDS = 15
-BASELINE_BLOCKS = 20
-# Added to a trace of unit mean, so that the model follows peaks and not the dips between them.
-FLOOR = 0.3
 SHIFTS_A_TURN = 6  # of the last coefficient, which turns fastest
 PAIRS_AT_ONCE = 1_000_000
 
@@ -32,6 +30,11 @@ class BandAutoregression(TransformerMixin, StackEstimator):
         order: Of each band's model.
     """
 
+    BASELINE_BLOCKS = 20
+    # Added to a trace of unit mean, so that the model follows peaks and not the dips between them.
+    FLOOR = 0.3
+    STORED = Stored(bands="bands", order="order", baseline_blocks="BASELINE_BLOCKS", floor="FLOOR")
+
     def __init__(self, bands: int = BANDS, order: int = 10) -> None:
         self.bands = bands
         self.order = order
@@ -43,16 +46,18 @@ class BandAutoregression(TransformerMixin, StackEstimator):
     def transform(self, X: Stack) -> Matrix:
         check_is_fitted(self)
         traces = valid_traces(self, X, (self.bands + 1) * self.order, reset=False)
-        heights = np.maximum(traces - floor(traces, BASELINE_BLOCKS), 0)
+        heights = np.maximum(traces - floor(traces, self.BASELINE_BLOCKS), 0)
         waves = _waves(traces.shape[1], self.bands, self.order)
         sums = np.hstack([heights[:, span] @ wave for span, wave in waves], dtype=float)
         sums /= np.maximum(heights.mean(axis=1, keepdims=True), 1e-30)
         autocorrelation = sums.view(complex).reshape(len(traces), self.bands, -1)
-        autocorrelation[..., 0] += FLOOR
+        autocorrelation[..., 0] += self.FLOOR
         return levinson(autocorrelation).reshape(len(traces), -1).view(float)
 
 
-def matched_distances(first: Matrix, second: Matrix, bands: int, max_shift: float) -> Matrix:
+def matched_distances(
+    first: Matrix, second: Matrix, bands: int, max_shift: float, shifts_a_turn: int = SHIFTS_A_TURN
+) -> Matrix:
     """Squared distances between rows of features, each band at the shift that makes it least.
 
     Moving a band by a share d of its length multiplies coefficient k by exp(2 pi i k d).
@@ -62,7 +67,7 @@ def matched_distances(first: Matrix, second: Matrix, bands: int, max_shift: floa
         for rows in (first, second)
     )
     order, reach = ours.shape[2], min(max_shift * (bands + 1) / 2, 0.5)
-    shifts = np.linspace(-reach, reach, 2 * int(np.ceil(reach * order * SHIFTS_A_TURN)) + 1)
+    shifts = np.linspace(-reach, reach, 2 * int(np.ceil(reach * order * shifts_a_turn)) + 1)
     turns = np.exp(2j * np.pi * np.outer(shifts, np.arange(1, order + 1)))
     products = np.zeros((len(first), len(second)))
     step = max(1, PAIRS_AT_ONCE // (len(shifts) * len(second)))

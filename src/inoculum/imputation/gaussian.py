@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.stored import Stored
 from inoculum.imputation.base import Imputer, centre_and_scale
 
 MOST_FACTORS = 60
@@ -20,6 +21,14 @@ class GaussianImputer(Imputer):
     columns is formed for a wide table. They are shrunk more when rows are few or columns
     predict each other poorly. A column with no measured cell is filled with zero.
     """
+
+    STORED = Stored(
+        n_features_in="n_features_in_",
+        centre="centre_",
+        scale="scale_",
+        loadings="loadings_",
+        noise="noise_",
+    )
 
     def fit(self, X: Any, y: Any = None) -> Self:
         values = self._read(X, fitting=True)

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.linear import principal_components
+from inoculum.core.stored import Stored
 from inoculum.models.rbf import nearness_to_one
 from inoculum.models.targets import Classifier
 
@@ -25,6 +26,16 @@ class BPNNClassifier(Classifier):
         starts: Networks from different random weights, whose outputs are averaged.
         variance: Share of the variance that the components keep.
     """
+
+    STORED = Stored(
+        hidden="hidden",
+        starts="starts",
+        variance="variance",
+        random_state="random_state",
+        mean="mean_",
+        axes="axes_",
+        networks="networks_",
+    )
 
     def __init__(
         self,

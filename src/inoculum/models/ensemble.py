@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.stored import Stored
 from inoculum.models import kernel_ridge
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 from inoculum.models.views import VIEWS
 from inoculum.preprocessing.smoothing import coarse, typical_size
 
 PICKS = 10
-MAX_POINTS = 20_000
 # Tuning and fitting are cubic in these counts, so larger sets are thinned to them.
 MAX_TUNING, MAX_CENTRES, MAX_FITTED = 400, 800, 10_000
 
@@ -25,11 +25,23 @@ class _Ensemble(TargetModel):
         views: Names from `models.views.VIEWS`; all of them by default.
     """
 
+    MAX_POINTS = 20_000
+    INTERCEPT = 10.0  # added to each kernel, which gives it an intercept that is hardly penalised
+    STORED = Stored(
+        scale="scale_",
+        level="level_",
+        views="views_",
+        members="members_",
+        centres="centres_",
+        max_points="MAX_POINTS",
+        intercept="INTERCEPT",
+    )
+
     def __init__(self, views: Sequence[str] | None = None) -> None:
         self.views = views
 
     def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
-        X = coarse(X, MAX_POINTS)
+        X = coarse(X, self.MAX_POINTS)
         self.scale_ = typical_size(X)
         self.level_ = targets[real].mean(axis=0)
         X = X / self.scale_
@@ -47,18 +59,18 @@ class _Ensemble(TargetModel):
         for view in self.views_:
             geometry = self._geometry(view, self.centres_ if len(X) == len(centres) else X)
             for member in self._members_of(view):
-                gram = kernel_ridge.kernel(member["kernel"], *geometry)
+                gram = kernel_ridge.kernel(member["width"], self.INTERCEPT, *geometry)
                 member["dual"] = kernel_ridge.dual_coefficients(
                     gram, centres, targets - self.level_, weights, member["penalty"]
                 )
 
     def _outputs(self, X: Stack) -> Matrix:
-        X = coarse(X, MAX_POINTS) / self.scale_
+        X = coarse(X, self.MAX_POINTS) / self.scale_
         outputs = np.tile(self.level_, (len(X), 1))
         for view in self.views_:
             geometry = self._geometry(view, X)
             for member in self._members_of(view):
-                gram = kernel_ridge.kernel(member["kernel"], *geometry)
+                gram = kernel_ridge.kernel(member["width"], self.INTERCEPT, *geometry)
                 outputs += member["share"] * gram @ member["dual"]
         return outputs
 
@@ -69,13 +81,15 @@ class _Ensemble(TargetModel):
         candidates, outputs = [], []
         for view in self.views or VIEWS:
             geometry = self._learn_view(view, X)
-            for name in kernel_ridge.WIDTHS:
-                gram = kernel_ridge.kernel(name, *geometry)
+            for name, width in kernel_ridge.WIDTHS.items():
+                gram = kernel_ridge.kernel(width, self.INTERCEPT, *geometry)
                 held = kernel_ridge.held_out_outputs(gram, targets - self.level_, weights, groups)
                 held += self.level_
                 best = self._loss(held, targets, weights * judged).argmin()
                 penalty = float(kernel_ridge.PENALTIES[best])
-                candidates.append({"view": view, "kernel": name, "penalty": penalty})
+                candidates.append(
+                    {"view": view, "kernel": name, "width": width, "penalty": penalty}
+                )
                 outputs.append(held[best])
 
         # Starting from the best few keeps the picks from chasing noise.
@@ -90,7 +104,7 @@ class _Ensemble(TargetModel):
 
     def _learn_view(self, view: str, X: Stack) -> tuple[Matrix, Matrix]:
         """Store the centre and units of a view, and return the geometry of `X` in it."""
-        features = VIEWS[view].apply(X).reshape(len(X), -1)
+        features = VIEWS[view].features(X)
         mean = features.mean(axis=0)
         features -= mean
         factor = np.ones_like(mean)
@@ -100,7 +114,7 @@ class _Ensemble(TargetModel):
             features *= factor
         products, distances = _geometry(features, features)
         unit = float(np.median(distances[distances > 0])) if distances.any() else 1.0
-        self.views_[view] = {"mean": mean, "factor": factor / unit**0.5}
+        self.views_[view] = {"form": VIEWS[view], "mean": mean, "factor": factor / unit**0.5}
         return products / unit, distances / unit
 
     def _geometry(self, view: str, X: Stack) -> tuple[Matrix, Matrix]:
@@ -108,7 +122,7 @@ class _Ensemble(TargetModel):
         return _geometry(centres if X is self.centres_ else self._features(view, X), centres)
 
     def _features(self, view: str, X: Stack) -> Matrix:
-        features = VIEWS[view].apply(X).reshape(len(X), -1)
+        features = self.views_[view]["form"].features(X)
         features -= self.views_[view]["mean"]
         features *= self.views_[view]["factor"]
         return features

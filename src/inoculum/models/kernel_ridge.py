@@ -7,18 +7,15 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 PENALTIES = np.logspace(-4, 1, 11)
 # Kernel name: its width squared, in median squared distances; None is the linear kernel.
 WIDTHS = {"linear": None, "wide": 2.0, "narrow": 0.5}
-# A constant added to a kernel gives it an intercept that is hardly penalised.
-INTERCEPT = 10.0
 
 
 def squared_distances(products: Matrix, row_norms: Vector, column_norms: Vector) -> Matrix:
     return np.maximum(row_norms[:, None] + column_norms - 2 * products, 0)
 
 
-def kernel(name: str, products: Matrix, distances: Matrix) -> Matrix:
+def kernel(width: float | None, intercept: float, products: Matrix, distances: Matrix) -> Matrix:
     """Both matrices are in units of the median squared distance between training samples."""
-    width = WIDTHS[name]
-    return INTERCEPT + 2 * (products if width is None else np.exp(-distances / width))
+    return intercept + 2 * (products if width is None else np.exp(-distances / width))
 
 
 def held_out_outputs(gram: Matrix, targets: Matrix, weights: Vector, groups: Vector) -> Stack:

@@ -5,6 +5,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.linear import principal_components
+from inoculum.core.stored import Stored
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 from inoculum.models.trees import mean_leaf_value, node_arrays
 
@@ -17,6 +18,10 @@ class _PCAForest(TargetModel):
         variance: Share of the variance that the components keep. None gives the forest the
             inputs as they are.
     """
+
+    STORED = Stored(
+        variance="variance", random_state="random_state", mean="mean_", axes="axes_", nodes="nodes_"
+    )
 
     def __init__(self, variance: float | None = 0.9, random_state: int | None = None) -> None:
         self.variance = variance

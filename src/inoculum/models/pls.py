@@ -6,6 +6,7 @@ from sklearn.base import is_classifier
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
 from inoculum.core.linear import principal_components
+from inoculum.core.stored import Stored
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 
 EXACT_UP_TO = 2000
@@ -16,6 +17,14 @@ class _PLS(TargetModel):
     Args:
         max_components: Most components to try.
     """
+
+    STORED = Stored(
+        max_components="max_components",
+        components="components_",
+        mean="mean_",
+        coefficients="coefficients_",
+        intercept="intercept_",
+    )
 
     def __init__(self, max_components: int = 20) -> None:
         self.max_components = max_components

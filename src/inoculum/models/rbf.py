@@ -7,6 +7,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
+from inoculum.core.stored import Stored
 from inoculum.models.targets import Classifier
 
 # Widths to try, as multiples of the median distance between training samples.
@@ -24,6 +25,8 @@ class RBFNetwork(Classifier):
     """
 
     width: float | None
+
+    STORED = Stored(width="width_", centres="centres_", weights="weights_", intercept="intercept_")
 
     def _weights(self, nodes: Matrix, targets: Matrix) -> Stack:
         """One or more (centres, classes) matrices to choose from; both inputs are centred."""

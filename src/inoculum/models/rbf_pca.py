@@ -4,6 +4,7 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack
 from inoculum.core.linear import principal_components
+from inoculum.core.stored import Stored
 from inoculum.models.rbf import RBFNetwork
 
 
@@ -13,6 +14,8 @@ class RBFPCAClassifier(RBFNetwork):
         width: Of every Gaussian node; tuned on held-out groups by default.
         variance: Share of the nodes' variance that the components keep.
     """
+
+    STORED = Stored(variance="variance")
 
     def __init__(self, width: float | None = None, variance: float = 0.995) -> None:
         self.width = width

@@ -3,6 +3,7 @@
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack
+from inoculum.core.stored import Stored
 from inoculum.models.rbf import RBFNetwork
 
 MOST_COMPONENTS = 300
@@ -15,6 +16,8 @@ class RBFPLSRClassifier(RBFNetwork):
         ratio: Components stop at the first whose covariance with the targets is less than this
             share of the sum so far. Larger values give fewer components.
     """
+
+    STORED = Stored(ratio="ratio")
 
     def __init__(self, width: float | None = None, ratio: float = 1e-4) -> None:
         self.width = width

@@ -3,7 +3,8 @@
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack
-from inoculum.features.band_autoregression import BANDS, matched_distances
+from inoculum.core.stored import Stored
+from inoculum.features.band_autoregression import BANDS, SHIFTS_A_TURN, matched_distances
 from inoculum.models.rbf import RBFNetwork
 
 PENALTIES = np.array([1e-3, 5e-3, 0.025, 0.12, 0.6])
@@ -20,6 +21,9 @@ class ShiftMatchedClassifier(RBFNetwork):
         max_shift: Largest shift between two traces, as a share of the run.
     """
 
+    SHIFTS_A_TURN = SHIFTS_A_TURN
+    STORED = Stored(bands="bands", max_shift="max_shift", shifts_a_turn="SHIFTS_A_TURN")
+
     def __init__(
         self, width: float | None = None, bands: int = BANDS, max_shift: float = 0.05
     ) -> None:
@@ -33,7 +37,7 @@ class ShiftMatchedClassifier(RBFNetwork):
             raise ValueError(f"{X.shape[1]} features do not divide into {self.bands} bands")
         # With one band, a last real part may lack its imaginary part.
         X, centres = (np.pad(rows, ((0, 0), (0, spare))) for rows in (X, centres))
-        return matched_distances(X, centres, self.bands, self.max_shift)
+        return matched_distances(X, centres, self.bands, self.max_shift, self.SHIFTS_A_TURN)
 
     def _weights(self, nodes: Matrix, targets: Matrix) -> Stack:
         powers, axes = np.linalg.eigh(nodes.T @ nodes)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.estimators import FLOATS, StackEstimator
+from inoculum.core.stored import Stored
 
 BATCH = 1000  # samples predicted at once, which bounds the memory
 
@@ -55,6 +56,8 @@ class TargetModel(StackEstimator):
 
 
 class Classifier(ClassifierMixin, TargetModel):
+    STORED = Stored(classes="classes_")
+
     def _targets(self, y: Vector) -> Matrix:
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -71,6 +74,8 @@ class Classifier(ClassifierMixin, TargetModel):
 
 class Regressor(RegressorMixin, TargetModel):
     """Predictions stop a quarter of the training range beyond it, where nothing supports them."""
+
+    STORED = Stored(limits="limits_")
 
     def _targets(self, y: Vector) -> Matrix:
         y = y.astype(float)

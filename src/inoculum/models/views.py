@@ -5,54 +5,64 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inoculum.core.arrays import Stack
+from inoculum.core.arrays import Matrix, Stack
+from inoculum.core.stored import Stored
 from inoculum.preprocessing.smoothing import coarse, floor, trend
 
 
-def plain(stack: Stack) -> Stack:
-    return stack.copy()
+@dataclass(frozen=True)
+class View:
+    shape: str  # one of `_SHAPES`
+    knots: int = 0  # along the rows, of the background that the shape takes away
+    pooling: int = 1  # of each axis: less noise and left-over drift, at the price of resolution
+    autoscaled: bool = False  # each point divided by its deviation, so that small peaks count
+
+    STORED = Stored(shape="shape", knots="knots", pooling="pooling", autoscaled="autoscaled")
+
+    def features(self, stack: Stack) -> Matrix:
+        """A new matrix, with a row for each record."""
+        stack = coarse(stack, max(1, stack[0].size // self.pooling ** (stack.ndim - 1)))
+        return _SHAPES[self.shape](stack, self.knots).reshape(len(stack), -1)
 
 
-def root(stack: Stack) -> Stack:
+VIEWS = {
+    "plain": View("plain"),
+    "arcsinh": View("arcsinh"),
+    "root": View("root"),
+    "autoscaled root": View("root", autoscaled=True),
+    "band": View("band", knots=40),
+    "relative": View("relative", knots=20),
+    "coarse root": View("root", pooling=3),
+    "coarse relative": View("relative", knots=20, pooling=3),
+}
+
+
+def _root(stack: Stack, knots: int) -> Stack:
     """Signed square roots at unit norm: composition, whatever the amount injected."""
     sizes = np.abs(stack)
     return np.copysign(np.sqrt(sizes / _record_means(sizes)), stack)
 
 
-def band(stack: Stack) -> Stack:
+def _band(stack: Stack, knots: int) -> Stack:
     """Peaks without the slow background."""
     signal = np.arcsinh(stack)
-    return signal - trend(signal, 40)
+    return signal - trend(signal, knots)
 
 
-def relative(stack: Stack) -> Stack:
+def _relative(stack: Stack, knots: int) -> Stack:
     """Heights above the background, relative to their mean."""
-    heights = stack - floor(stack, 20)
+    heights = stack - floor(stack, knots)
     return np.arcsinh(heights / _record_means(np.abs(heights)))
-
-
-def _blurred(stack: Stack) -> Stack:
-    """Less noise and less left-over drift, at the price of resolution."""
-    return coarse(stack, max(1, stack[0].size // 3 ** (stack.ndim - 1)))
 
 
 def _record_means(stack: Stack) -> Stack:
     return np.maximum(stack.mean(axis=tuple(range(1, stack.ndim)), keepdims=True), 1e-12)
 
 
-@dataclass(frozen=True)
-class View:
-    apply: Callable[[Stack], Stack]
-    autoscaled: bool = False  # each point divided by its deviation, so that small peaks count
-
-
-VIEWS = {
-    "plain": View(plain),
-    "arcsinh": View(np.arcsinh),
-    "root": View(root),
-    "autoscaled root": View(root, autoscaled=True),
-    "band": View(band),
-    "relative": View(relative),
-    "coarse root": View(lambda stack: root(_blurred(stack))),
-    "coarse relative": View(lambda stack: relative(_blurred(stack))),
+_SHAPES: dict[str, Callable[[Stack, int], Stack]] = {
+    "plain": lambda stack, knots: stack.copy(),
+    "arcsinh": lambda stack, knots: np.arcsinh(stack),
+    "root": _root,
+    "band": _band,
+    "relative": _relative,
 }

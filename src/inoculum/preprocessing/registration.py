@@ -10,12 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.estimators import FLOATS, StackTransformer
+from inoculum.core.stored import Stored
 from inoculum.preprocessing.smoothing import interpolation, pooled, trend, typical_size
 from inoculum.preprocessing.warping import warp
 
-BLOCKS = 40
-MAX_SLOPE = 0.25
-GUIDE_ROWS, GUIDE_COLUMNS = 1500, 12
 REFERENCE_RECORDS = 64
 
 
@@ -29,6 +27,26 @@ class Registration(OneToOneFeatureMixin, StackTransformer):
         max_shift: Largest lag, as a share of the run.
         stiffness: Penalty on stretching. Higher values give straighter warps.
     """
+
+    BLOCKS = 40
+    MAX_SLOPE = 0.25
+    GUIDE_ROWS, GUIDE_COLUMNS = 1500, 12
+    KNOT_ROWS = 25  # knots closer than a few peak widths would take the peaks for background
+    QUIET = 0.1  # a stretch with less than this share of the mean power is not raised further
+    PULL = 0.01  # towards no lag, which leaves featureless records where they are
+    STORED = Stored(
+        max_shift="max_shift",
+        stiffness="stiffness",
+        scale="scale_",
+        reference="reference_",
+        blocks="BLOCKS",
+        max_slope="MAX_SLOPE",
+        guide_rows="GUIDE_ROWS",
+        guide_columns="GUIDE_COLUMNS",
+        knot_rows="KNOT_ROWS",
+        quiet="QUIET",
+        pull="PULL",
+    )
 
     def __init__(self, max_shift: float = 0.07, stiffness: float = 1.0) -> None:
         self.max_shift = max_shift
@@ -56,34 +74,60 @@ class Registration(OneToOneFeatureMixin, StackTransformer):
     def displacements(self, X: Stack) -> Matrix:
         """How many rows later than the reference each row of each record lies."""
         rows = X.shape[1]
-        step = -(-rows // GUIDE_ROWS)
+        step = -(-rows // self.GUIDE_ROWS)
         chunks = [self._lags(self._guides(X[at : at + 128])) for at in range(0, len(X), 128)]
         return np.repeat(np.concatenate(chunks) * step, step, axis=1)[:, :rows]
 
     def _guides(self, X: Stack) -> Stack:
         """Band-passed signals, evened out so that small peaks and quiet stretches count too."""
         X = X.reshape(*X.shape[:2], -1)
-        X = pooled(X, -(-X.shape[2] // GUIDE_COLUMNS), axis=2)
-        X = pooled(X, -(-X.shape[1] // GUIDE_ROWS), axis=1)
+        X = pooled(X, -(-X.shape[2] // self.GUIDE_COLUMNS), axis=2)
+        X = pooled(X, -(-X.shape[1] // self.GUIDE_ROWS), axis=1)
         signal = np.arcsinh(X / self.scale_).astype(np.float32)
-        # Knots closer than a few peak widths would take the peaks for background.
-        knots = max(2, min(BLOCKS, signal.shape[1] // 25))
+        knots = max(2, min(self.BLOCKS, signal.shape[1] // self.KNOT_ROWS))
         peaks = signal - trend(signal, knots)
         peaks = np.copysign(np.sqrt(np.abs(peaks)), peaks)
         peaks -= trend(peaks, knots)
         power = trend(np.mean(peaks**2, axis=2, keepdims=True), knots // 2)
-        return _unit_norm(peaks / np.sqrt(power + 0.1 * power.mean(axis=1, keepdims=True) + 1e-12))
+        least = self.QUIET * power.mean(axis=1, keepdims=True)
+        return _unit_norm(peaks / np.sqrt(power + least + 1e-12))
 
     def _lags(self, guides: Stack) -> Matrix:
         rows = guides.shape[1]
         reach = int(self.max_shift * rows)
         if reach == 0:
             return np.zeros((len(guides), rows), np.float32)
-        edges = np.linspace(0, rows, min(BLOCKS, rows // 4) + 1).round().astype(int)
+        edges = np.linspace(0, rows, min(self.BLOCKS, rows // 4) + 1).round().astype(int)
         matches = _block_matches(guides, self.reference_, edges, reach)
-        lags = _best_paths(matches, rows / (len(edges) - 1), self.stiffness) - reach
+        lags = self._best_paths(matches, rows / (len(edges) - 1)) - reach
         centres = (edges[:-1] + edges[1:] - 1) / 2
         return lags @ interpolation(centres, rows).T
+
+    def _best_paths(self, matches: Stack, block_rows: float) -> Matrix:
+        """(records, blocks) places of the best path through the lags, to a fraction of a row."""
+        blocks, count, lags = matches.shape
+        widest = max(1, int(self.MAX_SLOPE * block_rows))
+        steps = np.arange(-widest, widest + 1)
+        costs = (self.stiffness / blocks * np.abs(steps / block_rows)).astype(np.float32)
+        totals = matches - (self.PULL / blocks * np.linspace(-1, 1, lags) ** 2).astype(np.float32)
+        totals = np.pad(totals, ((0, 0), (0, 0), (widest, widest)), constant_values=-np.inf)
+        for block in range(1, blocks):
+            before = [totals[block - 1, :, at : at + lags] - cost for at, cost in enumerate(costs)]
+            totals[block, :, widest:-widest] += np.maximum.reduce(before)
+
+        records = np.arange(count)[:, None]
+        path = np.empty((count, blocks), int)
+        path[:, -1] = totals[-1].argmax(axis=1) - widest
+        for block in range(blocks - 2, -1, -1):
+            reachable = totals[block][records, path[:, [block + 1]] + steps + widest] - costs
+            path[:, block] = path[:, block + 1] + steps[reachable.argmax(axis=1)]
+
+        left, centre, right = (
+            matches[np.arange(blocks), records, np.clip(path + side, 0, lags - 1)]
+            for side in (-1, 0, 1)
+        )
+        bend = np.maximum(2 * centre - left - right, 0) + np.float32(costs[0] / widest + 1e-9)
+        return (path + np.clip((right - left) / (2 * bend), -0.5, 0.5)).astype(np.float32)
 
 
 def _unit_norm(stack: Stack) -> Stack:
@@ -101,31 +145,3 @@ def _block_matches(guides: Stack, reference: Matrix, edges: Vector, reach: int) 
         lagged = sliding_window_view(block, window.shape[1])[::-columns]
         matches.append(window @ np.ascontiguousarray(lagged).T)
     return np.array(matches)
-
-
-def _best_paths(matches: Stack, block_rows: float, stiffness: float) -> Matrix:
-    """(records, blocks) positions of the best path through the lags, to a fraction of a row."""
-    blocks, count, lags = matches.shape
-    widest = max(1, int(MAX_SLOPE * block_rows))
-    steps = np.arange(-widest, widest + 1)
-    costs = (stiffness / blocks * np.abs(steps / block_rows)).astype(np.float32)
-    # The slight pull towards no lag leaves featureless records where they are.
-    totals = matches - (0.01 / blocks * np.linspace(-1, 1, lags) ** 2).astype(np.float32)
-    totals = np.pad(totals, ((0, 0), (0, 0), (widest, widest)), constant_values=-np.inf)
-    for block in range(1, blocks):
-        before = [totals[block - 1, :, at : at + lags] - cost for at, cost in enumerate(costs)]
-        totals[block, :, widest:-widest] += np.maximum.reduce(before)
-
-    records = np.arange(count)[:, None]
-    path = np.empty((count, blocks), int)
-    path[:, -1] = totals[-1].argmax(axis=1) - widest
-    for block in range(blocks - 2, -1, -1):
-        reachable = totals[block][records, path[:, [block + 1]] + steps + widest] - costs
-        path[:, block] = path[:, block + 1] + steps[reachable.argmax(axis=1)]
-
-    left, centre, right = (
-        matches[np.arange(blocks), records, np.clip(path + side, 0, lags - 1)]
-        for side in (-1, 0, 1)
-    )
-    bend = np.maximum(2 * centre - left - right, 0) + np.float32(costs[0] / widest + 1e-9)
-    return (path + np.clip((right - left) / (2 * bend), -0.5, 0.5)).astype(np.float32)

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Stack, Vector
 from inoculum.core.estimators import COMPACT_FLOATS, StackTransformer
+from inoculum.core.stored import Stored
 from inoculum.preprocessing.smoothing import typical_size
 
 # Three deviations of Gaussian noise, in medians of its size.
@@ -22,6 +23,8 @@ class LogMinMax(OneToOneFeatureMixin, StackTransformer):
     training values, or the depth of the noise below zero if that is more. So the result is the
     same in any unit of intensity, and noise is not magnified.
     """
+
+    STORED = Stored(unit="unit_", low="low_", span="span_")
 
     def fit(self, X: Stack, y: Vector | None = None) -> Self:
         X = validate_data(self, X, allow_nd=True, dtype=COMPACT_FLOATS)

@@ -1,7 +1,7 @@
 """Fitted steps as JSON and plain arrays. Only the classes named here can ever be built."""
 
 import dataclasses
-import re
+import inspect
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix
+from inoculum.core.stored import stored
+from inoculum.store.migrations import from_format_1, upgraded
 
 # The names are part of the file format; the classes may move.
 STEPS = {
@@ -21,6 +23,7 @@ STEPS = {
     "gaussian-imputer": "imputation.gaussian:GaussianImputer",
     "log-min-max": "preprocessing.scaling:LogMinMax",
     "registration": "preprocessing.registration:Registration",
+    "view": "models.views:View",
     "ensemble-classifier": "models.ensemble:EnsembleClassifier",
     "ensemble-regressor": "models.ensemble:EnsembleRegressor",
     "pca-forest-classifier": "models.pca_forest:PCAForestClassifier",
@@ -35,7 +38,10 @@ STEPS = {
     "shift-matched-classifier": "models.shift_matched:ShiftMatchedClassifier",
 }
 NAMES = {f"inoculum.{place}": name for name, place in STEPS.items()}
-FITTED = re.compile(r"[a-z][a-z0-9_]*_")
+
+
+class TooNewError(Exception):
+    """A file holds something that only a later release knows."""
 
 
 def encode(value: Any, keep: Callable[[Matrix], str]) -> Any:
@@ -55,33 +61,55 @@ def encode(value: Any, keep: Callable[[Matrix], str]) -> Any:
     if isinstance(value, pd.DataFrame):
         return {"frame": encode(value.to_dict("list"), keep)}
 
+    step = NAMES[f"{type(value).__module__}:{type(value).__name__}"]
+    declared = stored(type(value))
     if dataclasses.is_dataclass(value):
-        settings, fitted = vars(value), {}
-    else:
-        settings = value.get_params(deep=False)
-        fitted = {name: item for name, item in vars(value).items() if FITTED.fullmatch(name)}
-    name = NAMES[f"{type(value).__module__}:{type(value).__name__}"]
-    return {"step": name, "settings": encode(settings, keep), "fitted": encode(fitted, keep)}
+        forgotten = {field.name for field in dataclasses.fields(value)}
+        if forgotten := forgotten - set(declared.attributes.values()):
+            raise TypeError(f"STORED of {type(value).__name__} lacks {sorted(forgotten)}")
+    state = {
+        name: encode(getattr(value, attribute), keep)
+        for name, attribute in declared.attributes.items()
+        if hasattr(value, attribute)
+    }
+    return {"step": step, "version": declared.version, "state": state}
 
 
-def decode(value: Any, fetch: Callable[[str], Matrix]) -> Any:
-    match value:
-        case list():
-            return [decode(item, fetch) for item in value]
-        case {"array": name}:
-            return fetch(name)
-        case {"tuple": items}:
-            return tuple(decode(items, fetch))
-        case {"mapping": items}:
-            return {key: decode(item, fetch) for key, item in items.items()}
-        case {"frame": columns}:
-            return pd.DataFrame(decode(columns, fetch))
-        case {"step": name, "settings": settings, "fitted": fitted}:
-            module, _, kind = STEPS[name].partition(":")
-            step = getattr(import_module(f"inoculum.{module}"), kind)(**decode(settings, fetch))
-            for attribute, item in decode(fitted, fetch).items():
-                if not FITTED.fullmatch(attribute):
-                    raise ValueError(f"{attribute} is no fitted attribute")
-                setattr(step, attribute, item)
-            return step
-    return value
+def decode(value: Any, fetch: Callable[[str], Matrix], format_version: int) -> Any:
+    def decoded(value: Any) -> Any:
+        match value:
+            case list():
+                return list(map(decoded, value))
+            case {"array": name}:
+                return fetch(name)
+            case {"tuple": items}:
+                return tuple(decoded(items))
+            case {"mapping": items}:
+                return {key: decoded(item) for key, item in items.items()}
+            case {"frame": columns}:
+                return pd.DataFrame(decoded(columns))
+            case {"step": step} if format_version == 1:
+                state = from_format_1(decoded(value["settings"]), decoded(value["fitted"]))
+                return _built(step, 0, state)
+            case {"step": step, "version": version, "state": state}:
+                if step not in STEPS or version > stored(_class_of(step)).version:
+                    raise TooNewError
+                return _built(step, version, decoded({"mapping": state}))
+        return value
+
+    return decoded(value)
+
+
+def _class_of(step: str) -> type:
+    module, _, kind = STEPS[step].partition(":")
+    return getattr(import_module(f"inoculum.{module}"), kind)
+
+
+def _built(step: str, version: int, state: dict[str, Any]) -> Any:
+    kind = _class_of(step)
+    declared, parameters = stored(kind), inspect.signature(kind).parameters
+    state = upgraded(step, state, version, declared.version)
+    values = {declared.attributes[name]: value for name, value in state.items()}
+    built = kind(**{name: values.pop(name) for name in parameters if name in values})
+    vars(built).update(values)
+    return built

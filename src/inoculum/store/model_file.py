@@ -1,5 +1,6 @@
-"""Model files: a zip of one JSON document and plain arrays, with a probe that proves them."""
+"""Model files: a zip of one JSON document and plain arrays, with a digest and a probe."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,13 +12,13 @@ from inoculum import __version__
 from inoculum.core.arrays import Matrix
 from inoculum.core.errors import InputError
 from inoculum.models.recipe import Inputs
-from inoculum.store.encoding import decode, encode
+from inoculum.store.encoding import TooNewError, decode, encode
 
 if TYPE_CHECKING:
     from inoculum.training.model import Model
 
-FORMAT_VERSION = 1
-DOCUMENT = "model.json"
+FORMAT_VERSION = 2
+DOCUMENT, DIGEST = "model.json", "digest.sha256"
 
 
 def save_model(model: "Model", probe: Inputs, path: Path) -> None:
@@ -37,6 +38,7 @@ def save_model(model: "Model", probe: Inputs, path: Path) -> None:
             "probe": encode([probe, model.outputs(probe)], keep),
         }
         archive.writestr(ZipInfo(DOCUMENT), json.dumps(document))
+        archive.writestr(ZipInfo(DIGEST), _digest(archive))
 
 
 def load_model(path: str | Path) -> "Model":
@@ -45,8 +47,8 @@ def load_model(path: str | Path) -> "Model":
         raise InputError(f"{path} is not a file. Give the model.inoculum that `train` wrote.")
     try:
         return _load(path)
-    except InputError:
-        raise
+    except TooNewError:
+        raise InputError(f"{path} was written by a later inoculum. Upgrade to open it.") from None
     except Exception as error:  # a changed file can make any step fail, in any way
         raise InputError(
             f"{path} is not an inoculum model, or is damaged ({error}).\n"
@@ -67,12 +69,23 @@ def _load(path: Path) -> "Model":
                 return np.lib.format.read_array(member, allow_pickle=False)
 
         document = json.loads(archive.read(DOCUMENT))
-        if document["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a later inoculum. Upgrade to open it.")
-        model = decode(document["model"], fetch)
-        probe, expected = decode(document["probe"], fetch)
+        version = document["format_version"]
+        if version > FORMAT_VERSION:
+            raise TooNewError
+        if version != 1 and archive.read(DIGEST).decode() != _digest(archive):
+            raise ValueError("its contents were changed after it was saved")
+        model, (probe, expected) = decode([document["model"], document["probe"]], fetch, version)
 
     sizes = np.maximum(np.abs(expected).max(axis=0), 1)
     if not np.all(np.abs(model.outputs(probe) - expected) <= 1e-2 * sizes):
         raise ValueError("it no longer gives the answers that it gave when it was saved")
     return model
+
+
+def _digest(archive: ZipFile) -> str:
+    """Of every other member's name and content. It shows an edit, but is no signature."""
+    digest = hashlib.sha256()
+    for name in sorted(set(archive.namelist()) - {DIGEST}):
+        with archive.open(name) as member:
+            digest.update(name.encode() + hashlib.file_digest(member, "sha256").digest())
+    return digest.hexdigest()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.stored import Stored
 from inoculum.models.calibration import Confidence
 from inoculum.models.recipe import Inputs, Steps, outputs
 
@@ -30,6 +31,17 @@ class Model:
     novelty: Steps
     familiar_up_to: float
     reading: Mapping[str, Any]
+
+    STORED = Stored(
+        recipe="recipe",
+        target="target",
+        classes="classes",
+        steps="steps",
+        confidence="confidence",
+        novelty="novelty",
+        familiar_up_to="familiar_up_to",
+        reading="reading",
+    )
 
     def outputs(self, X: Inputs) -> Matrix:
         """The model's scores, then a last column: novelty over the limit of the familiar."""

@@ -11,12 +11,13 @@ from inoculum.core.folds import grouped_splits
 from inoculum.core.linear import principal_components
 from inoculum.core.parallel import parallel_map
 from inoculum.core.scoring import is_numeric
+from inoculum.core.stored import Stored
 from inoculum.models.recipe import Samples, Steps, fit_steps, outputs
 from inoculum.models.validation import FOLDS
 from inoculum.models.views import VIEWS
 from inoculum.preprocessing.smoothing import coarse, typical_size
 
-MAX_POINTS, MAX_KNOWN, MAX_AXES = 20_000, 800, 60
+MAX_KNOWN, MAX_AXES = 800, 60
 
 
 class Novelty(BaseEstimator):
@@ -24,12 +25,25 @@ class Novelty(BaseEstimator):
     nearest training sample. The first catches new peaks, the second known ones in new amounts.
     """
 
+    MAX_POINTS = 20_000
+    ALONG_WEIGHT = 0.25  # of the square, since familiar samples lie far apart along the axes too
+    STORED = Stored(
+        view="view",
+        form="form_",
+        scale="scale_",
+        mean="mean_",
+        axes="axes_",
+        known="known_",
+        max_points="MAX_POINTS",
+        along_weight="ALONG_WEIGHT",
+    )
+
     def __init__(self, view: str = "relative") -> None:
         self.view = view
 
     def fit(self, X: Stack, y: Vector | None = None) -> Self:
         X = X[:: -(-len(X) // MAX_KNOWN)]
-        self.scale_ = typical_size(X)
+        self.form_, self.scale_ = VIEWS[self.view], typical_size(X)
         features = self._features(X)
         self.mean_ = features.mean(axis=0)
         axes, _, scores = principal_components(features, 0.95)
@@ -40,11 +54,11 @@ class Novelty(BaseEstimator):
         centred = self._features(X) - self.mean_
         along = centred @ self.axes_.T
         off = np.square(centred - along @ self.axes_).sum(axis=1)
-        # Familiar samples lie far apart along the axes too, so that distance counts half.
-        return np.sqrt(off + cdist(along, self.known_, "sqeuclidean").min(axis=1) / 4)[:, None]
+        nearest = cdist(along, self.known_, "sqeuclidean").min(axis=1)
+        return np.sqrt(off + self.ALONG_WEIGHT * nearest)[:, None]
 
     def _features(self, X: Stack) -> Matrix:
-        return VIEWS[self.view].apply(coarse(X, MAX_POINTS) / self.scale_).reshape(len(X), -1)
+        return self.form_.features(coarse(X, self.MAX_POINTS) / self.scale_)
 
 
 FLAGGED_SHARE = 0.1

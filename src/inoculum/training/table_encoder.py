@@ -8,11 +8,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.stored import Stored
 from inoculum.data.parts import DEPTH, to_shares
 from inoculum.data.table import Roles
 from inoculum.imputation.gaussian import GaussianImputer
-
-MAX_LEVELS = 30
 
 
 class TableEncoder(BaseEstimator):
@@ -22,12 +21,25 @@ class TableEncoder(BaseEstimator):
     depth, the batch and identifiers are not inputs.
     """
 
+    MAX_LEVELS = 30
+    STORED = Stored(
+        roles="roles",
+        levels="levels_",
+        numbers="numbers_",
+        centre="centre_",
+        factor="factor_",
+        constants="constants_",
+        imputer="imputer_",
+        max_levels="MAX_LEVELS",
+    )
+
     def __init__(self, roles: Roles) -> None:
         self.roles = roles
 
     def fit(self, X: pd.DataFrame, y: Vector | None = None) -> Self:
         self.levels_: Mapping[str, Any] = {
-            name: list(X[name].value_counts().index[:MAX_LEVELS]) for name in self.roles.categories
+            name: list(X[name].value_counts().index[: self.MAX_LEVELS])
+            for name in self.roles.categories
         }
         numbers = self._numbers(X)
         self.numbers_ = list(numbers)
@@ -47,7 +59,7 @@ class TableEncoder(BaseEstimator):
         found = pd.Series("", X.index)
         new = {name: ~np.isclose(X[name], value) for name, value in self.constants_.items()}
         for name, levels in self.levels_.items():
-            new[name] = ~X[name].isin(levels) & (0 < len(levels) < MAX_LEVELS)
+            new[name] = ~X[name].isin(levels) & (0 < len(levels) < self.MAX_LEVELS)
         for name, unseen in new.items():
             found = found.mask(unseen & X[name].notna(), f"its {name} was never seen in training")
         return found
