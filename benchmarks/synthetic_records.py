@@ -8,8 +8,7 @@ from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
 from inoculum.core.scoring import Scoring
-from inoculum.fidelity.records.likeness import measure_fidelity
-from inoculum.fidelity.records.peaks import KEPT_HEIGHT
+from inoculum.fidelity.records.likeness import KEPT_HEIGHT, measure_fidelity
 from inoculum.models.recipe import Samples
 from inoculum.models.validation import cross_validate, make_folds, testable
 from inoculum.simulation.volatiles import planted_peaks

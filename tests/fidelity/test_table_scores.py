@@ -8,7 +8,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.metrics.pairwise import rbf_kernel
 
 from inoculum.core.distances import Discrepancy, nearest_distances
-from inoculum.fidelity.tables import ranked
+from inoculum.fidelity.tables import distributions as ranked
 
 REAL, MADE = np.random.default_rng(0).standard_normal((2, 12, 3))
 

@@ -5,7 +5,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from inoculum.features.autoencoders.double import DoubleAutoencoder
-from inoculum.fidelity.records.peaks import ghost_dip_ratio
+from inoculum.fidelity.records.likeness import ghost_dip_ratio
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 from inoculum.synthesis.methods import METHODS, record_sampler
 from inoculum.synthesis.record_sampler import deviation_weights

@@ -12,7 +12,7 @@ from inoculum.synthesis.tables.gan.mixtures import MixtureCode
 torch = pytest.importorskip("torch")
 
 from inoculum.synthesis.tables.gan import networks, training  # noqa: E402
-from inoculum.synthesis.tables.gan.game import gradient_penalty  # noqa: E402
+from inoculum.synthesis.tables.gan.networks import gradient_penalty  # noqa: E402
 
 
 def test_every_mode_of_a_ring_of_gaussians_is_recovered():

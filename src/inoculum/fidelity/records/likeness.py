@@ -3,19 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import maximum_filter, median_filter
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import euclidean_distances, roc_auc_score
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
 from inoculum.core.scoring import is_numeric
-from inoculum.fidelity.records.peaks import (
-    KEPT_HEIGHT,
-    ghost_dip_ratio,
-    noise_deviation,
-    peak_heights,
-    small_peaks,
-)
 from inoculum.models.recipe import Samples
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
@@ -27,6 +21,11 @@ from inoculum.synthesis.record_sampler import evenly
 COPY_RATIO = 1 / 3
 DISTANCE_POINTS, DETECTION_POINTS = 4000, 200
 DIP_RECORDS, LEAST_TO_DETECT = 80, 5
+WINDOW = 0.1  # of the run
+LEAST_HEIGHT = 5  # in deviations of the noise
+KEPT_HEIGHT = 0.5
+MOST_PEAKS = 200
+TRIMMED_SIZE = 0.657  # mean size of the lower nine tenths of a standard Gaussian
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Fidelity:
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class Originals:
     """For each synthetic record: the `nearest` real one, and the ratio that marks near copies."""
 
     nearest: Vector
@@ -53,37 +52,37 @@ class Neighbours:
 
 def measure_fidelity(
     real: Samples, made: Samples, drifts: bool, seed: int
-) -> tuple[Fidelity, Neighbours]:
+) -> tuple[Fidelity, Originals]:
     scale = LogMinMax().fit(real.X)
     logs = [scale.transform(samples.X) for samples in (real, made)]
     aligned = [real.X, made.X]
     if drifts:
         aligned = list(map(Registration().fit(real.X).transform, aligned))
-    neighbours = find_neighbours(*(_flat(scale.transform(X), DISTANCE_POINTS) for X in aligned))
+    originals = _find_originals(*(_flat(scale.transform(X), DISTANCE_POINTS) for X in aligned))
     classes = [np.zeros(len(part)) if is_numeric(real.y) else part.y for part in (real, made)]
     few = [X[evenly(np.arange(len(X)), min(len(X), DIP_RECORDS))] for X in logs]
-    noise = noise_deviation(real.X)
+    noise = _noise_deviation(real.X)
     recall, peaks = small_peak_recall(aligned, classes, noise)
     fidelity = Fidelity(
-        detection_auc=detection_auc(logs, real.groups, neighbours.nearest, seed),
-        near_copies=float(np.mean(neighbours.ratios < COPY_RATIO)),
-        nearness=float(np.median(neighbours.ratios)),
+        detection_auc=_detection_auc(logs, real.groups, originals.nearest, seed),
+        near_copies=float(np.mean(originals.ratios < COPY_RATIO)),
+        nearness=float(np.median(originals.ratios)),
         spread_ratio=spread_ratio([_flat(X, DISTANCE_POINTS) for X in logs], classes),
-        noise_ratio=noise_deviation(made.X) / noise if noise else np.nan,
+        noise_ratio=_noise_deviation(made.X) / noise if noise else np.nan,
         ghost_dip_ratio=ghost_dip_ratio(few[1], few[0]),
         small_peak_recall=recall,
         small_peaks=peaks,
     )
-    return fidelity, neighbours
+    return fidelity, originals
 
 
-def find_neighbours(real: Matrix, made: Matrix) -> Neighbours:
+def _find_originals(real: Matrix, made: Matrix) -> Originals:
     """Given registered, pooled records, in which a warp or new noise disguises a copy less."""
     among_real = euclidean_distances(real)
     among_real[among_real <= 1e-6 * among_real.max()] = np.inf
     distances = euclidean_distances(made, real)
     nearest = distances.argmin(axis=1)
-    return Neighbours(nearest, distances.min(axis=1) / among_real.min(axis=1)[nearest])
+    return Originals(nearest, distances.min(axis=1) / among_real.min(axis=1)[nearest])
 
 
 def spread_ratio(pair: list[Matrix], classes: list[Vector]) -> float:
@@ -101,14 +100,14 @@ def small_peak_recall(pair: list[Stack], classes: list[Vector], noise: float) ->
     shown, peaks = np.zeros(2), 0
     for label in np.intersect1d(classes[0], classes[1]):
         parts = [stack[labels == label] for stack, labels in zip(pair, classes, strict=True)]
-        places, heights = small_peaks(parts[0], noise)
-        seen = [peak_heights(part, places) >= KEPT_HEIGHT * heights for part in parts]
+        places, heights = _small_peaks(parts[0], noise)
+        seen = [_peak_heights(part, places) >= KEPT_HEIGHT * heights for part in parts]
         shown += [marks.mean(axis=0).sum() for marks in seen]
         peaks += len(places)
     return min(float(shown[1] / shown[0]), 1.0) if shown[0] else np.nan, peaks
 
 
-def detection_auc(pair: list[Stack], groups: Vector, nearest: Vector, seed: int) -> float:
+def _detection_auc(pair: list[Stack], groups: Vector, nearest: Vector, seed: int) -> float:
     """How well a forest tells synthetic from real, by coarse shape and by texture.
 
     A synthetic record is held out with the group of its nearest real one. Otherwise that twin
@@ -141,3 +140,62 @@ def _texture(record: Vector | Matrix) -> Vector:
 
 def _flat(stack: Stack, points: int) -> Matrix:
     return coarse(stack, points).reshape(len(stack), -1).astype(float)
+
+
+def above_background(record: Vector | Matrix) -> Matrix:
+    """The record, as (rows, columns), less its running median."""
+    columns = record.reshape(len(record), -1).T
+    half = max(1, round(WINDOW * len(record) / 2))
+    padded = np.pad(columns, ((0, 0), (half, half)), mode="symmetric")
+    # SciPy's median of one long line is many times quicker than that of a matrix.
+    medians = median_filter(padded.ravel(), 2 * half + 1).reshape(padded.shape)[:, half:-half]
+    return (columns - medians).T
+
+
+def ghost_dip_ratio(made: Stack, real: Stack) -> float:
+    """The median of each record's deepest dip, made over real. Both are on the log scale."""
+    made_dip, real_dip = (
+        np.median([-above_background(record).min() for record in stack]) for stack in (made, real)
+    )
+    return float(made_dip / real_dip) if real_dip else np.nan
+
+
+def _noise_deviation(stack: Stack) -> float:
+    """From the lower nine tenths of the second differences along the rows, which leave out peaks.
+
+    Their median would be zero for a detector whose steps are larger than its noise.
+    """
+    columns = stack.reshape(*stack.shape[:2], -1)[:, :, :: stack.size // 2_000_000 | 1]
+    sizes = np.abs(np.diff(columns, 2, axis=1))
+    if not sizes.size:
+        return 0.0
+    return float(sizes[sizes <= np.quantile(sizes, 0.9)].mean() / TRIMMED_SIZE / 6**0.5)
+
+
+def _small_peaks(real: Stack, noise: float) -> tuple[Matrix, Vector]:
+    """The (row, column) places and heights of the lower half of the aligned records' peaks."""
+    heights = above_background(np.median(real, axis=0))
+    tops = heights == maximum_filter(heights, (4 * _reach(len(heights)) + 1, 5))
+    places = np.argwhere(tops & (heights > LEAST_HEIGHT * noise))
+    places = places[np.argsort(heights[*places.T])[: (len(places) + 1) // 2]]
+    places = places[:: len(places) // MOST_PEAKS + 1]
+    return places, heights[*places.T]
+
+
+def _peak_heights(stack: Stack, places: Matrix) -> Matrix:
+    """(records, places) heights above the background of the tallest point near each place."""
+    stack = stack.reshape(*stack.shape[:2], -1)
+    reach, half = _reach(stack.shape[1]), max(1, round(WINDOW * stack.shape[1] / 2))
+    heights = np.empty((len(stack), len(places)))
+    for at, (row, column) in enumerate(places):
+        top = stack[:, _around(row, reach), _around(column, 1)].max(axis=(1, 2))
+        heights[:, at] = top - np.median(stack[:, _around(row, half), column], axis=1)
+    return heights
+
+
+def _reach(rows: int) -> int:
+    return max(1, round(rows / 300))
+
+
+def _around(centre: int, reach: int) -> slice:
+    return slice(max(centre - reach, 0), centre + reach + 1)

@@ -8,9 +8,8 @@ from matplotlib.figure import Figure
 
 from inoculum.core.scoring import Estimate
 from inoculum.data.records import Axis
-from inoculum.fidelity.records.comparison import RecordComparison
+from inoculum.fidelity.records.comparison import Reconstruction, RecordComparison
 from inoculum.fidelity.records.likeness import COPY_RATIO, Fidelity
-from inoculum.fidelity.records.reconstruction import Reconstruction
 from inoculum.fidelity.records.usefulness import Usefulness
 from inoculum.page.figures import (
     GREY,

@@ -13,9 +13,8 @@ from inoculum.core.options import DataOptions
 from inoculum.data.table import Table
 from inoculum.fidelity.request import CompareRequest
 from inoculum.fidelity.tables.judgement import Judgement, judge_table
-from inoculum.fidelity.tables.report import fidelity_page
+from inoculum.fidelity.tables.report import fidelity_page, findings, summary
 from inoculum.fidelity.tables.sides import FEWEST_BATCHES, MOST_ROWS, batch_numbers
-from inoculum.fidelity.tables.wording import findings, summary
 from inoculum.io.tables.loading import load_new_rows
 from inoculum.io.tables.real_rows import (
     FEWEST_ROWS,

@@ -6,20 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from inoculum.core.arrays import Vector
 from inoculum.data.table import Roles
 from inoculum.fidelity.tables import faults, learners
 from inoculum.fidelity.tables.distributions import column_scores, distribution_scores
 from inoculum.fidelity.tables.sides import Scale, Side, with_gaps_of
-from inoculum.fidelity.tables.verdicts import (
-    BAD,
-    DOUBTFUL,
-    GOOD,
-    UNKNOWN,
-    Score,
-    against_halves,
-    as_ratio,
-    graded,
-)
 
 HALVINGS = 12
 DETECTION_HALVINGS = 2
@@ -33,6 +24,16 @@ PAPER = {
     "mirror_association": 1,
     "mmd": 0,
 }
+GOOD, DOUBTFUL, BAD, UNKNOWN = "like real", "differs", "fails", "not judged"
+
+
+@dataclass(frozen=True)
+class Score:
+    """`real` is what real data gets by the same measure."""
+
+    value: float
+    real: float
+    verdict: str
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def judge_table(
         for one, other in (first.halves(rng) for _ in range(HALVINGS))
     )
     versus = {
-        name: against_halves(found[name], halves[name].to_numpy(), ideal)
+        name: _against_halves(found[name], halves[name].to_numpy(), ideal)
         for name, ideal in (PAPER | {"correlations": 0}).items()
     }
     useful = learners.utility(first, second, held, scale, target, seed) if target else None
@@ -92,10 +93,10 @@ def judge_table(
         "near_copies": _near_copies(gaps, min(len(np.unique(s.groups)) for s in (first, second))),
         "impossible_rows": _impossible(*(float(rows.any(axis=1).mean()) for rows in broken)),
         "correlations": versus.pop("correlations"),
-        "spread": as_ratio(found["spread"], 1),
+        "spread": _as_ratio(found["spread"], 1),
     }
     if roles.time in scale.numbers:
-        checks["steps"] = as_ratio(*(faults.mean_step(side, scale) for side in (all_made, whole)))
+        checks["steps"] = _as_ratio(*(faults.mean_step(side, scale) for side in (all_made, whole)))
     counts = pd.DataFrame({"synthetic": broken[0].sum(), "real": broken[1].sum()})
     columns = column_scores(first, second, scale)
     return Judgement(checks, versus, columns, useful, counts, gaps, scale, first, second)
@@ -107,7 +108,7 @@ def _detection(real: Side, made: Side, unseen: Side | None, scale: Scale, rng: G
     halves = (real.halves(rng) for _ in range(DETECTION_HALVINGS))
     pairs = halves if unseen is None else [(unseen, real)]
     usual = np.mean([learners.detection(*pair, scale, seed) for pair in pairs])
-    return graded(value, float(usual), value - np.fmax(usual, 0.5), 0.2, 0.3)
+    return _graded(value, float(usual), value - np.fmax(usual, 0.5), 0.2, 0.3)
 
 
 def _utility(utility: learners.Utility | None) -> Score:
@@ -115,15 +116,39 @@ def _utility(utility: learners.Utility | None) -> Score:
         return Score(np.nan, np.nan, UNKNOWN)
     skill = utility.real - utility.chance
     loss = utility.real - utility.made - utility.error if skill > 0.1 else np.nan
-    return graded(utility.made, utility.real, loss, min(0.1, skill / 2), skill / 2)
+    return _graded(utility.made, utility.real, loss, min(0.1, skill / 2), skill / 2)
 
 
 def _near_copies(gaps: faults.Gaps, batches: int) -> Score:
     """The rows of a batch are near or far together, so with few batches the share is unsure."""
     value, real = gaps.near_share(gaps.made), gaps.near_share(gaps.real)
     doubt = 2 * np.sqrt(faults.NEAR_SHARE / batches)
-    return graded(value, real, value - real - doubt, 0.07, 0.25)
+    return _graded(value, real, value - real - doubt, 0.07, 0.25)
 
 
 def _impossible(value: float, real: float) -> Score:
-    return graded(value, real, value - real, 0, 0.05)
+    return _graded(value, real, value - real, 0, 0.05)
+
+
+def _graded(value: float, real: float, excess: float, good: float, doubtful: float) -> Score:
+    """`excess` says how much worse than real data `value` is; the others are its limits."""
+    if np.isnan(excess):
+        return Score(value, real, UNKNOWN)
+    return Score(value, real, GOOD if excess <= good else DOUBTFUL if excess <= doubtful else BAD)
+
+
+def _against_halves(value: float, halves: Vector, ideal: float) -> Score:
+    """Good within the range of real halves; bad beyond twice their usual shortfall as well."""
+    halves = halves[np.isfinite(halves)]
+    if not len(halves):
+        return Score(value, np.nan, UNKNOWN)
+    shortfalls = np.abs(halves - ideal) + 1e-9
+    good, usual = shortfalls.max(), float(np.median(shortfalls))
+    return _graded(value, float(np.median(halves)), abs(value - ideal), good, max(good, 2 * usual))
+
+
+def _as_ratio(value: float, real: float) -> Score:
+    """For a size that should be as in real data."""
+    with np.errstate(all="ignore"):
+        excess = abs(np.log(np.float64(value) / real))
+    return _graded(value, real, excess, np.log(4 / 3), np.log(2))

@@ -1,23 +1,71 @@
-"""The report on a synthetic table."""
+"""The scores of a synthetic table in words, and its report."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from inoculum.fidelity.tables import figures
-from inoculum.fidelity.tables.judgement import Judgement
-from inoculum.fidelity.tables.ranked import wording
-from inoculum.fidelity.tables.wording import check_table, conclusion, paper_table
+from inoculum.fidelity.tables.distributions import wording
+from inoculum.fidelity.tables.judgement import BAD, DOUBTFUL, GOOD, Judgement, Score
 from inoculum.page.page import Block, Page, Section
 
 MOST_COLUMNS = 40
+# For each check: its title, what it measures, and what is wrong when it is missed.
+CHECKS = {
+    "detection": (
+        "Detection",
+        "AUC of a forest that tells synthetic rows from real ones; 0.5 is chance",
+        "a forest tells them from real rows",
+    ),
+    "utility": (
+        "Utility",
+        "score on real batches of a forest trained on synthetic rows",
+        "a model learns less from them than from real rows",
+    ),
+    "near_copies": (
+        "Near copies",
+        "rows nearer to a real row than 95% of real rows are to another batch",
+        "many are copies or near copies of real rows",
+    ),
+    "impossible_rows": (
+        "Impossible rows",
+        "rows that break a rule of the real table",
+        "some break the rules of the real table",
+    ),
+    "correlations": (
+        "Correlations",
+        "error of the rank correlations between columns, weighted to the strong ones",
+        "their columns are not related as the real ones are",
+    ),
+    "spread": (
+        "Spread",
+        "deviation of the median column, over the real one",
+        "they do not vary as much or as little as real rows",
+    ),
+    "steps": (
+        "Steps in time",
+        "mean change between a batch's neighbouring times, in deviations",
+        "their curves are rougher or smoother than real ones",
+    ),
+}
+PAPER = {
+    "pearson": ("Mean correlation coefficient", "Pearson's r of the sorted values"),
+    "mae": ("MAE", "mean absolute error of the sorted values, in deviations"),
+    "rmse": ("RMSE", "root mean square error of the sorted values, in deviations"),
+    "prd": ("PRD", "that error as a percentage of the real values' size"),
+    "frechet": ("Fréchet distance", "between the curves of value against rank"),
+    "mirror_association": ("Mirror column association", "r as above; Theil's U for categories"),
+    "mmd": ("MMD", "maximum mean discrepancy between the two sets of rows"),
+}
+_SHARES = ("near_copies", "impossible_rows")
 
 
 def fidelity_page(
     judgement: Judgement, real: pd.DataFrame, made: pd.DataFrame, unseen: int, notes: Sequence[str]
 ) -> Page:
     lead = [
-        conclusion(judgement),
+        _conclusion(judgement),
         f"{len(made):,} synthetic rows were compared with {len(real):,} real ones. Synthetic rows "
         "add no measurements: whether they help a model is for inoculum train to say.",
     ]
@@ -41,7 +89,7 @@ def _checks(judgement: Judgement, unseen: int) -> Section:
             "utility may still flatter it. For a strict test, pass unseen batches as `--holdout`."
         )
     blocks: list[Block] = [
-        check_table(judgement),
+        _check_table(judgement),
         "The column 'real' shows what real batches score against other real batches. " + basis,
     ]
     broken = judgement.impossible.query("synthetic > 0")
@@ -52,7 +100,7 @@ def _checks(judgement: Judgement, unseen: int) -> Section:
 
 def _paper(judgement: Judgement) -> Section:
     blocks: list[Block] = [
-        paper_table(judgement),
+        _paper_table(judgement),
         "These are from the paper on Shindari. Rows have no order, so the values of each column "
         "are paired by rank, and the scores are means over the columns. All but MMD see one column "
         "at a time: shuffled columns and plain copies score perfectly. They do not decide the "
@@ -81,3 +129,61 @@ def _columns(judgement: Judgement) -> Section:
     return Section(
         "Each column", [f"The least alike first.{more}", table.reset_index(names="column")]
     )
+
+
+def findings(judgement: Judgement) -> dict[str, str]:
+    """What is wrong, by the code of the check that shows it; the worst first."""
+    return {
+        name.replace("_", "-"): CHECKS[name][2]
+        for verdict in (BAD, DOUBTFUL)
+        for name, score in judgement.checks.items()
+        if score.verdict == verdict
+    }
+
+
+def _conclusion(judgement: Judgement) -> str:
+    if judgement.verdict == GOOD:
+        return "The synthetic rows are like real ones in every check that could be made."
+    opening = "fail" if judgement.verdict == BAD else "differ from real ones"
+    return f"The synthetic rows {opening}: {'; '.join(findings(judgement).values())}."
+
+
+def _check_table(judgement: Judgement) -> pd.DataFrame:
+    rows = []
+    for name, score in judgement.checks.items():
+        title, meaning, _ = CHECKS[name]
+        if name == "utility" and judgement.utility:
+            title += f" ({judgement.utility.metric} for {judgement.utility.target})"
+        rows.append(_row(title, meaning, score, "{:.0%}" if name in _SHARES else "{:.2f}"))
+    return pd.DataFrame(rows)
+
+
+def _paper_table(judgement: Judgement) -> pd.DataFrame:
+    rows = []
+    for name, score in judgement.paper.items():
+        title, meaning = PAPER[name]
+        if name == "pearson" and np.isfinite(score.value):
+            title += f" ({wording(score.value)})"
+        rows.append(_row(title, meaning, score, "{:.1f}" if name == "prd" else "{:.3f}"))
+    return pd.DataFrame(rows)
+
+
+def summary(judgement: Judgement) -> str:
+    table = pd.concat([_check_table(judgement), _paper_table(judgement)])
+    width = table["score"].str.len().max()
+    lines = [
+        f"  {row.score:{width}}  {row.synthetic:>9}  {row.real:>6}  {row.verdict}"
+        for row in table.itertuples()
+    ]
+    return "\n".join([f"  {'':{width}}  synthetic    real", *lines, _conclusion(judgement)])
+
+
+def _row(title: str, meaning: str, score: Score, form: str) -> dict[str, str]:
+    made, real = ("" if np.isnan(x) else form.format(x) for x in (score.value, score.real))
+    return {
+        "score": title,
+        "synthetic": made,
+        "real": real,
+        "verdict": score.verdict,
+        "what it measures": meaning,
+    }

@@ -1,23 +1,35 @@
 """The default synthesiser: new batches whose curves come from different, similar real ones."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 from scipy.stats import rankdata
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.distances import nearest_distances
 from inoculum.data.matrix import centre_and_scale
 from inoculum.synthesis.tables.blending import Blender, closed
 from inoculum.synthesis.tables.coding import Coded
-from inoculum.synthesis.tables.courses import members
+from inoculum.synthesis.tables.courses import Courses, members
 from inoculum.synthesis.tables.donors import TREES, Likeness, deal
-from inoculum.synthesis.tables.pacing import PACED_NOTE, lacks_batches, with_paced_copies
-from inoculum.synthesis.tables.spacing import Spacing
 
 CANDIDATES = 16
 CHANCE = 0.2  # the scale of the noise in a candidate's merit
 TOLERANCE = 1.0
 ACCEPTED_SHARE = 0.03  # of near copies, without drawing their batches again
 REDRAWS = 5
+FEWEST_BATCHES = 3
+PACES = (0.85, 0.92, 1.08, 1.15)
+LEVEL_DEVIATION = 0.05  # of a column's range
+PACED_NOTE = (
+    f"Fewer than {FEWEST_BATCHES} batches cannot show how batches differ. The synthetic ones run "
+    "up to 15% slower or faster and about 5% higher or lower, which is assumed and not learned."
+)
+# Shares of real rows that come as near to another batch as a crowded row does, and a near copy.
+CROWDED, COPIED = 0.15, 0.06
+NUDGES = 6
+ROWS_AT_ONCE = 500
 
 
 class Recombiner:
@@ -28,8 +40,8 @@ class Recombiner:
 
     def __init__(self, coded: Coded, rng: Generator) -> None:
         self.real, self.notes = coded, []
-        if lacks_batches(coded):
-            coded, self.notes = with_paced_copies(coded, rng), [PACED_NOTE]
+        if _lacks_batches(coded):
+            coded, self.notes = _with_paced_copies(coded, rng), [PACED_NOTE]
         self.coded = coded
         ranks = rankdata(coded.values, axis=0)
         centre, scale = centre_and_scale(ranks)
@@ -41,7 +53,7 @@ class Recombiner:
             for at in self.columns
             if at not in coded.codebook.categories
         }
-        self.spacing = Spacing(coded, self.blenders, rng)
+        self.spacing = _Spacing(coded, self.blenders, rng)
         self.grouped = coded.batches[-1] + 1 < len(coded.courses)
 
     def sample(self, count: int, wanted: Vector, rng: Generator) -> tuple[Matrix, Vector]:
@@ -125,3 +137,88 @@ def _choose_parents(yields: Vector, count: int, rng: Generator) -> tuple[Vector,
     parents = rng.permuted(np.tile(useful, (int(np.ceil(count / yields.sum())), 1)), axis=1).ravel()
     parents = parents[: 1 + np.searchsorted(np.cumsum(yields[parents]), count)]
     return parents, np.arange(len(parents)) // len(useful)
+
+
+def _lacks_batches(coded: Coded) -> bool:
+    return not coded.courses.are_rows and len(coded.courses) < FEWEST_BATCHES
+
+
+def _with_paced_copies(coded: Coded, rng: Generator) -> Coded:
+    """The real courses, then copies that run slower or faster, and a little higher or lower."""
+    courses, values = coded.courses, coded.values
+    began = courses.times[courses.starts][courses.of_row]
+    spread = np.ptp(values, axis=0) / np.maximum(np.abs(values).max(axis=0), 1e-300)
+    copies = [values]
+    for pace in PACES:
+        before, after, way = courses.around(courses.of_row, began + pace * (courses.times - began))
+        ways = np.where(coded.codebook.numeric, way[:, None], way.round()[:, None])
+        levels = 1 + LEVEL_DEVIATION * rng.standard_normal(len(spread)) * spread.clip(max=1)
+        copy = values[before] + ways * (values[after] - values[before])
+        copy *= np.where(coded.codebook.numeric, levels, 1)
+        copy[:, : coded.kept] = values[:, : coded.kept]
+        copies.append(copy.clip(values.min(axis=0), values.max(axis=0)))
+    numbers = np.concatenate([courses.of_row + k * len(courses) for k in range(len(copies))])
+    return replace(
+        coded,
+        values=np.asfortranarray(np.vstack(copies)),
+        measured=np.tile(coded.measured, (len(copies), 1)),
+        batches=numbers,
+        courses=Courses(numbers, np.tile(courses.times, len(copies))),
+    )
+
+
+class _Spacing:
+    """Distances are in deviations of the numeric columns."""
+
+    def __init__(self, coded: Coded, blenders: dict[int, Blender], rng: Generator) -> None:
+        self.numeric, self.parts, self.blenders = coded.codebook.numeric, coded.parts, blenders
+        self.centre, self.scale = centre_and_scale(coded.values)
+        self.low, self.high = coded.values.min(axis=0), coded.values.max(axis=0)
+        self.real = self._scores(coded.values)
+
+        probes, batches = rng.permutation(len(self.real))[:ROWS_AT_ONCE], coded.batches
+        gaps = nearest_distances(self.real[probes], self.real, (batches[probes], batches))
+        gaps = gaps[(gaps > 0) & np.isfinite(gaps)]
+        self.crowded, self.copied = np.quantile(gaps if len(gaps) else 0, [CROWDED, COPIED])
+        # A nudge must stay small beside the bends of a curve, or it would roughen a smooth one.
+        courses = coded.courses.of_row
+        bends = np.diff(self.real, 2, axis=0)[courses[2:] == courses[:-2]]
+        if len(bends):
+            self.crowded = min(self.crowded, np.median(np.linalg.norm(bends, axis=1)) / 2)
+
+    def spread(self, made: Matrix, sources: Matrix, rng: Generator) -> Vector:
+        """Nudge crowded rows of `made` in place, and mark those that remain near copies.
+
+        Rows meet only the real rows that they and their neighbours came from, which `sources`
+        holds as (some columns, made rows). That keeps the work linear.
+        """
+        gaps = np.empty(len(made))
+        for rows in np.array_split(np.arange(len(made)), 1 + len(made) // ROWS_AT_ONCE):
+            reference = self.real[np.unique(sources[:, rows])]
+            gaps[rows] = nearest_distances(self._scores(made[rows]), reference)
+            free = self._movable(made[rows])
+            for attempt in range(NUDGES):
+                close = gaps[rows] < self.crowded
+                size = self.crowded * (1 + attempt / NUDGES)
+                moved = self._nudged(made[rows[close]], free[close], size, rng)
+                found = nearest_distances(self._scores(moved), reference)
+                clear = found >= self.crowded
+                made[rows[close][clear]], gaps[rows[close][clear]] = moved[clear], found[clear]
+        return gaps < self.copied
+
+    def _movable(self, rows: Matrix) -> Matrix:
+        free = np.zeros(rows.shape, bool)
+        for at, blender in self.blenders.items():
+            free[:, at] = ~blender.is_step(rows[:, at])
+        return free & (rows != 0)
+
+    def _nudged(self, rows: Matrix, free: Matrix, size: float, rng: Generator) -> Matrix:
+        """A move of length `size` that changes no sign, and small values only a little."""
+        moves = rng.standard_normal(rows.shape) * free * np.minimum(np.abs(rows) / self.scale, 1)
+        moves *= size / np.maximum(np.linalg.norm(moves, axis=1, keepdims=True), 1e-300)
+        factors = np.exp((moves * self.scale / np.where(free, rows, 1)).clip(-0.7, 0.7))
+        moved = np.where(free, (rows * factors).clip(self.low, self.high), rows)
+        return closed(moved, rows, self.parts)
+
+    def _scores(self, values: Matrix) -> Matrix:
+        return np.ascontiguousarray(((values - self.centre) / self.scale)[:, self.numeric])

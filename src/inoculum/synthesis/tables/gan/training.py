@@ -13,9 +13,8 @@ from inoculum.core.parallel import track
 from inoculum.data.matrix import Encoder
 from inoculum.features.autoencoders.training import repeatable
 from inoculum.synthesis.tables.coding import Coded
-from inoculum.synthesis.tables.gan.game import Game
 from inoculum.synthesis.tables.gan.mixtures import MixtureCode
-from inoculum.synthesis.tables.gan.networks import NOISE
+from inoculum.synthesis.tables.gan.networks import NOISE, Game
 
 BUDGET = 1500
 CHECK_EVERY = 25
