@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.interpolate import PchipInterpolator
 from sklearn.linear_model import Ridge
 
+from inoculum.data.courses import Curves
 from inoculum.imputation import process, smoothers
 from inoculum.imputation.blend import Cells, fit_weights, reaches, unseen_misses
-from inoculum.imputation.curves import Neighbours
 from inoculum.imputation.layout import Layout
 from inoculum.imputation.limits import Limits, absent_cells
 from inoculum.imputation.masks import Gap, gap_kinds, hide_like
@@ -29,7 +29,7 @@ def test_curves_of_all_batches_at_once_equal_those_of_scipy(seed):
     rng = np.random.default_rng(seed)
     times = np.cumsum(rng.uniform(0.1, 3, 9))
     values = np.where(rng.random((18, 3)) < 0.4, np.nan, rng.standard_normal((18, 3)))
-    near = Neighbours(values, np.repeat([0, 1], 9), np.tile(times, 2))
+    near = Curves(values, np.repeat([0, 1], 9), np.tile(times, 2))
     by_series = (
         a.reshape(2, 9, 3).swapaxes(1, 2).reshape(6, 9)
         for a in (values, near.pchip(), near.linear())

@@ -1,7 +1,8 @@
 """A table with a sample in each row, and what its columns mean."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import pandas as pd
 
@@ -83,6 +84,31 @@ class Table:
     checksums: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     spelling: Spelling | None = None
+
+    def take(self, rows: Vector) -> Self:
+        """The rows that a mask or a list of positions chooses, with their marks."""
+        frame, filled = self.frame.iloc[rows], self.filled.iloc[rows]
+        return replace(self, frame=frame, synthetic=self.synthetic[rows], filled=filled)
+
+    def real_rows(self) -> Self:
+        """The table without its synthetic rows."""
+        return self.take(~self.synthetic)
+
+    def measured_cells(self, *, keep_times: bool = False) -> pd.DataFrame:
+        """The frame with its filled cells as gaps again, since they may not teach or be scored.
+
+        A filled batch stays, as it only says where the row belongs. So do the times of added
+        rows, with `keep_times`.
+        """
+        places = [self.roles.batch, self.roles.time if keep_times else None]
+        return self.frame.mask(self.filled & ~self.frame.columns.isin(places))
+
+    def measured(self) -> Self:
+        """Only what was measured: no synthetic row, no added row, and no filled cell."""
+        real = self.real_rows()
+        if real.roles.time:
+            real = real.take(~real.filled[real.roles.time].to_numpy())
+        return replace(real, frame=real.measured_cells(), filled=real.filled & False)
 
 
 def batch_names(frame: pd.DataFrame, roles: Roles) -> pd.Series:

@@ -7,6 +7,7 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.linear import blending_weights
+from inoculum.data.parts import closed
 from inoculum.forecasting import baselines, kernels, trees
 from inoculum.forecasting.grid import Course
 from inoculum.forecasting.spread import Errors, expected_errors
@@ -73,14 +74,12 @@ def _weights(left_out: Stack, task: Task) -> Vector:
 
 
 def _with_total(centre: Stack, setting: Setting) -> Stack:
-    """The nearest parts that sum to their total. Scaling would dilute a dominant one instead."""
+    """A surplus is taken from all parts alike, since scaling would dilute a dominant one.
+
+    A shortfall is shared in proportion, so that what is absent stays so.
+    """
     if setting.parts.any():
         parts, total = centre[..., setting.parts], setting.highest[setting.parts][0]
-        surplus = np.sort(parts)[..., ::-1].cumsum(axis=-1) - total
-        shift = (surplus / np.arange(1, parts.shape[-1] + 1)).max(axis=-1, keepdims=True)
-        lowered = (parts - shift.clip(min=0)).clip(min=0)
-        # A shortfall is shared in proportion, so that what is absent stays so.
-        centre[..., setting.parts] = (
-            total * lowered / lowered.sum(axis=-1, keepdims=True).clip(min=1e-12)
-        )
+        has_surplus = parts.sum(axis=-1, keepdims=True) > total
+        centre[..., setting.parts] = closed(parts, total, np.where(has_surplus, 1, parts))
     return centre

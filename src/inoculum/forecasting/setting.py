@@ -4,6 +4,7 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
+from inoculum.data.parts import share_total
 from inoculum.data.table import Roles
 from inoculum.forecasting.condition import Condition
 from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
@@ -12,9 +13,7 @@ from inoculum.forecasting.task import Setting
 
 def whole_of(name: str, roles: Roles) -> float | None:
     """The whole of which this column is a part. Read counts are forecast in percent."""
-    if name not in roles.parts:
-        return None
-    return 100.0 if roles.has_reads else roles.total
+    return share_total(roles) if name in roles.parts else None
 
 
 def find_setting(

@@ -94,15 +94,15 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
 def unit_of_forecast(past: Table) -> str:
     """The column that names a course: a batch with all its replicates, if there are enough."""
     outer = outer_batch(past.roles.batch)
-    is_enough = past.frame[outer][~past.synthetic].nunique() >= FEWEST_BATCHES
+    is_enough = past.real_rows().frame[outer].nunique() >= FEWEST_BATCHES
     return str(outer if is_enough else past.roles.batch)
 
 
 def _measured(table: Table) -> tuple[pd.DataFrame, list[str]]:
     """Only what was measured may teach or test a forecast."""
-    filled = table.filled & ~table.frame.columns.isin([table.roles.time, table.roles.batch])
-    frame = table.frame.mask(filled)[~table.synthetic]
-    made = {"synthetic rows": table.synthetic.sum(), "filled cells": filled.to_numpy().sum()}
+    frame = table.real_rows().measured_cells(keep_times=True)
+    filled = table.filled[table.roles.measures].to_numpy().sum()
+    made = {"synthetic rows": table.synthetic.sum(), "filled cells": filled}
     notes = [f"{count} {what} were left out." for what, count in made.items() if count]
     return to_shares(frame, table.roles)[0], notes
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.data.courses import batch_numbers, course_order
 from inoculum.data.table import Roles, put
 from inoculum.imputation.fill import Filled, fill_gaps
 from inoculum.imputation.layout import Layout
@@ -87,11 +88,9 @@ def fill_frame(frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int) -
 
 def arrange(frame: pd.DataFrame, roles: Roles) -> tuple[Vector, Layout]:
     """The positions of the rows by batch and time, and their layout without a design."""
-    batches = np.zeros(len(frame), int)
-    if roles.batch:
-        batches = pd.factorize(frame[roles.batch], use_na_sentinel=False)[0]
+    batches = batch_numbers(frame, roles)
     times = frame[roles.time].to_numpy(float) if roles.time else None
-    order = np.lexsort((np.zeros(len(frame)) if times is None else times, batches))
+    order = course_order(batches, times)
     nothing, every = np.zeros((len(frame), 0)), np.ones(len(frame), bool)
     return order, Layout(batches, times, nothing, nothing, every).take(order)
 

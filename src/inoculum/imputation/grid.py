@@ -7,6 +7,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
+from inoculum.data.courses import course_order
 from inoculum.data.table import Table, batch_names
 from inoculum.data.vocabulary import HOURS, parse_duration
 
@@ -41,7 +42,7 @@ def with_grid(table: Table, every: str | float) -> Table:
     batches = np.append(batches, owners)
     if batch:
         grown[batch] = names[batches]
-    order = np.lexsort((grown[time], batches))
+    order = course_order(batches, grown[time].to_numpy())
     made = np.bincount(batches[: len(frame)], ~table.synthetic) == 0
     synthetic = np.append(table.synthetic, made[owners])
     filled = table.filled.reindex(labels, fill_value=False)

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from inoculum.core.arrays import Matrix
+from inoculum.data.courses import Curves
 from inoculum.imputation import smoothers
 from inoculum.imputation.base import centre_and_scale
-from inoculum.imputation.curves import Neighbours, mean_curve
+from inoculum.imputation.curves import mean_curve
 from inoculum.imputation.gaussian import condition, fit_factors
 from inoculum.imputation.layout import Layout, indicators
 from inoculum.imputation.masks import Gap
@@ -78,7 +79,7 @@ def guess_all(task: Task, processes: bool) -> Guesses:
 
     hints = [base]
     if layout.times is not None:
-        near = Neighbours(task.present, layout.batches, layout.times)
+        near = Curves(task.present, layout.batches, layout.times)
         curves = {"line": near.linear, "PCHIP": near.pchip, "early": near.early, "late": near.late}
         for name, curve in curves.items():
             guesses[name] = _or_else(curve(), best)
@@ -133,7 +134,7 @@ def _filled_factors(task: Task, layout: Layout, numbers: Matrix) -> Matrix:
         others = replace(layout, factors=np.delete(layout.factors, column, axis=1))
         features = [numbers[:, :MOST_COLUMNS], others.design, layout.ranks]
         if layout.times is not None:
-            near = Neighbours(codes[:, None], layout.batches, layout.times)
+            near = Curves(codes[:, None], layout.batches, layout.times)
             features.append(indicators(near.nearest()[:, 0]))
         factors[wanted, column] = predict_codes(np.column_stack(features), codes, wanted, task.seed)
     return factors
@@ -142,7 +143,7 @@ def _filled_factors(task: Task, layout: Layout, numbers: Matrix) -> Matrix:
 def _carried(factors: Matrix, layout: Layout) -> Matrix:
     if layout.times is None:
         return factors
-    return _or_else(factors, Neighbours(factors, layout.batches, layout.times).nearest())
+    return Curves(factors, layout.batches, layout.times).bridged(stepwise=True)
 
 
 def _or_else(first: Matrix, second: Matrix) -> Matrix:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.data.parts import closed
 from inoculum.data.table import Roles
 from inoculum.data.vocabulary import words_of
 from inoculum.imputation.layout import Layout
@@ -46,7 +47,7 @@ class Limits:
         if self.total is not None and self.parts.any():
             shares, free = filled[:, self.parts], gaps[:, self.parts]
             variances = shares if doubts is None else doubts[:, self.parts] ** 2
-            moved = _close(shares * free, (variances + 1e-12) * free, self._rest(values))
+            moved = closed(shares * free, self._rest(values), (variances + 1e-12) * free)
             filled[:, self.parts] = np.where(free, moved, shares)
         return filled
 
@@ -82,14 +83,3 @@ def absent_cells(values: Matrix, layout: Layout) -> Matrix:
     kept = (zeros * (empty & (zeros > 1))).sum(axis=0)
     broken = ((others == 1) & (zeros > 0)).sum(axis=0)
     return (empty & (kept >= 3) & (broken <= 0.1 * kept))[layout.batches]
-
-
-def _close(shares: Matrix, variances: Matrix, rest: Matrix) -> Matrix:
-    """The least weighted change that makes each row sum to `rest` and leaves none negative."""
-    while True:
-        weights = variances / np.maximum(variances.sum(axis=1, keepdims=True), 1e-300)
-        shares = shares + weights * (rest - shares.sum(axis=1, keepdims=True))
-        negative = shares < 0
-        if not negative.any():
-            return shares
-        shares[negative] = variances[negative] = 0

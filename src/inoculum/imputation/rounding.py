@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix
+from inoculum.data.parts import round_to_total
 from inoculum.data.table import Roles
 from inoculum.imputation.limits import Limits
 
@@ -19,9 +20,8 @@ def rounded(filled: pd.DataFrame, known: pd.DataFrame, roles: Roles) -> pd.DataF
     tidy = np.where(whole, np.round(made), significant(made))
     if roles.total and parts.any():
         decimals = 0 if whole[parts].all() else PART_DECIMALS - int(np.log10(roles.total))
-        # Rounding the running sum, not each part, keeps the total.
-        sums = np.cumsum(made[:, parts] * np.isnan(values[:, parts]), axis=1).round(decimals)
-        tidy[:, parts] = np.diff(sums, axis=1, prepend=0).round(decimals)
+        missing = made[:, parts] * np.isnan(values[:, parts])
+        tidy[:, parts] = round_to_total(missing, missing.sum(axis=1, keepdims=True), decimals)
     return pd.DataFrame(np.where(np.isnan(values), tidy + 0.0, values), filled.index, names)
 
 

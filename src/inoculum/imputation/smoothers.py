@@ -5,9 +5,10 @@ from typing import TypeAlias
 import numpy as np
 
 from inoculum.core.arrays import Matrix
+from inoculum.data.courses import Curves
 from inoculum.data.growth import roots
 from inoculum.imputation.base import centre_and_scale
-from inoculum.imputation.curves import Neighbours, mean_curve
+from inoculum.imputation.curves import mean_curve
 from inoculum.imputation.layout import Layout
 from inoculum.imputation.process import predict_processes
 
@@ -52,7 +53,7 @@ def design_curves(values: Matrix, layout: Layout) -> Estimate:
     spread = _spread(values - mean, layout)
     if layout.times is not None:
         misses = (values - mean) / spread
-        offsets = np.nan_to_num(Neighbours(misses, layout.batches, layout.ranks).linear())
+        offsets = np.nan_to_num(Curves(misses, layout.batches, layout.ranks).linear())
         strength = np.nansum(misses * offsets, axis=0) / (
             (np.isfinite(misses) * offsets**2).sum(axis=0) + 1
         )

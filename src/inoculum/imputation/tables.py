@@ -49,8 +49,8 @@ def impute_table(
     planner = planner_for(method, imputations)
     grown = table if every is None else with_grid(table, every)
     roles, frame = grown.roles, grown.frame
-    earlier = grown.filled & frame.columns.isin(roles.measures)
-    measured = frame.mask(earlier & (frame.notna() & ~earlier).any())
+    measured = grown.measured_cells(keep_times=True)
+    measured = put(measured, frame.loc[:, measured.isna().all()])  # or it would be left empty
     growing = growing_columns(measured, roles)
     filled, model = _fill_real_first(to_logs(measured, growing), grown, planner, seed)
     filled = _from_logs(filled, growing)

@@ -127,7 +127,7 @@ def _read_rows(model: Model, data: Any, options: DataOptions) -> Read:
 
 def _measured_cells(table: Table) -> pd.DataFrame:
     """Dates count from a batch's first row, so a batch of one row does not show its age."""
-    frame, roles = table.frame.mask(table.filled), table.roles
+    frame, roles = table.measured_cells(), table.roles
     if table.spelling and table.spelling.starts is not None:
         alone = ~frame[roles.batch].duplicated(keep=False) if roles.batch else len(frame) == 1
         frame[roles.time] = np.where(alone, np.nan, frame[roles.time])

@@ -27,7 +27,7 @@ TABLE_SETTINGS = ("rank", "top", "min_depth")
 def study_of_table(
     table: Table, origin: Path, task: TaskName | None, options: DataOptions
 ) -> Study:
-    frame = _without_filled_cells(table)
+    frame = table.measured_cells()
     target = _target_column(table, origin, options)
     date_column, dates = _table_dates(table, origin, options)
     roles, group, calendar = _input_roles(table.roles, target, date_column)
@@ -85,12 +85,6 @@ def has_measurement(frame: pd.DataFrame, roles: Roles) -> Vector:
 def typed_cells(table: Table, frame: pd.DataFrame) -> pd.DataFrame:
     """The rows of `frame` as the table's file spelled them, if it came from one."""
     return table.spelling.cells.loc[frame.index] if table.spelling else frame
-
-
-def _without_filled_cells(table: Table) -> pd.DataFrame:
-    """A filled batch stays, since it says which group the row is in."""
-    filled = table.filled.drop(columns=table.roles.batch or [])
-    return table.frame.mask(filled.reindex(columns=table.frame.columns, fill_value=False))
 
 
 def _target_column(table: Table, origin: Path, options: DataOptions) -> str:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
@@ -126,18 +125,10 @@ def _target(table: Table, options: DataOptions) -> str | None:
 
 
 def _measured(table: Table) -> Table:
-    """Filled cells become gaps again, and rows that were added whole are dropped."""
-    measures = table.frame.columns.isin(table.roles.measures)
     if not table.filled.to_numpy().any():
         return table
-    frame = table.frame.mask(table.filled & measures)
-    kept = ~table.filled[table.roles.time] if table.roles.time else np.ones(len(frame), bool)
-    return replace(
-        table,
-        frame=frame[kept],
-        filled=table.filled[kept] & False,
-        notes=(*table.notes, "Filled cells and rows of the real table are not scored."),
-    )
+    note = "Filled cells and rows of the real table are not scored."
+    return replace(table.measured(), notes=(*table.notes, note))
 
 
 def _synthetic_rows(data: str | Path | pd.DataFrame, real: Table, options: DataOptions) -> Table:
@@ -146,7 +137,7 @@ def _synthetic_rows(data: str | Path | pd.DataFrame, real: Table, options: DataO
     if not made.synthetic.any():
         return replace(made, notes=(*made.notes, "No row is marked as synthetic."))
     notes = [] if made.synthetic.all() else ["Its real rows are left out."]
-    return replace(made, frame=made.frame[made.synthetic], notes=(*made.notes, *notes))
+    return replace(made.take(made.synthetic), notes=(*made.notes, *notes))
 
 
 def _unseen_rows(data: str | Path | pd.DataFrame, real: Table, options: DataOptions) -> Table:

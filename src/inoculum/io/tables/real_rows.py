@@ -33,13 +33,7 @@ def real_rows(table: Table) -> Table:
         )
     left = {"that are synthetic": table.synthetic.sum(), f"with no {roles.time}": untimed.sum()}
     notes = [f"Rows {kind} are left out: {count:,}." for kind, count in left.items() if count]
-    return replace(
-        table,
-        frame=frame,
-        synthetic=table.synthetic[real],
-        filled=table.filled[real],
-        notes=(*table.notes, *notes),
-    )
+    return replace(table.take(real), notes=(*table.notes, *notes))
 
 
 def with_names_apart(table: Table, target: str | None) -> Table:
