@@ -9,7 +9,7 @@ from record_files import SIGNAL, TIMES, lines, saved, trace_csv
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
-from inoculum.io.checksums import checksum
+from inoculum.io.content import checksum
 from inoculum.io.records.axes import mobility_axes
 from inoculum.io.records.matrix import write_matrix
 from inoculum.io.records.mea import write_mea

@@ -9,7 +9,14 @@ from hypothesis import strategies as st
 
 from inoculum import InputError
 from inoculum.core.options import TextOptions
-from inoculum.io.text import find_column, parse_dates, parse_numbers, read_frame, write_frame
+from inoculum.io.text import (
+    find_column,
+    parse_dates,
+    parse_numbers,
+    read_frame,
+    read_rows,
+    write_frame,
+)
 
 PLAIN = TextOptions()
 ROWS = [
@@ -134,7 +141,7 @@ def test_a_cover_page_is_passed_over_and_another_worksheet_can_be_named(tmp_path
         pd.DataFrame({"x": [1.234, 2], "y": ["1,5", "2,5"]}).to_excel(book, index=False, startrow=3)
     cells = read_frame(path, PLAIN)
     assert parse_numbers(cells, path, PLAIN).to_numpy().tolist() == [[1.234, 1.5], [2, 2.5]]
-    assert "Cover" in cells.attrs["note"]
+    assert "Cover" in str(read_rows(path, PLAIN).notes[0])
     assert list(read_frame(path, TextOptions(sheet="cover"))) == ["about"]
 
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import texts
 from inoculum.core.options import TableOptions
 from inoculum.io.tables.loading import load_new_rows
 
@@ -32,7 +33,7 @@ def test_words_among_numbers_follow_the_stated_rule(load, name, cells, values):
 
 
 def test_what_was_assumed_is_reported(load):
-    notes = " ".join(load(column("acid", ["1.5", "<0.1", "2.5", "3..5", "4"])).notes)
+    notes = " ".join(texts(load(column("acid", ["1.5", "<0.1", "2.5", "3..5", "4"])).notes))
     assert "'<0.1' as 0.05 (1)" in notes
     assert "'3..5' in row 4" in notes
 
@@ -114,13 +115,13 @@ def test_units_summaries_and_merged_cells_are_understood(load):
 
 
 def test_names_that_differ_only_in_case_or_spaces_are_pointed_out(load):
-    notes = load("kind,x\nRye malt,1\nrye  malt,2\nRye malt,3\n").notes
+    notes = texts(load("kind,x\nRye malt,1\nrye  malt,2\nRye malt,3\n").notes)
     assert "look alike: 'Rye malt', 'rye  malt'" in notes[0]
 
 
 def test_an_empty_column_is_named_and_not_used(load):
     table = load("a,ammonium,b\n1,,2\n3,,4\n")
-    assert "'ammonium'" in table.notes[0]
+    assert "'ammonium'" in texts(table.notes)[0]
     assert table.roles.numbers == ("a", "b")
 
 
@@ -128,7 +129,7 @@ def test_a_repeated_batch_and_time_is_named(load):
     text = "batch,hour,OD\nA,0,1\nA,6,2\nA,6,3\nB,0,1\nB,6,2\n"
     with pytest.raises(InputError, match="hour 6 of batch 'A' is repeated, in rows 2, 3"):
         load(text)
-    assert "repeated" in load(text, courses=False).notes[0]
+    assert "repeated" in texts(load(text, courses=False).notes)[0]
 
 
 def test_a_missing_time_is_named(load):
@@ -162,7 +163,7 @@ def test_new_rows_take_the_columns_types_and_time_unit_of_the_table(load, write)
     assert new.frame["day"].tolist() == [0, 1.5]
     assert new.frame["dose"].tolist() == ["10", "10"]
     assert new.frame["OD"].isna().all()
-    assert "OD" in " ".join(new.notes)
+    assert "OD" in " ".join(texts(new.notes))
 
 
 def test_a_dataframe_is_read_and_left_unchanged(load):
@@ -205,3 +206,10 @@ def test_a_mean_with_its_error_is_read_as_the_mean(load):
 def test_german_limits_gaps_and_closing_means_are_understood(load):
     table = load("Tag;Menge\n0;<BG\n1;n.b.\n2;1,5\n3;k.A.\n4;2,5\nMittelwert;2\n")
     assert table.frame["Menge"].fillna(-1).tolist() == [0, -1, 1.5, -1, 2.5]
+
+
+def test_a_column_whose_name_holds_an_equals_sign_can_be_named(load):
+    text = "OD (d=1 cm),kind,x\n1,a=b,5\n2,a=b,6\n2,c,7\n2,a=b,8\n"
+    table = load(text, where=["OD (d=1 cm)=2", "kind=a=b"], role={"OD (d=1 cm)": "category"})
+    assert table.frame["x"].tolist() == [6, 8]
+    assert "OD (d=1 cm)" in table.roles.categories

@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 from inoculum.core.errors import InputError
-from inoculum.data.course_roles import outer_batch
 from inoculum.data.parts import DEPTH, from_shares, to_shares
-from inoculum.data.roles import infer_roles
+from inoculum.data.roles import infer_roles, outer_batch
 
 rng = np.random.default_rng
 

@@ -6,6 +6,7 @@ import pytest
 
 import inoculum
 from inoculum.core.errors import InputError
+from inoculum.core.notes import texts
 from inoculum.core.options import TableOptions
 from inoculum.io.tables.loading import load_new_rows
 
@@ -93,7 +94,7 @@ def test_a_folder_of_samples_is_merged_and_joined_to_its_sheet(load, write):
         "Pantoea ananatis": [0, 80],
     }
     assert table.frame["pH"].tolist() == [5.5, 4.1]
-    assert "match nothing: c.bracken" in " ".join(table.notes)
+    assert "match nothing: c.bracken" in " ".join(texts(table.notes))
 
 
 @pytest.mark.parametrize("text", [KRAKEN, METAPHLAN, BRACKEN, FEATURES, BY_DAY])
@@ -148,7 +149,7 @@ def test_new_samples_take_the_taxa_of_the_earlier_table(load, write):
 
 def test_shallow_samples_are_flagged_and_min_depth_blanks_them(load, write):
     path = write(FEATURES, "features.tsv")
-    assert "fewer than 100 reads (S3)" in load(path).notes[-1]
+    assert "fewer than 100 reads (S3)" in texts(load(path).notes)[-1]
     assert load(path, min_depth=50).frame["f1"].isna().tolist() == [False, False, True]
 
 
@@ -159,7 +160,7 @@ def test_metadata_joins_on_the_column_that_matches(load, write):
     features = write(FEATURES, "features.tsv")
     table = load(features, metadata=metadata)
     np.testing.assert_array_equal(table.frame["pH"], [5, 4, np.nan])
-    assert "No metadata matches: S3." in table.notes
+    assert "No metadata matches: S3." in texts(table.notes)
     with pytest.raises(InputError, match="matches the samples"):
         load(features, metadata=metadata, id="name")
 

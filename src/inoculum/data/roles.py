@@ -1,19 +1,39 @@
-"""Inferring what each column of a table means."""
+"""Inferring what each column of a table means: the time, the batch, parts of a whole, the rest."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, groupby, product
 
 import numpy as np
 import pandas as pd
 
-from inoculum.data.course_roles import follows_time, guess_batch, guess_courses
-from inoculum.data.part_roles import find_reads, find_shares, total_of
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.table import Roles
-from inoculum.data.vocabulary import names_an_identifier, names_remarks, time_candidates
+from inoculum.data.vocabulary import (
+    BATCH_WORDS,
+    likeness_to_time,
+    names_a_batch,
+    names_a_condition,
+    names_a_replicate,
+    names_an_identifier,
+    names_remarks,
+    time_candidates,
+    words_of,
+)
 
 NUMBER_ROLES = ("number", "amount", "count", "part")
 TEXT_ROLES = ("batch", "category", "identifier")
 ROLES = ("time", *TEXT_ROLES, *NUMBER_ROLES, "constant")
 TARGET = "target"  # is never an identifier, and otherwise inferred like any column
+JOINT = "+"  # between the names, and the values, of columns that together make the batch
+# One or a few repeated times are slips to point out; more mean that there are no courses.
+_MOST_REPEATS = 0.15
+_TOTALS = (100.0, 1.0)
+_ROUNDING = 0.015  # of the total: published shares are rounded, and so miss it a little
+_MOST_ROWS = 2000
+_NOT_READS = {
+    *("cfu", "ml", "mg", "g", "l", "ppm", "ppb", "area", "rpm"),
+    *("total", "sum", "depth", "reads", "replicate", "rep"),
+}
 
 
 def infer_roles(frame: pd.DataFrame) -> Roles:
@@ -55,7 +75,7 @@ def assign_roles(
         free = numbers[list(ordered(amounts - chosen(*ROLES)))]
         never_positive = set(numbers.columns[~(values > 0).any(axis=0)])
         varying = counts - (constants - never_positive)
-        parts, total = find_shares(free) or (find_reads(free, varying), None)
+        parts, total = _find_shares(free) or (_find_reads(free, varying), None)
     if parts and total is not None and not counts.issuperset(parts):
         counts -= set(parts)  # a part that is always 0 is a share like the others
     if not constants.issuperset(parts):
@@ -105,3 +125,206 @@ def _constants(frame: pd.DataFrame, batches: pd.Series) -> set[str]:
     evident = (measured > 1).sum() >= (measured > 0).sum() / 2
     changing = {*changes.index[changes], *text_changes.index[text_changes]}
     return set(evident.index[evident]) - changing
+
+
+def outer_batch(batch: str | None) -> str | None:
+    """Of `batch+replicate`, the batch alone: its replicates are not independent of each other."""
+    names = (batch or "").split(JOINT)
+    outer = [name for name in names if not names_a_replicate(name)]
+    is_nested = len(outer) == 1 < len(names) and names_a_batch(outer[0])
+    return outer[0] if is_nested else batch
+
+
+def naming_columns(batch: str | None) -> list[str]:
+    """Those of a joint batch's columns that are mere names: batches first, then replicates.
+
+    The others say how it was treated, as a `group` beside a replicate usually does.
+    """
+    names = [name for name in (batch or "").split(JOINT) if name != batch]
+    batches = [name for name in names if names_a_batch(name) and "group" not in words_of(name)]
+    return [*batches, *filter(names_a_replicate, names)]
+
+
+def guess_batch(frame: pd.DataFrame) -> str | None:
+    """Without a time, only its name can show that a column holds batches."""
+    named = [name for name in _batch_like(frame) if names_a_batch(name)]
+    repeating = [name for name in named if 1 < frame[name].nunique() < frame[name].count()]
+    return next(iter(repeating), None)
+
+
+def follows_time(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> bool:
+    """Whether the batches that these columns tell apart each run through distinct times."""
+    slips = max(_MOST_REPEATS, 1.01 / max(time.count(), 4))
+    return _repeats(frame, batch, time) <= slips and _count(frame, batch) <= len(frame) / 2
+
+
+def guess_courses(frame: pd.DataFrame, time: pd.Series) -> tuple[str, ...] | None:
+    """The columns that together name the batch: none for a single course, None for no courses."""
+    candidates = _batch_like(frame)
+    named = [name for name in candidates if names_a_batch(name)]
+    fitting = [name for name in named if follows_time(frame, [name], time)]
+    several = [name for name in fitting if frame[name].nunique() > 1]
+    if several:
+        return (min(several, key=lambda name: _repeats(frame, [name], time)),)
+    if any(frame[name].is_unique for name in named):
+        return None  # a batch a row: the time is a property of each, such as its date
+    if time.dropna().is_monotonic_increasing and follows_time(frame, [], time):
+        return tuple(fitting[:1])
+
+    varied = [name for name in candidates if 1 < frame[name].nunique() <= len(frame) / 2][:10]
+    # A name such as `d` or `date` needs the order of the rows to bear it out.
+    is_sure = likeness_to_time(str(time.name)) > 2
+    for size in (1, 2, 3):
+        found = [names for names in combinations(varied, size) if follows_time(frame, names, time)]
+        found = [names for names in found if is_sure or not _steps_back(frame, names, time)]
+        if found:
+            best = min(found, key=lambda names: _untidiness(frame, names, time))
+            # Dates that never overlap let replicate 1 of every batch pass for one long course.
+            outer = [name for name in named if name in varied][:1]
+            return (*outer, *best) if all(map(names_a_replicate, best)) else best
+    return tuple(fitting[:1]) if is_sure and follows_time(frame, [], time) else None
+
+
+def _batch_like(frame: pd.DataFrame) -> list[str]:
+    """Text columns, and numbers whose name suits a batch, with the best names first."""
+
+    def rank(name: str) -> int:
+        words = words_of(name)
+        ranks = (at for at, word in enumerate(BATCH_WORDS) if word in words)
+        return next(ranks, len(BATCH_WORDS))
+
+    numeric = set(frame.select_dtypes("number"))
+    names = [
+        name
+        for name in frame
+        if name not in numeric or names_a_batch(name) or names_a_replicate(name)
+    ]
+    return sorted(names, key=rank)
+
+
+def _keys(frame: pd.DataFrame, batch: Sequence[str]) -> pd.Series:
+    if not batch:
+        return pd.Series(0, frame.index)
+    return frame.groupby(list(batch), dropna=False, sort=False).ngroup()
+
+
+def _count(frame: pd.DataFrame, batch: Sequence[str]) -> int:
+    return _keys(frame, batch).nunique()
+
+
+def _repeats(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> float:
+    return pd.DataFrame({"batch": _keys(frame, batch), "time": time}).dropna().duplicated().mean()
+
+
+def _steps_back(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> bool:
+    return bool((time.groupby(_keys(frame, batch)).diff() < 0).any())
+
+
+def _untidiness(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> tuple[float, ...]:
+    return _repeats(frame, batch, time), _steps_back(frame, batch, time), _count(frame, batch)
+
+
+def _find_shares(amounts: pd.DataFrame) -> tuple[tuple[str, ...], float] | None:
+    """The columns that sum to 100 or to 1 in every row, though cells are missing, and that sum."""
+    names = [not names_a_condition(name) for name in amounts]
+    sample = amounts.iloc[:: 1 + len(amounts) // _MOST_ROWS].loc[:, names]
+    for total in _TOTALS:
+        eligible = sample.loc[:, sample.max() <= total * (1 + _ROUNDING)]
+        shares = eligible.to_numpy(float) / total
+        for search in (_neighbouring, _scattered):
+            found = [at for at in search(shares) if len(at) > 1 and _fill_whole(shares[:, at])]
+            if found:
+                return tuple(eligible.columns[_closest(shares, found)]), total
+    return None
+
+
+def total_of(parts: pd.DataFrame) -> float | None:
+    """The sum that columns known to be parts share, or None if it differs between rows."""
+    values = parts.to_numpy(float)
+    sums = values.sum(axis=1)
+    usual = np.median(sums[sums > 0]) if (sums > 0).any() else np.nan
+    if not np.any(values % 1 > 0) and usual > 2 * max(_TOTALS):
+        return None  # rarefied reads are still reads
+    totals = [*_TOTALS, float(f"{usual:.3g}")] if usual > 0 else _TOTALS
+    return next((total for total in totals if _fill_whole(values / total)), None)
+
+
+def _find_reads(numbers: pd.DataFrame, whole: set[str]) -> tuple[str, ...]:
+    """The longest run of `whole` columns that looks like sequencing reads.
+
+    Reads, unlike scores and plate counts, span orders of magnitude, reach zero and are not round.
+    """
+    runs = groupby(numbers, lambda name: name in whole and _may_be_reads(name))
+    names = max((list(run) for suits, run in runs if suits), key=len, default=[])
+    spread = numbers[names].min() <= numbers[names].max() / 5
+    if spread.sum() < 4 or spread.mean() < 0.7:
+        return ()
+    reads = numbers[names].loc[:, spread.idxmax() : spread[::-1].idxmax()]
+    values = reads.to_numpy(float)
+    values = values[~np.isnan(values)]
+    large = values[values >= 100]
+    deep = reads.mean().sum() >= 200 and len(large) > 0
+    return (
+        tuple(reads)
+        if deep and np.mean(values <= 5) >= 0.02 and np.mean(large % 10 > 0) > 0.6
+        else ()
+    )
+
+
+def _may_be_reads(name: str) -> bool:
+    return not (names_a_condition(name) or _NOT_READS & set(words_of(name)))
+
+
+def _neighbouring(shares: Matrix) -> Iterator[Vector]:
+    """The longest runs of columns within the whole, and those less a few at each end."""
+    sums = np.pad(np.nan_to_num(shares).cumsum(axis=1), ((0, 0), (1, 0)))
+    means = np.r_[0, np.nanmean(shares, axis=0).cumsum()]
+    width, end = shares.shape[1], 0
+    for start in range(width):
+        reached, end = end, max(end, start)
+        while end < width and not _exceed(sums[:, end + 1] - sums[:, start]):
+            end += 1
+        if end > reached and means[end] - means[start] > 0.7:
+            for left, right in product(range(4), repeat=2):
+                yield np.arange(start + left, end - right)
+
+
+def _scattered(shares: Matrix) -> Iterator[Vector]:
+    """Parts with other columns among them get the weight 1 in a regression onto the whole."""
+    complete = shares[~np.isnan(shares).any(axis=1)]
+    if len(complete) > shares.shape[1] + 2 and shares.shape[1] < 200:
+        weights = np.linalg.lstsq(complete, np.ones(len(complete)))[0]
+        yield np.flatnonzero(np.abs(weights - 1) < 0.4)
+
+
+def _exceed(sums: Vector) -> bool:
+    return bool(np.mean(sums > 1 + _ROUNDING) > 0.02)
+
+
+def _fill_whole(shares: Matrix) -> bool:
+    shares = shares[np.nansum(shares, axis=1) > 0]
+    seen = ~np.isnan(shares)
+    if not len(shares) or not seen.any(axis=0).all() or _exceed(np.nansum(shares, axis=1)):
+        return False
+    complete = shares[seen.all(axis=1)].sum(axis=1)
+    if np.sum(np.abs(complete - 1) > _ROUNDING) > 0.1 * len(complete):
+        return False
+    if len(complete) >= min(3, len(shares)):
+        # Columns that hardly vary may come near the whole by chance.
+        return len(shares) == 1 or bool(np.nanstd(shares, axis=0).sum() > 4 * complete.std())
+    # Hardly a row is complete, but the columns' means must still add up, within their error.
+    error = np.sqrt(np.sum(np.nanvar(shares, axis=0) * (~seen).mean(axis=0) / seen.sum(axis=0)))
+    return bool(abs(np.nanmean(shares, axis=0).sum() - 1) <= min(3 * error + 0.005, 0.25))
+
+
+def _closest(shares: Matrix, found: list[Vector]) -> Vector:
+    """The longest set of columns that sums about as well as any."""
+
+    def error(at: Vector) -> float:
+        excess = np.nansum(shares[:, at], axis=1) - 1
+        complete = ~np.isnan(shares[:, at]).any(axis=1) & (excess > -1)
+        return float(np.mean(np.where(complete, np.abs(excess), excess.clip(min=0))))
+
+    errors = [error(at) for at in found]
+    near = [at for at, e in zip(found, errors, strict=True) if e <= 1.25 * min(errors) + 1e-9]
+    return max(near, key=len)

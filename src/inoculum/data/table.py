@@ -7,6 +7,7 @@ from typing import Self
 import pandas as pd
 
 from inoculum.core.arrays import Vector
+from inoculum.core.notes import Note
 from inoculum.core.stored import Stored
 
 
@@ -64,6 +65,7 @@ class Spelling:
     marks: pd.DataFrame | None = None
     time_pattern: str = "{}"
     starts: pd.Series | None = None
+    units: Mapping[str, str] = field(default_factory=dict)  # from a row under the header
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Table:
 
     Its index counts the data rows of the file from 0, and so skips those that were left out.
     `synthetic` marks rows, and `filled` cells, that were made and not measured.
-    `time_unit` is a key of `core.times.HOURS`, if the table states one.
+    `time_unit` is a key of `vocabulary.HOURS`, if the table states one.
     `checksums` maps input files to their digests, and `notes` tell the user what reading did.
     """
 
@@ -82,7 +84,7 @@ class Table:
     filled: pd.DataFrame
     time_unit: str | None = None
     checksums: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     spelling: Spelling | None = None
 
     def take(self, rows: Vector) -> Self:

@@ -39,6 +39,12 @@ _SUBJECT = re.compile(r"(subject|patient|donor|animal|mouse|tank|vessel)\W?_?(id
 _NUISANCE = re.compile(
     r"batch|operator|analyst|instrument|machine|plate|session|sequence|^lot", re.I
 )
+GAP = re.compile(
+    r"|[-\u2013\u2014.?*/]+|n[./]? ?[amt]\.?|nan|null|none|missing|lost|-?inf|#[a-z/0]+[!?]?"
+    r"|n\. ?b\.|k\. ?a\."
+    r"|not (?:measured|determined|available|applicable|tested|collected|provided|analy[sz]ed)",
+    re.IGNORECASE,
+)
 _DURATION = re.compile(
     r"(?P<before>[^\W\d_]*)[ _]*(?P<number>-?\d{1,12}(?:[.,]\d{1,17})?)"
     r"(?:st|nd|rd|th)?[ _]*(?P<after>[^\W\d_]*)\.?"

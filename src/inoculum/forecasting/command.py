@@ -8,7 +8,7 @@ import pandas as pd
 
 from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import listed, texts
 from inoculum.core.options import TableOptions
 from inoculum.data.table import Table
 from inoculum.forecasting.backtest import Backtest, backtest
@@ -18,7 +18,7 @@ from inoculum.forecasting.report import forecast_page
 from inoculum.forecasting.request import ForecastRequest
 from inoculum.forecasting.study import prepare_study, unit_of_forecast
 from inoculum.forecasting.wording import Wording
-from inoculum.io.tables.layout import course_faults
+from inoculum.io.tables.courses import course_faults
 from inoculum.io.tables.loading import load_new_rows, load_table
 from inoculum.page.page import Page
 from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
@@ -62,7 +62,7 @@ def forecast(request: ForecastRequest) -> Forecast:
     current = _load_running(request.running, request, past)
     study = prepare_study(past, current, request.until, request.seed)
     outlook, test = look_ahead(study, request.coverage), backtest(study, request.coverage)
-    notes = (*past.notes, *(f"Running batch: {note}" for note in current.notes))
+    notes = (*texts(past.notes), *(f"Running batch: {note}" for note in current.notes))
     result = Forecast(outlook, test, current, (*notes, *study.notes))
     return outputs.write(result, outlook.curves, checksums={**past.checksums, **current.checksums})
 

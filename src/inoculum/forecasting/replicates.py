@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from inoculum.data.course_roles import JOINT
+from inoculum.data.roles import JOINT
 from inoculum.data.table import Roles
 
 

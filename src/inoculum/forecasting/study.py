@@ -8,9 +8,9 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.notes import listed
-from inoculum.data.course_roles import outer_batch
 from inoculum.data.growth import growing_columns, to_logs
 from inoculum.data.parts import to_shares
+from inoculum.data.roles import outer_batch
 from inoculum.data.table import Roles, Table
 from inoculum.forecasting.condition import Condition, parse_condition
 from inoculum.forecasting.grid import Course

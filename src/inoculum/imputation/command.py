@@ -8,15 +8,16 @@ import pandas as pd
 
 from inoculum.core.commands import command
 from inoculum.core.errors import InputError
+from inoculum.core.notes import texts
 from inoculum.data.table import Table
 from inoculum.imputation.accuracy import Accuracy, judge_imputation
 from inoculum.imputation.methods import DEFAULT, MOST_IMPUTATIONS
 from inoculum.imputation.report import imputation_page, imputation_summary
 from inoculum.imputation.request import ImputeRequest
 from inoculum.imputation.tables import FilledTable, impute_table
-from inoculum.io.tables.filling import filled_file, list_marks, with_typed_digits, with_units_row
 from inoculum.io.tables.loading import load_table
 from inoculum.io.tables.marks import attach_marks, marks_path
+from inoculum.io.tables.writing import filled_file, list_marks, with_typed_digits, with_units_row
 from inoculum.io.text import check_table_name
 from inoculum.page.page import Page
 from inoculum.page.result import Outputs, Result
@@ -45,7 +46,9 @@ class Imputation(Result):
         return imputation_page(self.filled, self.accuracy)
 
     def __str__(self) -> str:
-        return "\n".join([*imputation_summary(self.filled, self.accuracy), *self.table.notes])
+        return "\n".join(
+            [*imputation_summary(self.filled, self.accuracy), *texts(self.table.notes)]
+        )
 
 
 @command(ImputeRequest)

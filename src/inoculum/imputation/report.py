@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from inoculum.core.notes import listed
+from inoculum.core.notes import listed, texts
 from inoculum.imputation.accuracy import Accuracy
 from inoculum.imputation.figures import draw_filled
 from inoculum.imputation.masks import Gap
@@ -36,7 +36,7 @@ def imputation_page(filled: FilledTable, accuracy: Accuracy) -> Page:
     if any(len(weights) > 1 for weights in filled.model.weights.values()):
         sections.append(Section("What was blended", _weights(filled)))
     if filled.table.notes:
-        sections.append(Section("Notes", [list(filled.table.notes)]))
+        sections.append(Section("Notes", [texts(filled.table.notes)]))
     return Page("Filled gaps", imputation_summary(filled, accuracy), sections)
 
 

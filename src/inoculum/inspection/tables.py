@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from inoculum.core.notes import listed
+from inoculum.core.notes import listed, texts
 from inoculum.data.table import Table
 
 
@@ -23,7 +23,7 @@ def describe_table(table: Table) -> dict[str, Any]:
         "gaps": {name: int(count) for name, count in gaps[gaps > 0].items()},
         "synthetic_rows": int(table.synthetic.sum()),
         "filled_cells": int(table.filled.to_numpy().sum()),
-        "notes": list(table.notes),
+        "notes": texts(table.notes),
     }
 
 
@@ -73,4 +73,4 @@ def table_summary(table: Table) -> str:
         )
     if table.synthetic.any():
         lines.append(f"{table.synthetic.sum()} rows are marked as synthetic.")
-    return "\n".join([*lines, *table.notes, "`--role` COLUMN=ROLE changes a role."])
+    return "\n".join([*lines, *texts(table.notes), "`--role` COLUMN=ROLE changes a role."])

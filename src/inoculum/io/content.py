@@ -1,4 +1,4 @@
-"""The bytes and the text of a file, gzipped or not."""
+"""The bytes, the text and the checksum of a file, gzipped or not."""
 
 import gzip
 import math
@@ -87,3 +87,21 @@ def damage_reported(path: Path, format_name: str) -> Iterator[None]:
             f"{path} is damaged or is not {format_name} ({str(error)[:100] or 'unreadable'}).\n"
             "Export or copy it again."
         ) from error
+
+
+def checksum(path: Path) -> str:
+    """The CRC-32 and length of a file, or of the files in a folder such as Agilent's .D.
+
+    A cryptographic hash would take longer than reading and reducing the records.
+    """
+    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    crc = size = 0
+    block = memoryview(bytearray(1 << 18))
+    try:
+        for file in files:
+            with file.open("rb", buffering=0) as stream:
+                while count := stream.readinto(block):
+                    crc, size = zlib.crc32(block[:count], crc), size + count
+    except OSError as error:
+        raise unreadable(path, error) from error
+    return f"crc32:{crc:08x}:{size}"

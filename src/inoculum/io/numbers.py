@@ -57,11 +57,13 @@ def shows_decimal(text: str, mark: str) -> bool:
     return _DECIMAL[mark].search(text) is not None
 
 
-def parse_numbers(cells: pd.DataFrame, path: Path, options: TextOptions) -> pd.DataFrame:
+def parse_numbers(
+    cells: pd.DataFrame, path: Path, options: TextOptions, separator: str = ","
+) -> pd.DataFrame:
     """Floats, with NaN where a cell is no number.
 
     Most cells can be read in one way only. Those like 1,234 follow the rest of their column, or
-    else the rest of the file, so pass all columns at once.
+    else the rest of the file, so pass all columns at once. The file's `separator` is a last hint.
     """
     texts = cells.to_numpy(object, na_value="")
     values = np.empty(texts.shape, order="F")
@@ -80,7 +82,7 @@ def parse_numbers(cells: pd.DataFrame, path: Path, options: TextOptions) -> pd.D
         elif len(votes) == 1:
             (mark,) = votes
         else:
-            mark = _usual_mark(cells.iloc[:, at], by_point, by_comma, path)
+            mark = _usual_mark(cells.iloc[:, at], by_point, by_comma, path, separator)
         values[:, at] = by_comma if mark == "," else by_point
     values[np.isinf(values)] = np.nan
     return pd.DataFrame(values, index=cells.index, columns=cells.columns)
@@ -129,11 +131,12 @@ def _read(cell: str, mark: str) -> float:
     return float(cell.translate(_TO_PLAIN[mark])) if _SPELLINGS[mark].fullmatch(cell) else np.nan
 
 
-def _usual_mark(column: pd.Series, by_point: Vector, by_comma: Vector, path: Path) -> str:
+def _usual_mark(
+    column: pd.Series, by_point: Vector, by_comma: Vector, path: Path, separator: str
+) -> str:
     """A point is decimal, unless the file looks European or 1.234 stands among whole numbers."""
     differs = np.isfinite(by_point) & (by_point != by_comma)
     doubtful = column[differs]
-    separator = column.attrs.get("separator", ",")
     among_whole = (np.isfinite(by_point) & ~differs).any()
     suspect = separator == ";" or (separator == "\t" and among_whole)
     if not suspect and not doubtful.str.contains(",").any():

@@ -7,6 +7,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision, Note
 from inoculum.core.options import DataOptions, TaskName
 from inoculum.core.scoring import is_numeric
 from inoculum.io.tables.columns import as_text
@@ -52,10 +53,13 @@ def read_targets(
     return codes, classes.tolist()
 
 
-def target_notes(y: Vector, target: str, task: TaskName | None) -> list[str]:
+def target_notes(y: Vector, target: str, task: TaskName | None) -> list[Note]:
     """A few whole numbers may be doses, or the codes of strains."""
     if task or not is_numeric(y) or np.any(y % 1) or len(np.unique(y)) > FEW_CLASSES:
         return []
     return [
-        f"The {target} is taken as an amount. If its values name classes, pass `--task classes`."
+        Decision(
+            f"The {target} is taken as an amount.",
+            change="If its values name classes, pass `--task classes`.",
+        )
     ]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from statistics import median_high
@@ -9,6 +10,7 @@ from statistics import median_high
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Note
 from inoculum.core.options import TextOptions
 from inoculum.data.vocabulary import name_key
 from inoculum.io.content import read_text, suffix_of
@@ -32,11 +34,18 @@ __all__ = [
 _SEARCHED_ROWS = 200
 
 
-def read_rows(path: Path, options: TextOptions) -> tuple[list[list[str]], dict[str, str]]:
-    """Every row as it stands, and what is known of the file: its `separator`, or a `note`."""
+@dataclass(frozen=True)
+class Rows:
+    rows: list[list[str]]
+    separator: str = ","
+    notes: tuple[Note, ...] = ()
+
+
+def read_rows(path: Path, options: TextOptions) -> Rows:
+    """Every row as it stands."""
     if suffix_of(path) in WORKBOOKS:
         rows, note = read_worksheet(path, options)
-        return rows, {"note": note} if note else {}
+        return Rows(rows, notes=(note,) if note else ())
     text = read_text(path, options)
     lines = text.split("\n")
     declared = re.fullmatch(r'"?sep=([\t;,|])"?\s*', lines[0])  # Excel's hint
@@ -44,16 +53,20 @@ def read_rows(path: Path, options: TextOptions) -> tuple[list[list[str]], dict[s
     rows = split_rows(lines[bool(declared) :], separator, path)
     if "'" in text:
         rows = [[undo_defusing(cell) for cell in row] for row in rows]
-    return rows, {"separator": separator}
+    return Rows(rows, separator)
 
 
 def read_frame(path: Path, options: TextOptions, expected: Collection[str] = ()) -> pd.DataFrame:
-    """The table's cells as text, without outer spaces, and "" where empty.
+    """The table's cells as text, without outer spaces, and "" where empty."""
+    return under_header(read_rows(path, options).rows, path, expected)
+
+
+def under_header(rows: list[list[str]], path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
+    """The rows below the header, which names their columns.
 
     Titles above the header and empty rows and columns are left out. A row with one of the
-    `expected` names is the header. `attrs` holds what `read_rows` knows of the file.
+    `expected` names is the header.
     """
-    rows, facts = read_rows(path, options)
     rows = [[cell.strip() for cell in row] for row in rows]
     start = _find_header(rows[:_SEARCHED_ROWS], {name_key(name) for name in expected})
     rows = [row for row in rows[start:] if any(row)]
@@ -63,9 +76,7 @@ def read_frame(path: Path, options: TextOptions, expected: Collection[str] = ())
         rows[0].insert(0, "")  # R names no column of row names
     cells = rectangle(rows, path)
     cells = cells[:, (cells != "").any(axis=0)]
-    frame = pd.DataFrame(cells[1:], columns=distinct_names(cells[0].tolist()), dtype=str)
-    frame.attrs = facts
-    return frame
+    return pd.DataFrame(cells[1:], columns=distinct_names(cells[0].tolist()), dtype=str)
 
 
 def find_column(frame: pd.DataFrame, name: str) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision
 from inoculum.core.options import TextOptions
 from inoculum.io.content import damage_reported, opened
 from inoculum.io.limits import MAX_BYTES, MAX_CELLS, check_size
@@ -17,7 +18,7 @@ _COVER_CELLS = 30  # a worksheet with fewer is a cover page, if another has more
 _EXCEL_SHAPE = (1_048_575, 16_384)
 
 
-def read_worksheet(path: Path, options: TextOptions) -> tuple[list[list[str]], str | None]:
+def read_worksheet(path: Path, options: TextOptions) -> tuple[list[list[str]], Decision | None]:
     """The rows of the chosen worksheet, and a note for the user if there was a choice."""
     from python_calamine import CalamineWorkbook
 
@@ -39,7 +40,9 @@ def read_worksheet(path: Path, options: TextOptions) -> tuple[list[list[str]], s
     sizes = {name: sum(len(row) - row.count("") for row in rows) for name, rows in sheets.items()}
     chosen = next(name for name in names if sizes[name] >= min(_COVER_CELLS, max(sizes.values())))
     others = ", ".join(name for name in names if name != chosen and sizes[name])
-    note = f"Read worksheet '{chosen}' of {path.name}; `--sheet` picks another ({others})."
+    note = Decision(
+        f"Read worksheet '{chosen}' of {path.name}.", change=f"`--sheet` picks another ({others})."
+    )
     return [[_as_text(cell) for cell in row] for row in sheets[chosen]], note if others else None
 
 

@@ -12,7 +12,7 @@ from inoculum.core.notes import flag
 from inoculum.core.options import DataOptions, RecordOptions, TableOptions
 from inoculum.data.records import RecordSet
 from inoculum.data.table import Table
-from inoculum.io.checksums import checksum
+from inoculum.io.content import checksum
 from inoculum.io.records.netcdf import is_prepared, read_records
 from inoculum.io.records.recognition import holds_records
 from inoculum.io.records.sheet import find_sheet

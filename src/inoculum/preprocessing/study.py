@@ -12,7 +12,7 @@ from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.options import RecordOptions
 from inoculum.core.parallel import parallel_map
 from inoculum.data.records import RecordSet
-from inoculum.io.checksums import checksum
+from inoculum.io.content import checksum
 from inoculum.io.limits import MAX_VALUES
 from inoculum.io.records.source import Source
 from inoculum.io.records.study import Listing

@@ -118,7 +118,7 @@ def _read_rows(model: Model, data: Any, options: DataOptions) -> Read:
         names["group"] = typed[column].to_numpy()
     if table.synthetic.any():
         names["synthetic"] = table.synthetic
-    notes = list(table.notes)
+    notes = texts(table.notes)
     if absent or (roles.time and frame[roles.time].isna().all()):
         lacking = listed(absent or [roles.time])
         notes.append(f"Without {lacking}, the predictions may be less sure than is stated.")

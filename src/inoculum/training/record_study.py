@@ -34,7 +34,7 @@ def study_of_records(
     names = rows[["file", "group"]]
     dates = pd.to_datetime(rows.get("date", pd.Series("", rows.index))[used], format="ISO8601")
     notes = [*texts(records.notes), *synthetic_notes(rows["synthetic"].sum(), "records")]
-    notes += target_notes(y, target, task)
+    notes += texts(target_notes(y, target, task))
     if 0 < (loose := (names["group"][used] == "").sum()) < used.sum():
         notes.append(f"{loose} records have no group, and so each counts as independent.")
     return Study(

@@ -12,9 +12,9 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
-from inoculum.core.notes import listed
+from inoculum.core.notes import listed, texts
 from inoculum.core.options import DataOptions, TaskName
-from inoculum.data.course_roles import outer_batch
+from inoculum.data.roles import outer_batch
 from inoculum.data.table import Roles, Table
 from inoculum.io.targets import read_targets, target_notes
 from inoculum.io.text import find_column, parse_dates
@@ -47,9 +47,9 @@ def study_of_table(
     # Rows of different batches often agree by design, as at the start; a row typed twice does not.
     copies = np.arange(len(y)) if roles.batch or len(roles.numbers) < 3 else fingerprints(X[used])
     notes = [
-        *table.notes,
+        *texts(table.notes),
         *synthetic_notes(table.synthetic.sum(), "rows"),
-        *target_notes(y, target, task),
+        *texts(target_notes(y, target, task)),
         *_input_notes(table, calendar, real),
     ]
     not_in_sheet = [name for name in (target, roles.batch, group, date_column) if name is not None]

@@ -17,7 +17,7 @@ from inoculum.data.records import Axis, RecordSet
 from inoculum.fidelity.records.comparison import RecordComparison, compare_records
 from inoculum.fidelity.records.report import comparison_page, fidelity_table, verdict
 from inoculum.fidelity.request import CompareRequest
-from inoculum.io.checksums import checksum
+from inoculum.io.content import checksum
 from inoculum.io.records.netcdf import is_prepared
 from inoculum.io.records.study import list_samples
 from inoculum.io.text import find_column, parse_numbers

@@ -74,13 +74,14 @@ def block_of_rows(
         body.pop()  # a total or a footnote
     cells = pd.DataFrame(rectangle(body, path), dtype=object)
     cells.columns += margin + 1
-    cells.attrs["separator"] = separator
     head = [row[margin:] if _margin(row) >= margin else row for row in rows[:start]]
     used = (cells != "").any().to_numpy()
     titles = zip(head[-1] if head else [], used, strict=False)
     empty = tuple(title for title, is_used in titles if title and not is_used)
     head = [[cell for at, cell in enumerate(row) if at >= len(used) or used[at]] for row in head]
-    return Block(head, parse_numbers(cells.loc[:, used], path, options).to_numpy(), empty)
+    return Block(
+        head, parse_numbers(cells.loc[:, used], path, options, separator).to_numpy(), empty
+    )
 
 
 def _margin(row: list[str]) -> int:

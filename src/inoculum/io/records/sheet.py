@@ -9,9 +9,10 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import texts
 from inoculum.core.options import RecordOptions
 from inoculum.io.records.folders import is_sheet
-from inoculum.io.text import find_column, read_frame
+from inoculum.io.text import find_column, read_frame, read_rows, under_header
 
 # The first of each list that the sheet has.
 _COLUMNS = {
@@ -47,9 +48,8 @@ def lists_files_beside_it(path: Path, options: RecordOptions) -> bool:
 
 def read_sample_sheet(path: Path, options: RecordOptions) -> tuple[pd.DataFrame, list[str]]:
     """The sheet as text, with its known columns under their usual names; and notes."""
-    sheet = read_frame(path, options, _COLUMNS["file"][:2])
-    notes = [sheet.attrs["note"]] if "note" in sheet.attrs else []
-    sheet.attrs = {}
+    read = read_rows(path, options)
+    sheet, notes = under_header(read.rows, path, _COLUMNS["file"][:2]), texts(read.notes)
     for name, spellings in _COLUMNS.items():
         column = next(filter(None, (find_column(sheet, each) for each in spellings)), None)
         if column and find_column(sheet, name):

@@ -1,30 +1,27 @@
 """From a file, a folder or a DataFrame to a table with roles."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.core.options import TableOptions
-from inoculum.data.course_roles import JOINT
-from inoculum.data.roles import TARGET, assign_roles
+from inoculum.data.roles import JOINT, TARGET, assign_roles
 from inoculum.data.table import Roles, Spelling, Table
 from inoculum.data.vocabulary import time_candidates
-from inoculum.io.checksums import checksum
-from inoculum.io.selection import named_column, rows_where
-from inoculum.io.tables.alignment import align_sheet
+from inoculum.io.content import checksum
+from inoculum.io.selection import columns_named, given_roles, named_column, rows_where, used_columns
 from inoculum.io.tables.columns import as_text, lookalike_notes, plain_numbers, type_columns
-from inoculum.io.tables.depth import screen_depth
-from inoculum.io.tables.layout import Layout, course_faults, find_layout, with_layout
+from inoculum.io.tables.courses import CourseColumns, course_faults, find_courses, with_courses
 from inoculum.io.tables.marks import filled_cells, synthetic_rows
-from inoculum.io.tables.merging import commonest_parts, with_other
+from inoculum.io.tables.parts import OTHER, commonest_parts, screen_depth, with_other
 from inoculum.io.tables.reading import read_sheet
-from inoculum.io.tables.selection import columns_named, given_roles, used_columns
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.times import read_times
-from inoculum.io.text import find_column
+from inoculum.io.text import find_column, name_key
 
 
 def load_table(
@@ -36,7 +33,7 @@ def load_table(
     on such faults, and loses the rows that have no batch.
     """
     sheet = _read(data, options)
-    sheet = replace(sheet, roles={**sheet.roles, **given_roles(sheet, options)})
+    sheet = replace(sheet, roles={**sheet.roles, **given_roles(sheet.cells, sheet.path, options)})
     if options.columns:
         options = _with_keys(sheet, options, courses=courses)
     if options.top is not None:
@@ -65,20 +62,20 @@ def load_new_rows(
         sheet = replace(sheet, roles=dict.fromkeys(own.parts, "part"))
     numbers = plain_numbers(sheet, options)
     rows = rows_where(sheet.cells, options.where, sheet.path)
-    used = rows, used_columns(sheet, options, _keys(sheet, roles))
-    sheet = align_sheet(replace(sheet, cells=sheet.cells.loc[used]), numbers.loc[used], roles)
+    used = rows, used_columns(sheet.cells, sheet.path, options, _keys(sheet, roles))
+    sheet = _aligned(replace(sheet, cells=sheet.cells.loc[used]), numbers.loc[used], roles)
     numbers = plain_numbers(sheet, options)
     target = find_column(sheet.cells, options.target or "label")
     frame, notes = type_columns(sheet, numbers, options, target)
     times = read_times(sheet, numbers[roles.time], options, required=True) if roles.time else None
     batch = [name for name, role in sheet.roles.items() if role == "batch"]
-    frame, layout = with_layout(frame, sheet, Layout(times, batch))
-    if layout.times:
-        times = layout.times.converted(time_unit)
-        frame[roles.time], layout = times.values, replace(layout, times=times)
+    frame, keys = with_courses(frame, sheet, CourseColumns(times, batch))
+    if keys.times:
+        times = keys.times.converted(time_unit)
+        frame[roles.time], keys = times.values, replace(keys, times=times)
     frame = frame.drop(columns="synthetic", errors="ignore")
     frame, shallow = screen_depth(frame, roles, options.min_depth, sheet)
-    return _table(frame, roles, layout, sheet, numbers, [*notes, *shallow])
+    return _table(frame, roles, keys, sheet, numbers, [*notes, *shallow])
 
 
 def _read(data: str | Path | pd.DataFrame, options: TableOptions) -> Sheet:
@@ -97,7 +94,7 @@ def _with_keys(sheet: Sheet, options: TableOptions, *, courses: bool) -> TableOp
     roles = _infer(sheet, replace(options, columns=(), min_depth=None), courses=False).roles
     batch = [roles.batch] if roles.batch in sheet.cells else (roles.batch or "").split(JOINT)
     keys = [*batch, roles.time if courses else _target(sheet, options)]
-    chosen = columns_named(sheet, options.columns, "`--columns`")
+    chosen = columns_named(sheet.cells, sheet.path, options.columns, "`--columns`")
     return replace(options, columns=[*chosen, *filter(None, keys)])
 
 
@@ -112,21 +109,22 @@ def _infer(whole: Sheet, options: TableOptions, *, courses: bool) -> Table:
     all_numbers = plain_numbers(whole, options)
     sheet, numbers = _selected(whole, all_numbers, options, target)
     frame, notes = type_columns(sheet, numbers, options, target)
-    frame, layout = with_layout(frame, sheet, find_layout(sheet, numbers, frame, options, target))
-    time, batch = layout.time, JOINT.join(layout.batch) or None
+    frame, keys = with_courses(frame, sheet, find_courses(sheet, numbers, frame, options, target))
+    time, batch = keys.time, JOINT.join(keys.batch) or None
     faults = course_faults(frame, time, batch, sheet.path)
     if courses and faults:
         raise faults[0]
-    notes += [fault.fact for fault in faults]
+    notes += [Finding("no-courses", fault.fact) for fault in faults]
     if batch and frame[batch].hasnans:
         frame = frame.dropna(subset=batch)
-        notes.append(f"Rows with no {batch} are left out.")
+        notes.append(Decision(f"Rows with no {batch} are left out."))
         if frame.empty:
             raise faults[0]
 
     empty = frame.columns[frame.isna().all()]
     if len(empty):
-        notes.append(f"Empty throughout, and so not used: column {listed(map(repr, empty))}.")
+        message = f"Empty throughout, and so not used: column {listed(map(repr, empty))}."
+        notes.append(Finding("empty-column", message))
     given = {name: role for name, role in sheet.roles.items() if name not in empty}
     if target and target not in empty:
         given.setdefault(target, TARGET)
@@ -134,7 +132,7 @@ def _infer(whole: Sheet, options: TableOptions, *, courses: bool) -> Table:
     notes += lookalike_notes(frame, filter(None, [batch, *roles.categories]))
     frame = _names_as_text(frame, sheet, roles)
     frame, shallow = screen_depth(frame, roles, options.min_depth, sheet)
-    return _table(frame, roles, layout, whole, all_numbers, [*notes, *layout.notes, *shallow])
+    return _table(frame, roles, keys, whole, all_numbers, [*notes, *keys.notes, *shallow])
 
 
 def _selected(
@@ -143,7 +141,9 @@ def _selected(
     keys = [name for name, role in sheet.roles.items() if role in ("time", "batch")]
     keys += [target] if target and options.target else []
     marks = find_column(sheet.cells, "synthetic")
-    columns = [name for name in used_columns(sheet, options, keys) if name != marks]
+    columns = [
+        name for name in used_columns(sheet.cells, sheet.path, options, keys) if name != marks
+    ]
     used = rows_where(sheet.cells, options.where, sheet.path), columns
     roles = {name: sheet.roles[name] for name in columns if name in sheet.roles}
     return replace(sheet, cells=sheet.cells.loc[used], roles=roles), numbers.loc[used]
@@ -159,12 +159,12 @@ def _names_as_text(frame: pd.DataFrame, sheet: Sheet, roles: Roles) -> pd.DataFr
 def _table(
     frame: pd.DataFrame,
     roles: Roles,
-    layout: Layout,
+    keys: CourseColumns,
     sheet: Sheet,
     numbers: pd.DataFrame,
-    notes: list[str],
+    notes: list[Note],
 ) -> Table:
-    times, spelling = layout.times, Spelling(sheet.cells, numbers, sheet.marks)
+    times, spelling = keys.times, Spelling(sheet.cells, numbers, sheet.marks, units=sheet.units)
     if times:
         spelling = replace(spelling, time_pattern=times.pattern, starts=times.starts)
     return Table(
@@ -177,3 +177,78 @@ def _table(
         (*sheet.notes, *notes),
         spelling,
     )
+
+
+def _aligned(sheet: Sheet, numbers: pd.DataFrame, roles: Roles) -> Sheet:
+    """The sheet with just the columns of `roles`, named as there, and its synthetic marks."""
+    wanted = _role_of_each(roles)
+    cells, unknown, heading = _renamed(sheet.cells, wanted, roles.time)
+    notes: list[Note] = []
+    if roles.parts and "part" in sheet.roles.values():
+        new = [name for name in unknown if sheet.roles.get(name) == "part"]
+        cells, notes = _with_earlier_taxa(cells, numbers, new, roles.parts, sheet.path)
+
+    absent = [name for name in roles.measures if name not in cells]
+    if len(absent) == len(roles.measures):
+        raise InputError(
+            f"{sheet.path} has none of the expected columns: {listed(roles.measures)}.\n"
+            "Give its columns the same names."
+        )
+    if absent:
+        message = f"{sheet.path.name} has no column {listed(absent)}; treated as not measured."
+        notes.append(Finding("missing-column", message))
+    naming = (roles.batch or "").split(JOINT)
+    if roles.batch and roles.batch not in cells and all(name in cells for name in naming):
+        others = {name: role for name, role in wanted.items() if name not in (roles.batch, *naming)}
+        wanted = dict.fromkeys(naming, "batch") | others
+    cells = _with_columns(cells, [name for name in wanted if name not in cells], "")
+    # A time column under another name may state another unit.
+    units = {roles.time or "": f"{heading} {sheet.units.get(heading, '')}"}
+    return replace(sheet, cells=cells, roles=wanted, units=units, notes=(*sheet.notes, *notes))
+
+
+def _renamed(
+    cells: pd.DataFrame, wanted: Collection[str], time: str | None
+) -> tuple[pd.DataFrame, list[str], str]:
+    """The `wanted` columns under those names, the names that match none, and that of the time."""
+    by_key = {name_key(name): name for name in (*wanted, "synthetic")}
+    renamed = {name: name if name in wanted else by_key.get(name_key(name)) for name in cells}
+    renamed = {name: known for name, known in renamed.items() if known}
+    unknown = [name for name in cells if name not in renamed]
+    if time and time not in renamed.values():
+        renamed |= dict.fromkeys(time_candidates(unknown)[:1], time)
+    cells = cells[list(renamed)].rename(columns=renamed)
+    cells = cells.loc[:, ~cells.columns.duplicated()]
+    return cells, unknown, next((name for name, known in renamed.items() if known == time), "")
+
+
+def _with_earlier_taxa(
+    cells: pd.DataFrame, numbers: pd.DataFrame, new: list[str], taxa: Sequence[str], path: Path
+) -> tuple[pd.DataFrame, list[Note]]:
+    """A list of taxa leaves out those that were not seen, and may name `new` ones."""
+    if not any(name in cells for name in taxa if name != OTHER):
+        raise InputError(
+            f"{path} has none of the expected taxa: {listed(taxa)}.\n"
+            "Read it with the same `--rank` and `--taxonomy` as the earlier table."
+        )
+    cells = _with_columns(cells, [name for name in taxa if name not in cells], 0.0)
+    if new and OTHER not in taxa:
+        return cells, [Decision(f"Taxa that the earlier table lacks are not used: {listed(new)}.")]
+    if new:
+        cells[OTHER] = numbers[[name for name in (*new, OTHER) if name in numbers]].sum(axis=1)
+    return cells, []
+
+
+def _role_of_each(roles: Roles) -> dict[str, str]:
+    named = {
+        "batch": [roles.batch],
+        "time": [roles.time],
+        "identifier": roles.identifiers,
+        "category": roles.categories,
+        "number": roles.numbers,
+    }
+    return {name: role for role, names in named.items() for name in names if name}
+
+
+def _with_columns(cells: pd.DataFrame, names: list[str], value: float | str) -> pd.DataFrame:
+    return pd.concat([cells, pd.DataFrame(value, cells.index, names)], axis=1)

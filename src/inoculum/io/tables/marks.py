@@ -9,6 +9,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision, Finding, Note
 from inoculum.core.options import TextOptions
 from inoculum.io.content import is_gzipped
 from inoculum.io.selection import is_marked
@@ -55,7 +56,7 @@ def with_marks_file(sheet: Sheet, options: TextOptions) -> Sheet:
     path = marks_path(sheet.path)
     if not path.is_file():
         return sheet
-    header, *rows = [row for row in read_rows(path, TextOptions())[0] if any(row)] or [[]]
+    header, *rows = [row for row in read_rows(path, TextOptions()).rows if any(row)] or [[]]
     if not {"row", "column", "value"} <= set(header) or len(set(header)) < len(header):
         raise InputError(
             f"{path} should list filled cells under row, column and value.\n"
@@ -95,9 +96,10 @@ def _with_marks(sheet: Sheet, listing: pd.DataFrame, origin: str, options: TextO
     same |= is_intact & lines["text"].str.match(r"\d{4}-\d\d-\d\d").to_numpy(bool)
     marks = lines.loc[same & (rows >= 0) & (columns >= 0), ["row", "column", "low", "high"]]
     marks = marks.astype({"row": int}).drop_duplicates(["row", "column"])
-    notes = [f"{len(marks)} cells were filled in, as {origin} says."]
+    notes: list[Note] = [Decision(f"{len(marks)} cells were filled in, as {origin} says.")]
     if (gone := len(listing) - len(marks)) > 0:
-        notes.append(f"{gone} more that it lists are gone, or have changed and count as measured.")
+        message = f"{gone} more that it lists are gone, or have changed and count as measured."
+        notes.append(Finding("marks-lost", message))
     return replace(sheet, marks=marks, notes=(*sheet.notes, *notes))
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision
 from inoculum.core.options import DataOptions
-from inoculum.data.course_roles import naming_columns
+from inoculum.data.roles import naming_columns
 from inoculum.data.table import Table
 from inoculum.io.text import find_column
 
@@ -32,7 +33,7 @@ def real_rows(table: Table) -> Table:
             "See how it was read with `inoculum inspect`, and correct that with `--role`."
         )
     left = {"that are synthetic": table.synthetic.sum(), f"with no {roles.time}": untimed.sum()}
-    notes = [f"Rows {kind} are left out: {count:,}." for kind, count in left.items() if count]
+    notes = [Decision(f"Rows {kind} are left out: {n:,}.") for kind, n in left.items() if n]
     return replace(table.take(real), notes=(*table.notes, *notes))
 
 

@@ -9,10 +9,9 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
-from inoculum.data.vocabulary import HOURS, likeness_to_time, parse_duration, unit_in
+from inoculum.data.vocabulary import GAP, HOURS, likeness_to_time, parse_duration, unit_in
 from inoculum.io.tables.columns import as_text
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.tables.words import GAP
 from inoculum.io.text import parse_dates
 
 CLOCK_PATTERN = "h:mm"
@@ -63,9 +62,7 @@ def read_times(
     """Read the column that `numbers` came from. Other text is an error if times are `required`."""
     cells = as_text(sheet.cells[numbers.name])
     words = [word for word in cells[numbers.isna()].unique() if not GAP.fullmatch(word)]
-    named_unit = unit_in(
-        f"{numbers.name} {sheet.cells.attrs.get('units', {}).get(numbers.name, '')}"
-    )
+    named_unit = unit_in(f"{numbers.name} {sheet.units.get(numbers.name, '')}")
     if not words and likeness_to_time(str(numbers.name)) == 1 and numbers.between(*_SERIALS).any():
         serials = numbers.where(numbers.between(*_SERIALS))
         return _from_moments(pd.to_datetime(serials, unit="D", origin="1899-12-30").dt.round("s"))

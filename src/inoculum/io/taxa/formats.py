@@ -9,7 +9,7 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note
 from inoculum.core.options import TableOptions
-from inoculum.data.part_roles import total_of
+from inoculum.data.roles import total_of
 from inoculum.io.content import suffix_of
 from inoculum.io.limits import MAX_CELLS, check_size
 from inoculum.io.taxa.biom import read_artifact, read_biom, unpacked

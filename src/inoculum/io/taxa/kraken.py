@@ -27,7 +27,7 @@ def read_kraken(cells: pd.DataFrame, path: Path, options: TextOptions) -> Profil
     """Takes the reads of each taxon itself, since those of its clade include all lower lines."""
     if not _is_line(cells.iloc[0].tolist()) or not is_number(cells.columns[0]):
         return None
-    rows = ([cell.strip() for cell in row if cell] for row in read_rows(path, options)[0])
+    rows = ([cell.strip() for cell in row if cell] for row in read_rows(path, options).rows)
     lines = list(dropwhile(lambda row: not any(map(is_number, row[:1])), filter(None, rows)))
     for line in lines:
         if not _is_line(line):

@@ -12,7 +12,7 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Note
 from inoculum.core.options import TextOptions
-from inoculum.io.tables.words import GAP
+from inoculum.data.vocabulary import GAP
 from inoculum.io.text import parse_numbers
 
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species")
@@ -48,7 +48,7 @@ class Profile:
 
 def read_amounts(cells: pd.DataFrame, path: Path, options: TextOptions) -> pd.DataFrame:
     """Numbers that are not negative, with NaN for gaps. The index names the rows in messages."""
-    amounts = parse_numbers(cells, path, options)
+    amounts = parse_numbers(cells, path, options, "\t")  # so 1.234 among whole reads is in doubt
     texts = cells.to_numpy(object)
     for row, column in np.argwhere(~(amounts.to_numpy() >= 0) & (texts != "")):
         if not GAP.fullmatch(texts[row, column]):

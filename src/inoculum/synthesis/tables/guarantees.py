@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.data.course_roles import naming_columns
 from inoculum.data.parts import from_shares
+from inoculum.data.roles import naming_columns
 from inoculum.data.table import Roles, put
 
 MOST_DECIMALS = 9

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from inoculum.core.notes import listed
+from inoculum.core.notes import listed, texts
 from inoculum.data.table import Table
 from inoculum.fidelity.tables.compare import TableComparison, compare_frames
 from inoculum.imputation import methods as imputers
@@ -65,7 +65,7 @@ def synthesize_table(table: Table, amount: Amount, options: SynthesizeRequest) -
     made = fill_orders(orders, synthesiser, coded, real, roles, rng)
 
     notes = (
-        *table.notes,
+        *texts(table.notes),
         *_gap_notes(real.drop(columns=list(roles.identifiers))),
         *synthesiser.notes,
     )

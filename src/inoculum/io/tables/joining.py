@@ -1,19 +1,19 @@
-"""Joining a table of metadata on whichever of its columns matches."""
+"""Making one table of several: metadata beside it, or tables of one kind below it."""
 
 from dataclasses import replace
-from pathlib import PureWindowsPath
+from itertools import accumulate
+from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.core.options import TableOptions
-from inoculum.data.vocabulary import names_an_identifier
+from inoculum.data.vocabulary import GAP, names_an_identifier
 from inoculum.io.numbers import is_number
 from inoculum.io.selection import named_column
 from inoculum.io.tables.columns import as_text
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.tables.words import GAP
 from inoculum.io.taxa.profile import sample_name
 from inoculum.io.text import find_column, name_key
 
@@ -39,7 +39,6 @@ def join_metadata(sheet: Sheet, metadata: Sheet, options: TableOptions) -> Sheet
         sheet.cells.iloc[:, after:],
     ]
     cells = pd.concat(pieces, axis=1)
-    cells.attrs = metadata.cells.attrs
 
     notes = _join_notes(sheet.cells[own][~keys.isin(their_keys.dropna())], metadata, theirs, ~used)
     roles = {
@@ -49,6 +48,7 @@ def join_metadata(sheet: Sheet, metadata: Sheet, options: TableOptions) -> Sheet
         sheet,
         cells=cells.loc[:, ~cells.columns.duplicated()],
         roles={**roles, **sheet.roles},
+        units={**metadata.units, **sheet.units},
         files=sheet.files + metadata.files,
         notes=(*sheet.notes, *metadata.notes, *notes),
     )
@@ -96,13 +96,54 @@ def _keys(cells: pd.Series) -> pd.Series:
     return cells.map({cell: key(cell) for cell in cells.unique()}).astype(object)
 
 
-def _join_notes(lacking: pd.Series, metadata: Sheet, column: str, unused: pd.Series) -> list[str]:
+def _join_notes(lacking: pd.Series, metadata: Sheet, column: str, unused: pd.Series) -> list[Note]:
     """`lacking` names the samples with no metadata, and `unused` marks metadata with no sample."""
-    notes = [f"Joined {metadata.path.name} on its column '{column}'."]
+    notes: list[Note] = [Decision(f"Joined {metadata.path.name} on its column '{column}'.")]
     if len(lacking):
-        notes.append(f"No metadata matches: {listed(lacking.unique(), 30)}.")
+        notes.append(
+            Finding("no-metadata", f"No metadata matches: {listed(lacking.unique(), 30)}.")
+        )
     if unused.any():
         names = metadata.cells[column][unused].items()
         rows = (f"row {row + 1}" if GAP.fullmatch(name) else name for row, name in names)
-        notes.append(f"Rows of {metadata.path.name} that match nothing: {listed(rows, 30)}.")
+        message = f"Rows of {metadata.path.name} that match nothing: {listed(rows, 30)}."
+        notes.append(Finding("unused-metadata", message))
     return notes
+
+
+def stack_sheets(sheets: list[Sheet], folder: Path) -> Sheet:
+    """Tables of one kind, one below the other. Each file is a batch unless it names its own."""
+    names = {name_key(name): name for sheet in reversed(sheets) for name in sheet.cells}
+    shared = set.intersection(*({name_key(name) for name in sheet.cells} for sheet in sheets))
+    if len(shared) < len(names) / 2:
+        raise InputError(
+            f"The tables in {folder} have different columns.\n"
+            "Give one file, or a folder with a table of the same kind for each batch."
+        )
+    blocks = [sheet.cells.rename(columns=lambda name: names[name_key(name)]) for sheet in sheets]
+    for block, sheet in zip(blocks, sheets, strict=True):
+        if block.columns.has_duplicates:
+            raise InputError(f"{sheet.path} has two columns of one name.\nRename one of them.")
+        if find_column(block, "batch") is None:
+            name = sheet.path.relative_to(folder).with_suffix("").as_posix()
+            block.insert(0, names.get("batch", "batch"), name)
+    cells = pd.concat(blocks, ignore_index=True).fillna("")
+    notes = tuple(note for sheet in sheets for note in sheet.notes)
+    starts = accumulate(map(len, blocks), initial=0)
+    marks = [
+        sheet.marks.assign(row=sheet.marks["row"] + start)
+        for sheet, start in zip(sheets, starts, strict=False)
+        if sheet.marks is not None
+    ]
+    files = tuple(file for sheet in sheets for file in sheet.files)
+    units = sheets[0].units if all(one.units == sheets[0].units for one in sheets) else {}
+    return Sheet(
+        cells,
+        folder,
+        {},
+        files,
+        notes,
+        pd.concat(marks) if marks else None,
+        units,
+        sheets[0].separator,
+    )

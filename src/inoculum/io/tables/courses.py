@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import Decision, Note, listed
 from inoculum.core.options import TextOptions
-from inoculum.data.course_roles import (
+from inoculum.data.roles import (
     JOINT,
     follows_time,
     guess_batch,
@@ -24,23 +24,23 @@ _LEADING = 10  # columns, among which merged cells are looked for
 
 
 @dataclass(frozen=True)
-class Layout:
+class CourseColumns:
     times: Times | None
     batch: Sequence[str]
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
 
     @property
     def time(self) -> str | None:
         return None if self.times is None else str(self.times.values.name)
 
 
-def find_layout(
+def find_courses(
     sheet: Sheet,
     numbers: pd.DataFrame,
     frame: pd.DataFrame,
     options: TextOptions,
     target: str | None,
-) -> Layout:
+) -> CourseColumns:
     """What `sheet.roles` leave open is inferred, from the columns that have no role yet."""
     batch = [name for name, role in sheet.roles.items() if role == "batch"]
     given = [name for name, role in sheet.roles.items() if role == "time"]
@@ -60,28 +60,30 @@ def find_layout(
         else:
             found = _batch_columns(frame, [other for other in free if other != name], times, target)
         if found is not None or given:
-            return Layout(times, found if found is not None else batch or _named_batch(free))
+            return CourseColumns(times, found if found is not None else batch or _named_batch(free))
         refused += [name] if likeness_to_time(name) > 2 else []
     note = f"Not taken as the time, since its values repeat within batches: {listed(refused)}."
-    return Layout(None, batch or _named_batch(free), [note] if refused else [])
+    return CourseColumns(None, batch or _named_batch(free), [Decision(note)] if refused else [])
 
 
-def with_layout(frame: pd.DataFrame, sheet: Sheet, layout: Layout) -> tuple[pd.DataFrame, Layout]:
+def with_courses(
+    frame: pd.DataFrame, sheet: Sheet, courses: CourseColumns
+) -> tuple[pd.DataFrame, CourseColumns]:
     """The frame with its batch as text and its time as numbers, counted within each batch."""
     frame, batches = frame.copy(), pd.Series("", frame.index)
-    for name in layout.batch:
+    for name in courses.batch:
         frame[name] = as_text(sheet.cells[name]).mask(frame[name].isna())
-        if layout.times:
-            frame[name] = _continued(frame[name], layout.times.values)
-    if layout.batch:
-        first, *others = (frame[name] for name in layout.batch)
+        if courses.times:
+            frame[name] = _continued(frame[name], courses.times.values)
+    if courses.batch:
+        first, *others = (frame[name] for name in courses.batch)
         batches = first.str.cat(others, sep=JOINT) if others else first
-        frame = frame.assign(**{JOINT.join(layout.batch): batches})
-    if layout.times is None:
-        return frame, layout
-    times = layout.times.within(batches.fillna(""))
-    frame[layout.time] = times.values
-    return frame, Layout(times, layout.batch, layout.notes)
+        frame = frame.assign(**{JOINT.join(courses.batch): batches})
+    if courses.times is None:
+        return frame, courses
+    times = courses.times.within(batches.fillna(""))
+    frame[courses.time] = times.values
+    return frame, CourseColumns(times, courses.batch, courses.notes)
 
 
 def course_faults(

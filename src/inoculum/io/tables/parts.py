@@ -1,45 +1,53 @@
-"""Making one table of several files, and one column of many rare taxa."""
+"""Screening taxa and other parts of a whole: shallow samples, and rare parts."""
 
 from dataclasses import replace
-from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.data.table import Table
+from inoculum.core.notes import Decision, Finding, Note, listed
+from inoculum.data.table import Roles, Table, put
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.text import find_column, name_key
 
 OTHER = "Other"
+# Below either, one read is a large share or the library has failed.
+_FEW_READS, _FEW_OF_MEDIAN = 100, 0.02
 
 
-def stack_sheets(sheets: list[Sheet], folder: Path) -> Sheet:
-    """Tables of one kind, one below the other. Each file is a batch unless it names its own."""
-    names = {name_key(name): name for sheet in reversed(sheets) for name in sheet.cells}
-    shared = set.intersection(*({name_key(name) for name in sheet.cells} for sheet in sheets))
-    if len(shared) < len(names) / 2:
+def screen_depth(
+    frame: pd.DataFrame, roles: Roles, min_depth: int | None, sheet: Sheet
+) -> tuple[pd.DataFrame, list[Note]]:
+    """Flag shallow samples, and blank the counts of those under `min_depth`."""
+    if not roles.has_reads:
+        if min_depth:
+            raise InputError(
+                f"`--min-depth` needs read counts, and none were recognised in {sheet.path}.\n"
+                "Name them with `--role` FIRST:LAST=part, or leave it out."
+            )
+        return frame, []
+    parts = list(roles.parts)
+    depth = frame[parts].sum(axis=1, skipna=False)
+    limit = min_depth or max(_FEW_READS, round(_FEW_OF_MEDIAN * np.nan_to_num(depth.median())))
+    shallow = depth < limit
+    if min_depth and not (depth >= limit).any():
         raise InputError(
-            f"The tables in {folder} have different columns.\n"
-            "Give one file, or a folder with a table of the same kind for each batch."
+            f"No sample of {sheet.path} has {min_depth} reads; the deepest has {depth.max():.0f}.\n"
+            "Lower `--min-depth`."
         )
-    blocks = [sheet.cells.rename(columns=lambda name: names[name_key(name)]) for sheet in sheets]
-    for block, sheet in zip(blocks, sheets, strict=True):
-        if block.columns.has_duplicates:
-            raise InputError(f"{sheet.path} has two columns of one name.\nRename one of them.")
-        if find_column(block, "batch") is None:
-            name = sheet.path.relative_to(folder).with_suffix("").as_posix()
-            block.insert(0, names.get("batch", "batch"), name)
-    cells = pd.concat(blocks, ignore_index=True).fillna("")
-    notes = tuple(note for sheet in sheets for note in sheet.notes)
-    starts = accumulate(map(len, blocks), initial=0)
-    marks = [
-        sheet.marks.assign(row=sheet.marks["row"] + start)
-        for sheet, start in zip(sheets, starts, strict=False)
-        if sheet.marks is not None
-    ]
-    files = tuple(file for sheet in sheets for file in sheet.files)
-    return Sheet(cells, folder, {}, files, notes, pd.concat(marks) if marks else None)
+    if not shallow.any() or min_depth == 0:
+        return frame, []
+    names = frame["sample"] if "sample" in frame else "row " + (frame.index + 1).astype(str)
+    found = f"{shallow.sum()} samples have fewer than {limit} reads ({listed(names[shallow], 5)})"
+    if not min_depth:
+        return frame, [
+            Finding(
+                "few-reads", f"{found}.", remedy="`--min-depth` treats such samples as missing."
+            )
+        ]
+    blanked = put(frame, frame[parts].mask(shallow, axis=0))
+    return blanked, [Decision(f"{found}; their counts are treated as missing.")]
 
 
 def commonest_parts(table: Table, top: int, path: Path) -> list[str]:
@@ -63,7 +71,6 @@ def with_other(sheet: Sheet, amounts: pd.DataFrame, kept: list[str]) -> Sheet:
     cells = pd.concat(
         [cells, sheet.cells[kept], rest.sum(axis=1, skipna=False).rename(OTHER)], axis=1
     )
-    cells.attrs = sheet.cells.attrs
     roles = {name: role for name, role in sheet.roles.items() if name in cells}
     note = f"{len(rest.columns.difference([OTHER]))} rarer taxa were added up as {OTHER}."
     marks = sheet.marks
@@ -76,5 +83,5 @@ def with_other(sheet: Sheet, amounts: pd.DataFrame, kept: list[str]) -> Sheet:
         cells=cells,
         marks=marks,
         roles=roles | dict.fromkeys([*kept, OTHER], "part"),
-        notes=(*sheet.notes, note),
+        notes=(*sheet.notes, Decision(note)),
     )
