@@ -14,10 +14,10 @@ from inoculum.core.options import DataOptions
 from inoculum.preprocessing.loading import load_records
 from inoculum.simulation.gcims import simulate_records
 from inoculum.simulation.volatiles import planted_peaks
-from inoculum.training.assessment import fit_model
-from inoculum.training.catalogue import build_recipes, novelty_steps
+from inoculum.training.assessment import fit_model, prepare_study
+from inoculum.training.catalogue import build_recipes, novelty_step, preparation
 from inoculum.training.novelty import held_out_novelty
-from inoculum.training.record_study import study_of_records
+from inoculum.training.study import study_of_records
 
 SHAPE = (306, 142)
 SHUFFLES = (7, 8, 9)
@@ -48,8 +48,10 @@ def prediction_sets(name, records):
 def flagged(train, test):
     """The limit of the familiar does not depend on the recipe, so none is compared."""
     study = study_of_records(train, Path(), None, DataOptions())
-    novelty = held_out_novelty(novelty_steps(study), study.samples, seed=0)
-    model = fit_model(study, build_recipes(study, ["pls-da"], 0), None, novelty)
+    novelty = held_out_novelty([*preparation(study), novelty_step(study)], study.samples, seed=0)
+    model = fit_model(
+        study, prepare_study(study), build_recipes(study, ["pls-da"], 0)[0], None, novelty
+    )
     return test.samples.assign(flagged=model.predict(test.values)["unfamiliar"])
 
 

@@ -16,7 +16,8 @@ import inoculum
 from inoculum.core.folds import assign_folds
 from inoculum.models.ensemble import EnsembleClassifier
 from inoculum.models.pls import PLSClassifier
-from inoculum.models.recipe import Samples, fit_recipes, outputs
+from inoculum.models.recipe import Recipe, fit_recipes, outputs
+from inoculum.models.samples import Samples
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.preprocessing.warping import warp
@@ -40,10 +41,11 @@ def drifted(traces, share, knots, rng):
 
 def accuracies(samples, folds):
     right = dict.fromkeys(RECIPES, 0)
+    recipes = [Recipe(name, steps) for name, steps in RECIPES.items()]
     for fold in np.unique(folds):
         held = folds == fold
-        for name, fitted in fit_recipes(RECIPES, samples.take(np.flatnonzero(~held))):
-            scores = outputs(fitted, samples.X[held], samples.y.max() + 1)
+        for name, fitted in fit_recipes(recipes, samples.take(np.flatnonzero(~held))):
+            scores = outputs(fitted, samples.X[held], samples.task)
             right[name] += np.sum(scores.argmax(axis=1) == samples.y[held]) / len(samples)
     return right
 
@@ -57,7 +59,7 @@ if __name__ == "__main__":
             stacks.append(drifted(records.values, share, knots, np.random.default_rng(seed)))
             splits.append(assign_folds(days, labels, 5, seed))
             with threadpool_limits(1):
-                scores = accuracies(Samples(stacks[-1], labels, days), splits[-1])
+                scores = accuracies(Samples.real(stacks[-1], labels, days), splits[-1])
             rows.append({"knots": knots, "drift": share, **scores})
     table = pd.DataFrame(rows)
     with tempfile.TemporaryDirectory() as folder:

@@ -18,7 +18,7 @@ from inoculum.models.ensemble import EnsembleClassifier
 from inoculum.preprocessing.loading import load_records
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.smoothing import typical_size
-from inoculum.training.record_study import study_of_records
+from inoculum.training.study import study_of_records
 
 
 def uncorrected(X, y, days, new, **settings):

@@ -30,7 +30,6 @@ from threadpoolctl import threadpool_limits
 from inoculum.core.folds import grouped_splits
 from inoculum.features.autoencoders.double import STAGES, DoubleAutoencoder, validation_records
 from inoculum.fidelity.records.comparison import measure_reconstruction
-from inoculum.models.recipe import Samples
 from inoculum.page.page import Page, Section
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 
@@ -120,7 +119,7 @@ def with_synthetic(sampler, parents, known, unseen, seed):
     return {
         f"{name} + synthetic": hits(
             paper_classifier(seed),
-            Samples(np.concatenate([X, made]), np.r_[known.y, labels], known.groups, len(made)),
+            known.with_made(np.concatenate([X, made]), np.r_[known.y, labels]),
             unseen,
         ).mean()
         for name, X in firsts.items()

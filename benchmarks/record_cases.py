@@ -11,7 +11,7 @@ from inoculum.models.recipe import fit_steps, outputs
 from inoculum.preprocessing.loading import load_records
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.simulation.gcims import simulate_records
-from inoculum.training.record_study import study_of_records
+from inoculum.training.study import study_of_records
 
 PAPER_SHAPE = (769, 174)
 
@@ -39,8 +39,7 @@ def paper_classifier(seed=0):
 
 def hits(steps, training, test):
     """Whether each test record is called rightly by `steps` fitted on the training records."""
-    width = 1 + max(training.y.max(), test.y.max())
-    return outputs(fit_steps(steps, training), test.X, width).argmax(axis=1) == test.y
+    return outputs(fit_steps(steps, training), test.X, training.task).argmax(axis=1) == test.y
 
 
 def some_of_each_class(y, count, rng):

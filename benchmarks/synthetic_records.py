@@ -7,10 +7,10 @@ from record_cases import hits, real_studies, simulated_study, some_of_each_class
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from inoculum.core.scoring import Scoring
 from inoculum.fidelity.records.likeness import KEPT_HEIGHT, measure_fidelity
-from inoculum.models.recipe import Samples
-from inoculum.models.validation import cross_validate, make_folds, testable
+from inoculum.models.recipe import resampled
+from inoculum.models.samples import Samples
+from inoculum.models.validation import cross_validate, make_folds
 from inoculum.simulation.volatiles import planted_peaks
 from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler
 from inoculum.training.catalogue import build_recipes
@@ -33,7 +33,9 @@ def simulated_gains(drift):
         test = simulated_study(2, 5, drift=drift, seed=1000 + seed).samples
         chosen = some_of_each_class(study.samples.y, REAL_A_CLASS, np.random.default_rng(seed))
         few, recipes = study.samples.take(chosen), build_recipes(study, RECIPES, seed)
-        rows.append({name: hits(steps, few, test).mean() for name, steps in recipes.items()})
+        rows.append(
+            {r.name: hits(r.steps, resampled(r.sampler, few), test).mean() for r in recipes}
+        )
     scores = 100 * pd.DataFrame(rows)
     for name in RECIPES:
         gain = scores[name] - scores[name.partition("+")[0]]
@@ -46,8 +48,8 @@ def real_gains(name, study):
     samples = study.samples
     recipes = build_recipes(study, RECIPES, 0)
     outputs = cross_validate(recipes, samples, make_folds(samples, REPEATS, 0))
-    scoring = Scoring(samples.y, samples.groups, testable(samples.y, samples.groups))
-    credits = {recipe: scoring.credits(scores) for recipe, scores in outputs.items()}
+    scoring = samples.task.scoring(samples.y, samples.groups, samples.testable)
+    credits = {recipe: scoring.contributions(scores) for recipe, scores in outputs.items()}
     for recipe, earned in credits.items():
         gain = scoring.gain(earned, credits[recipe.partition("+")[0]])
         score = scoring.value(earned)
@@ -65,7 +67,7 @@ def fidelity(name, study):
     samplers["latent-gaussian, d = 128"] = record_sampler(latent_size=128)
     for method, sampler in samplers.items():
         X, y = sampler.fit(real.X, real.y, real.groups).sample(np.arange(len(real)))
-        made = Samples(X, y, np.arange(len(y)))
+        made = Samples.real(X, y, np.arange(len(y)))
         figures = vars(measure_fidelity(real, made, drifts, 0)[0])
         planted = planted_recall(study, made) if name == "simulated" else np.nan
         yield {"data": name, "method": method, **figures, "planted_recall": planted}

@@ -12,12 +12,12 @@ from harness import publish
 
 from inoculum.core.options import DataOptions, RunOptions
 from inoculum.core.parallel import parallel_map, workers
-from inoculum.models.recipe import fit_steps, outputs
+from inoculum.models.recipe import fit_steps, outputs, resampled
 from inoculum.simulation.gcims import simulate_records
 from inoculum.training.assessment import repeats_for
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.comparison import compare_recipes
-from inoculum.training.record_study import study_of_records
+from inoculum.training.study import study_of_records
 
 SIGNALS = (0.1, 0.2, 0.4)
 
@@ -35,7 +35,8 @@ def one_study(case: tuple[float, int]) -> dict:
     with workers(RunOptions(jobs=1)):
         result = compare_recipes(recipes, study.samples, repeats_for(study), seed=0)
     fresh = simulated(signal, 10_000 + seed, classes, batches=30).samples
-    calls = outputs(fit_steps(recipes[result.chosen], study.samples), fresh.X, classes)
+    known = resampled(result.chosen.sampler, study.samples)
+    calls = outputs(fit_steps(result.chosen.steps, known), fresh.X, study.task)
     truth, score = np.mean(calls.argmax(axis=1) == fresh.y), result.score
     return {
         "signal": signal,

@@ -9,7 +9,7 @@ import pandas as pd
 from inoculum.core.options import DataOptions
 from inoculum.data.records import Axis, RecordSet
 from inoculum.io.tables.loading import load_table
-from inoculum.training.record_study import study_of_records
+from inoculum.training.study import study_of_records
 from inoculum.training.table_study import study_of_table
 
 

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d, median_filter
 from inoculum.fidelity.records.comparison import noise_floor
 from inoculum.fidelity.records.likeness import above_background, measure_fidelity
 from inoculum.fidelity.records.usefulness import measure_usefulness
-from inoculum.models.recipe import Samples
+from inoculum.models.samples import Samples
 from inoculum.synthesis.methods import record_sampler
 
 TOPS = np.arange(30, 300, 48)
@@ -20,7 +20,7 @@ def traces(seed, small=30, spread=0.2, count=40):
 
 def fidelity(made, spread=0.2):
     real, made = (
-        Samples(X, np.arange(40) % 2, np.arange(40)) for X in (traces(0, spread=spread), made)
+        Samples.real(X, np.arange(40) % 2, np.arange(40)) for X in (traces(0, spread=spread), made)
     )
     return measure_fidelity(real, made, True, 0)[0]
 
@@ -73,9 +73,9 @@ def test_the_noise_floor_is_the_variance_of_the_noise():
 
 def test_on_pure_noise_only_the_leaky_score_beats_chance():
     rng = np.random.default_rng(0)
-    real = Samples(rng.normal(size=(40, 300)), np.arange(40) % 2, np.arange(40) // 2)
+    real = Samples.real(rng.normal(size=(40, 300)), np.arange(40) % 2, np.arange(40) // 2)
     sampler = record_sampler("latent-gaussian")
-    made = Samples(*sampler.fit(real.X, real.y).sample(np.arange(40)), np.arange(40))
+    made = Samples.real(*sampler.fit(real.X, real.y).sample(np.arange(40)), np.arange(40))
     use = measure_usefulness(real, made, sampler, 0)
     assert use.as_given.value > 0.85
     assert use.synthetic.low < 0.5 < use.synthetic.high

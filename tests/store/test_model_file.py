@@ -25,7 +25,7 @@ from inoculum.models.views import VIEWS
 from inoculum.preprocessing.registration import Registration
 from inoculum.store.encoding import NAMES, STEPS, encode
 from inoculum.store.model_file import FORMAT_VERSION, load_model, save_model
-from inoculum.training.assessment import fit_model
+from inoculum.training.assessment import fit_model, prepare_study
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.novelty import Novelty
 from inoculum.training.table_encoder import TableEncoder
@@ -36,7 +36,9 @@ MODELS = sorted(KEPT.glob("*/*.inoculum"))
 
 def saved(path, data, recipe, **options):
     study = study_of(data, **options)
-    model = fit_model(study, build_recipes(study, [recipe], 0), None, np.ones(3))
+    model = fit_model(
+        study, prepare_study(study), build_recipes(study, [recipe], 0)[0], None, np.ones(3)
+    )
     save_model(model, study.samples.take([0]).X, path)
     return model, study.samples.X
 

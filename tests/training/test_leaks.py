@@ -8,11 +8,10 @@ import pandas as pd
 import pytest
 from studies import study_of, table, traces
 
-from inoculum.models import kernel_ridge
-from inoculum.models import validation as cross_validation
-from inoculum.models import validation as holdout
+from inoculum.models import kernel_ridge, validation
 from inoculum.models.ensemble import EnsembleClassifier
-from inoculum.models.recipe import Samples, fit_recipes, fit_steps, outputs
+from inoculum.models.recipe import Recipe, fit_recipes, fit_steps, outputs, resampled
+from inoculum.models.samples import Samples
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 from inoculum.training import comparison, selection
 from inoculum.training.catalogue import build_recipes
@@ -42,23 +41,24 @@ def leaky_fit_and_apply(recipes, samples, split):
     train, test = split
     X, y = LatentGaussian(random_state=0).fit_resample(samples.X, samples.y)
     rows = np.r_[train, len(samples) : len(y)]
-    known = Samples(X[rows], y[rows], rows)
-    models = {name: steps[-1:] for name, steps in recipes.items()}
-    return {
-        name: outputs(fit, samples.X[test], 2) for name, fit in holdout.fit_recipes(models, known)
-    }
+    known = Samples.real(X[rows], y[rows], rows)
+    models = [Recipe(recipe.name, recipe.steps[-1:]) for recipe in recipes]
+    fits = validation.fit_recipes(models, known)
+    return validation.HeldOut(
+        {name: outputs(fit, samples.X[test], samples.task) for name, fit in fits}
+    )
 
 
 def fitted_states(recipes, samples, split, monkeypatch):
     states = []
 
-    def watched(recipes, known):
-        for name, steps in fit_recipes(recipes, known):
+    def watched(recipes, known, *more):
+        for name, steps in fit_recipes(recipes, known, *more):
             states.append(joblib.hash(steps))
             yield name, steps
 
-    monkeypatch.setattr(holdout, "fit_recipes", watched)
-    holdout.held_out_outputs(recipes, samples, [split], "")
+    monkeypatch.setattr(validation, "fit_recipes", watched)
+    validation.hold_out(recipes, samples, [split], "")
     assert len(states) == len(recipes)
     return states
 
@@ -78,9 +78,9 @@ def scores_on_noise():
     study, seen = noise_study(), []
     choose = selection.choose
 
-    def watched(outputs, y, groups):
+    def watched(outputs, y, *more):
         seen.extend(np.mean(values.argmax(axis=-1) == y) for values in outputs.values())
-        return choose(outputs, y, groups)
+        return choose(outputs, y, *more)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(selection, "choose", watched)
@@ -94,7 +94,7 @@ def test_changing_held_out_samples_and_labels_changes_nothing_fitted(data, monke
 
 
 def test_a_leaky_pipeline_is_changed_by_held_out_samples(monkeypatch):
-    monkeypatch.setattr(holdout, "_fit_and_apply", leaky_fit_and_apply)
+    monkeypatch.setattr(validation, "_fit_and_apply", leaky_fit_and_apply)
     assert not is_blind_to_held_out_samples(study_of(traces()), monkeypatch)
 
 
@@ -103,14 +103,14 @@ def test_meaningless_labels_score_at_chance_in_outer_and_inner_folds():
 
 
 def test_a_leaky_pipeline_scores_above_chance_on_meaningless_labels(monkeypatch):
-    monkeypatch.setattr(holdout, "_fit_and_apply", leaky_fit_and_apply)
+    monkeypatch.setattr(validation, "_fit_and_apply", leaky_fit_and_apply)
     assert min(scores_on_noise()) > 0.75
 
 
 def test_a_fold_has_no_say_in_its_own_recipe_or_calibration(monkeypatch):
     study = study_of(traces(signal=0.1))
     recipes = build_recipes(study, QUICK, 0)
-    folds = cross_validation.make_folds(study.samples, 1, 0)
+    folds = validation.make_folds(study.samples, 1, 0)
     monkeypatch.setattr(comparison, "make_folds", lambda *_: folds)
     changed = spoiled(study.samples, np.flatnonzero(folds[0] == 0))
     before, after = (
@@ -135,7 +135,7 @@ def test_the_ensemble_tunes_at_chance_on_noise_only_if_draws_are_marked(
     monkeypatch.setattr(kernel_ridge, "held_out_outputs", watched)
     sampler, model = LatentGaussian(3, random_state=0), EnsembleClassifier(views=["plain"])
     if marked:
-        fit_steps([sampler, model], samples)
+        fit_steps([model], resampled(sampler, samples))
     else:
         model.fit(*sampler.fit_resample(samples.X, samples.y))
     assert lowest < np.mean(hits) <= highest
@@ -145,7 +145,7 @@ def test_a_split_that_shares_a_group_is_refused():
     study = study_of(traces())
     split = np.arange(1, len(study.samples)), np.array([0])
     with pytest.raises(RuntimeError, match="both sides"):
-        holdout.held_out_outputs(build_recipes(study, ["pls-da"], 0), study.samples, [split], "")
+        validation.hold_out(build_recipes(study, ["pls-da"], 0), study.samples, [split], "")
 
 
 def test_replicates_of_a_batch_stay_in_its_group():

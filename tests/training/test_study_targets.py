@@ -18,13 +18,13 @@ def test_labels_that_look_like_numbers_stay_as_typed(labels, tmp_path):
 def test_a_few_whole_numbers_are_amounts_with_a_note():
     study = study_of(table().assign(strain=[101, 205, 330] * 20), target="strain")
     assert not study.classes
-    assert "--task classes" in study.notes[-1]
+    assert "--task classes" in str(study.notes[-1])
 
 
 def test_records_without_a_group_among_grouped_ones_are_pointed_out():
     study = study_of(traces(groups=3, group=["a"] * 4 + ["b"] * 3 + [""] * 5))
     assert study.group_count == 7
-    assert "5 records have no group" in study.notes[-1]
+    assert "5 records have no group" in str(study.notes[-1])
 
 
 @pytest.mark.parametrize("rows_a_day", [1, 10])

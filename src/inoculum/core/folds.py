@@ -1,14 +1,32 @@
-"""Splits that keep every group on one side."""
+"""Splits that keep every group on one side, and the one way to run work on them."""
 
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from inoculum.core.arrays import Vector
+from inoculum.core.parallel import parallel_map
 
 Split: TypeAlias = tuple[Vector, Vector]
+Result = TypeVar("Result")
+
+FOLDS = 5
+
+
+def over_splits(
+    work: Callable[[Split], Result],
+    groups: Vector,
+    splits: Sequence[Split],
+    description: str,
+    prefer: Literal["processes", "threads"] = "processes",
+) -> list[Result]:
+    """The result of `work` on each split. A split that shares a group is refused."""
+    if any(np.isin(groups[test], groups[train]).any() for train, test in splits):
+        raise RuntimeError("a group lies on both sides of a split")
+    return list(parallel_map(work, splits, description, prefer))
 
 
 def assign_folds(
@@ -41,7 +59,12 @@ def grouped_splits(groups: Vector, labels: Vector | None, count: int, seed: int)
 
 
 def splits_of(folds: Vector) -> list[Split]:
-    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+    return [split_off(folds, [fold]) for fold in np.unique(folds)]
+
+
+def split_off(folds: Vector, held: Sequence[int]) -> Split:
+    is_held = np.isin(folds, held)
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
 
 
 def forward_split(groups: Vector, dates: Vector) -> Split | None:

@@ -1,11 +1,11 @@
 """Balanced accuracy and R2, with intervals whose width comes from the number of groups.
 
-Both are a mean over strata of (credit earned) / (credit possible). For accuracy the strata are
-the classes and a hit earns 1. For R2 there is one stratum, and a sample earns its squared
-distance from the mean less its squared error. Credits have a row for each repeat of the folds.
+Both are a mean over strata of (points earned) / (points possible). Each sample's `contributions`
+have a row for each repeat of the folds.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -13,10 +13,19 @@ from scipy.special import ndtri, stdtrit
 from inoculum.core.arrays import Matrix, Stack, Vector
 
 LEVEL = 0.95
+_Z = float(ndtri(0.5 + LEVEL / 2))
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A score, or a gain in one.
+
+    Args:
+        value: The best guess.
+        low: The lower end of its 95% interval.
+        high: The upper end.
+    """
+
     value: float
     low: float
     high: float
@@ -32,93 +41,131 @@ def is_numeric(y: Vector) -> bool:
     return y.dtype.kind == "f"
 
 
-def spread_classes(y: Vector, groups: Vector) -> Vector:
-    """The classes that lie in two or more groups: only they can be learned and then tested."""
-    classes, counts = np.unique(np.unique(np.c_[y, groups], axis=0)[:, 0], return_counts=True)
-    return classes[counts > 1]
-
-
 class Scoring:
     """Scores predictions of `y`, counting only the samples that `counted` marks."""
+
+    name: ClassVar[str]
+    key: ClassVar[str]  # its name in results.json
+    chance: float
 
     def __init__(self, y: Vector, groups: Vector, counted: Vector | None = None) -> None:
         self.counted = np.ones(len(y), bool) if counted is None else counted
         self.y = y[self.counted]
-        self.numeric = is_numeric(y)
         self.group_of = np.unique_inverse(groups[self.counted])[1]
-        self.stratum_of = np.unique_inverse(self.y * (not self.numeric))[1]
-        possible = (self.y - self.y.mean()) ** 2 + 1e-300 if self.numeric else np.ones(len(self.y))
+        self.stratum_of, possible, self.chance = self._strata()
         self.possible = self._sums(possible)
 
-    @property
-    def chance(self) -> float:
-        return 0.0 if self.numeric else 1 / self.possible.shape[1]
+    def contributions(self, outputs: Stack) -> Matrix:
+        """From outputs shaped (repeats, samples, classes or 1)."""
+        raise NotImplementedError
 
-    @property
-    def name(self) -> str:
-        return "R²" if self.numeric else "balanced accuracy"
+    def estimate(self, contributions: Matrix) -> Estimate:
+        raise NotImplementedError
+
+    def gain(self, contributions: Matrix, baseline: Matrix) -> Estimate:
+        """The paired difference."""
+        value, margin = self.value(contributions - baseline), self._margin(contributions - baseline)
+        return Estimate(value, value - margin, value + margin)
 
     def text(self, score: float) -> str:
-        return f"{score:.2f}" if self.numeric else f"{score:.0%}"
+        raise NotImplementedError
 
-    def credits(self, outputs: Stack) -> Matrix:
-        """From outputs shaped (repeats, samples, classes or 1)."""
-        outputs = outputs[:, self.counted]
-        if self.numeric:
-            return (self.y - self.y.mean()) ** 2 - (self.y - outputs[..., 0]) ** 2
-        return (outputs.argmax(axis=-1) == self.y).astype(float)
+    def gain_text(self, gain: Estimate) -> str:
+        raise NotImplementedError
 
-    def value(self, credits: Matrix) -> float:
-        earned = self._sums(credits.mean(axis=0)).sum(axis=0)
+    def estimate_text(self, score: Estimate) -> str:
+        return f"{self.text(score.value)} ({self.text(score.low)} to {self.text(score.high)})"
+
+    def value(self, contributions: Matrix) -> float:
+        earned = self._sums(contributions.mean(axis=0)).sum(axis=0)
         return float(np.mean(earned / self.possible.sum(axis=0)))
 
-    def estimate(self, credits: Matrix) -> Estimate:
-        value, margin = self.value(credits), self._margin(credits)
-        if self.numeric:
-            # The share left unexplained is positive and skewed, so its logarithm takes the margin.
-            left = max(1 - value, 1e-12)
-            ratio = float(np.exp(min(margin / left, 5)))
-            return Estimate(value, 1 - left * ratio, 1 - left / ratio)
-
-        # Wilson's interval for as many independent samples as would give this margin. Near 100%
-        # errors are too few to show their spread, and the count falls to that of the cells.
-        z, cells = ndtri(0.5 + LEVEL / 2), self._cells()
-        prior = 1 / len(self.y)
-        count = (value * (1 - value) + prior) / ((margin / z) ** 2 + prior / cells)
-        count = min(count, len(self.y))
-        centre = (value + z**2 / (2 * count)) / (1 + z**2 / count)
-        half = z * np.sqrt(value * (1 - value) / count + (z / count) ** 2 / 4) / (1 + z**2 / count)
-        return Estimate(value, max(float(centre - half), 0.0), min(float(centre + half), 1.0))
-
-    def gain(self, credits: Matrix, baseline: Matrix) -> Estimate:
-        """The paired difference. One imagined disagreement keeps a tie from looking certain."""
-        difference = credits - baseline
-        doubt = 0 if self.numeric else ndtri(0.5 + LEVEL / 2) / len(self.y)
-        value, margin = self.value(difference), float(np.hypot(self._margin(difference), doubt))
-        most = np.inf if self.numeric else 1.0
-        return Estimate(value, max(value - margin, -most), min(value + margin, most))
-
-    def standard_error(self, credits: Matrix) -> float:
+    def standard_error(self, contributions: Matrix) -> float:
         """By leaving out each group. Repeats are averaged as variances, so they narrow nothing."""
         left = self.possible.sum(axis=0) - self.possible
         variances = []
-        for repeat in credits:
+        for repeat in contributions:
             earned = self._sums(repeat)
             whole = np.tile(earned.sum(axis=0) / self.possible.sum(axis=0), (len(earned), 1))
             without = np.divide(earned.sum(axis=0) - earned, left, out=whole, where=left > 0)
             variances.append((len(earned) - 1) * without.mean(axis=1).var())
         return float(np.sqrt(np.mean(variances)))
 
-    def _margin(self, credits: Matrix) -> float:
-        freedom = max(len(self.possible) - 1, 1)
-        return float(stdtrit(freedom, 0.5 + LEVEL / 2)) * self.standard_error(credits)
+    def _strata(self) -> tuple[Vector, Vector, float]:
+        """Each sample's stratum and the most that it can earn; and the score of guessing."""
+        raise NotImplementedError
 
-    def _cells(self) -> float:
-        """The effective number of (group, class) pairs."""
-        shares = self.possible / self.possible.sum(axis=0) / self.possible.shape[1]
-        return float(1 / (shares**2).sum())
+    def _margin(self, contributions: Matrix) -> float:
+        freedom = max(len(self.possible) - 1, 1)
+        return float(stdtrit(freedom, 0.5 + LEVEL / 2)) * self.standard_error(contributions)
 
     def _sums(self, values: Vector) -> Matrix:
         sums = np.zeros((self.group_of.max() + 1, self.stratum_of.max() + 1))
         np.add.at(sums, (self.group_of, self.stratum_of), values)
         return sums
+
+
+class BalancedAccuracy(Scoring):
+    """The strata are the classes, and a hit earns 1."""
+
+    name, key = "balanced accuracy", "balanced_accuracy"
+
+    def contributions(self, outputs: Stack) -> Matrix:
+        return (outputs[:, self.counted].argmax(axis=-1) == self.y).astype(float)
+
+    def estimate(self, contributions: Matrix) -> Estimate:
+        """Wilson's interval for as many independent samples as would give the groups' margin.
+
+        Near 100% errors are too few to show their spread, and the count falls to the effective
+        number of (group, class) pairs.
+        """
+        value, margin = self.value(contributions), self._margin(contributions)
+        shares = self.possible / self.possible.sum(axis=0) / self.possible.shape[1]
+        prior, cells = 1 / len(self.y), 1 / (shares**2).sum()
+        count = (value * (1 - value) + prior) / ((margin / _Z) ** 2 + prior / cells)
+        count = min(count, len(self.y))
+        shrink = 1 + _Z**2 / count
+        centre = (value + _Z**2 / (2 * count)) / shrink
+        half = _Z * np.sqrt(value * (1 - value) / count + (_Z / count) ** 2 / 4) / shrink
+        return Estimate(value, max(float(centre - half), 0.0), min(float(centre + half), 1.0))
+
+    def gain(self, contributions: Matrix, baseline: Matrix) -> Estimate:
+        """One imagined disagreement keeps a tie from looking certain."""
+        value = self.value(contributions - baseline)
+        margin = float(np.hypot(self._margin(contributions - baseline), _Z / len(self.y)))
+        return Estimate(value, max(value - margin, -1.0), min(value + margin, 1.0))
+
+    def text(self, score: float) -> str:
+        return f"{score:.0%}"
+
+    def gain_text(self, gain: Estimate) -> str:
+        return f"{100 * gain.value:+.1f} points ({100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
+
+    def _strata(self) -> tuple[Vector, Vector, float]:
+        classes, class_of = np.unique_inverse(self.y)
+        return class_of, np.ones(len(self.y)), 1 / len(classes)
+
+
+class RSquared(Scoring):
+    """One stratum; a sample earns its squared distance from the mean less its squared error."""
+
+    name, key = "R²", "r2"
+
+    def contributions(self, outputs: Stack) -> Matrix:
+        return (self.y - self.y.mean()) ** 2 - (self.y - outputs[:, self.counted, 0]) ** 2
+
+    def estimate(self, contributions: Matrix) -> Estimate:
+        """The share left unexplained is positive and skewed, so its logarithm takes the margin."""
+        value = self.value(contributions)
+        left = max(1 - value, 1e-12)
+        ratio = float(np.exp(min(self._margin(contributions) / left, 5)))
+        return Estimate(value, 1 - left * ratio, 1 - left / ratio)
+
+    def text(self, score: float) -> str:
+        return f"{score:.2f}"
+
+    def gain_text(self, gain: Estimate) -> str:
+        return f"{gain.value:+.2f} in R² ({gain.low:+.2f} to {gain.high:+.2f})"
+
+    def _strata(self) -> tuple[Vector, Vector, float]:
+        return np.zeros(len(self.y), int), (self.y - self.y.mean()) ** 2 + 1e-300, 0.0

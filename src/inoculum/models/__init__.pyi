@@ -7,4 +7,9 @@ from .pls import PLSClassifier as PLSClassifier
 from .pls import PLSRegressor as PLSRegressor
 from .rbf_pca import RBFPCAClassifier as RBFPCAClassifier
 from .rbf_plsr import RBFPLSRClassifier as RBFPLSRClassifier
+from .recipe import Recipe as Recipe
+from .samples import Context as Context
 from .shift_matched import ShiftMatchedClassifier as ShiftMatchedClassifier
+from .tasks import Classes as Classes
+from .tasks import Numbers as Numbers
+from .tasks import Task as Task

@@ -1,113 +1,131 @@
-"""Chains of steps that carry groups and the synthetic mark from the first step to the last."""
+"""Named chains of steps, each of which is given the context that it asks for."""
 
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import joblib
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.base import BaseEstimator, clone, is_classifier
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.models.samples import Context, Inputs, Samples
+from inoculum.models.tasks import Task
 
-Inputs: TypeAlias = Stack | pd.DataFrame
 Steps: TypeAlias = Sequence[Any]
-Recipes: TypeAlias = Mapping[str, Steps]
 
 
 @dataclass(frozen=True)
-class Samples:
-    """`y` holds class codes or floats, and `groups` whole numbers.
+class Recipe:
+    """A way to get a model from samples.
 
-    Real samples come first. The last `made` are synthetic: they descend from every group and
-    so have none.
+    Args:
+        model: The name of the steps.
+        steps: Transformers, which are fitted on the real samples alone, and then a model.
+        sampler: Adds synthetic samples before the first step, by its `fit_resample`.
+        synthesiser: The name of the sampler; that of its class by default.
     """
 
-    X: Inputs
-    y: Vector
-    groups: Vector
-    made: int = 0
+    model: str
+    steps: Steps
+    sampler: Any = None
+    synthesiser: str = ""
 
-    def __len__(self) -> int:
-        return len(self.y)
+    def __post_init__(self) -> None:
+        if self.sampler is not None and not self.synthesiser:
+            object.__setattr__(self, "synthesiser", type(self.sampler).__name__)
 
-    def take(self, rows: Vector) -> Self:
-        return type(self)(self.X.take(rows, axis=0), self.y[rows], self.groups[rows])
-
-    def only_real(self) -> Self:
-        real = len(self) - self.made
-        return type(self)(self.X[:real], self.y[:real], self.groups)
+    @property
+    def name(self) -> str:
+        return f"{self.model}+{self.synthesiser}" if self.synthesiser else self.model
 
 
-def is_sampler(step: Any) -> bool:
-    return hasattr(step, "fit_resample")
+Recipes: TypeAlias = Sequence[Recipe]
 
 
-def uses_synthesis(steps: Steps) -> bool:
-    return any(map(is_sampler, steps))
+class ForeignModel(BaseEstimator):
+    """Any scikit-learn classifier or regressor as the last step. Spectra reach it flattened."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(
+        self, X: Stack, y: Vector, groups: Vector | None = None, synthetic: Vector | None = None
+    ) -> Self:
+        known = Context(groups, synthetic).asked_by(self.estimator.fit)
+        self.fitted_ = clone(self.estimator).fit(X.reshape(len(X), -1), y, **known)
+        self.classes_ = np.unique(y)
+        return self
+
+    def outputs(self, X: Stack) -> Matrix:
+        model, X = self.fitted_, X.reshape(len(X), -1)
+        if not is_classifier(model):
+            return np.reshape(model.predict(X), (len(X), 1))
+        if hasattr(model, "predict_proba"):
+            return model.predict_proba(X)
+        if not hasattr(model, "decision_function"):
+            return (model.predict(X)[:, None] == self.classes_).astype(float)
+        scores = model.decision_function(X)
+        return np.c_[-scores, scores] if scores.ndim == 1 else scores
 
 
-def fit_recipes(recipes: Recipes, samples: Samples) -> Iterator[tuple[str, list[Any]]]:
-    """Yield each name with the fitted steps that predict, which leaves out its synthesiser.
+def fit_recipes(
+    recipes: Recipes, samples: Samples, on_draw: Callable[[str, Samples], None] | None = None
+) -> Iterator[tuple[str, list[Any]]]:
+    """Yield each recipe's name with its fitted steps. Those that begin alike share their fits.
 
-    Recipes that begin with the same steps share their fits.
+    `on_draw` is shown each synthesiser's name, and what it made.
     """
-    branches: dict[str, dict[str, Steps]] = {}
-    for name, steps in recipes.items():
-        if len(steps) == 1:
-            yield name, [_fit(clone(steps[0]), samples)]
-        else:
-            branches.setdefault(joblib.hash(steps[0]), {})[name] = steps
-    for branch in branches.values():
-        step = clone(next(iter(branch.values()))[0])
-        rest = {name: steps[1:] for name, steps in branch.items()}
-        if is_sampler(step):
-            yield from fit_recipes(rest, _resampled(step, samples))
-            continue
-        _fit(step, samples.only_real())
-        for name, fitted in fit_recipes(rest, replace(samples, X=step.transform(samples.X))):
-            yield name, [step, *fitted]
+    for alike in _by_settings({recipe.name: recipe.sampler for recipe in recipes}):
+        branch = [recipe for recipe in recipes if recipe.name in alike]
+        known = resampled(branch[0].sampler, samples)
+        if on_draw and known is not samples:
+            on_draw(branch[0].synthesiser, known.only_made())
+        yield from _fit_chains({recipe.name: recipe.steps for recipe in branch}, known)
+        del known  # before the next draw, since each is larger than the data
 
 
 def fit_steps(steps: Steps, samples: Samples) -> list[Any]:
-    return next(fit_recipes({"": steps}, samples))[1]
+    return next(_fit_chains({"": steps}, samples))[1] if steps else []
 
 
-def transformed(steps: Steps, X: Inputs) -> Stack:
+def resampled(sampler: Any, samples: Samples) -> Samples:
+    if sampler is None:
+        return samples
+    asked = samples.context.asked_by(sampler.fit_resample)
+    return samples.with_made(*clone(sampler).fit_resample(samples.X, samples.y, **asked))
+
+
+def transformed(steps: Steps, X: Inputs, context: Context | None = None) -> Stack:
     for step in steps:
-        X = step.transform(X)
+        X = step.transform(X, **(context or Context()).asked_by(step.transform))
     return X
 
 
-def outputs(fitted: Steps, X: Inputs, class_count: int) -> Matrix:
-    """A column for each class, -inf where it was not in training; or one column of numbers."""
-    values = fitted[-1].outputs(transformed(fitted[:-1], X))
-    if not hasattr(fitted[-1], "classes_"):
-        return values.astype(float)
-    scores = np.full((len(values), class_count), -np.inf)
-    scores[:, fitted[-1].classes_] = values
-    return scores
+def outputs(fitted: Steps, X: Inputs, task: Task, context: Context | None = None) -> Matrix:
+    return task.outputs(fitted[-1], fitted[-1].outputs(transformed(fitted[:-1], X, context)))
+
+
+def _fit_chains(chains: Mapping[str, Steps], samples: Samples) -> Iterator[tuple[str, list[Any]]]:
+    for name, steps in chains.items():
+        if len(steps) == 1:
+            yield name, [_fit(steps[0], samples)]
+    for alike in _by_settings({name: steps[0] for name, steps in chains.items() if steps[1:]}):
+        step = _fit(chains[alike[0]][0], samples)
+        rest = {name: chains[name][1:] for name in alike}
+        X = transformed([step], samples.X, samples.context)
+        for name, fitted in _fit_chains(rest, replace(samples, X=X)):
+            yield name, [step, *fitted]
+        del X
 
 
 def _fit(step: Any, samples: Samples) -> Any:
-    marks = {
-        "groups": np.pad(samples.groups, (0, samples.made), constant_values=-1),
-        "synthetic": np.arange(len(samples)) >= len(samples) - samples.made,
-    }
-    wanted = {name: mark for name, mark in marks.items() if has_fit_parameter(step, name)}
-    return step.fit(samples.X, samples.y, **wanted)
+    known = samples if hasattr(step, "outputs") else samples.only_real()
+    return clone(step).fit(known.X, known.y, **known.context.asked_by(step.fit))
 
 
-def _resampled(sampler: Any, samples: Samples) -> Samples:
-    X, y = sampler.fit_resample(samples.X, samples.y, groups=samples.groups)
-    return Samples(X, np.asarray(y, samples.y.dtype), samples.groups, len(y) - len(samples))
-
-
-def fingerprints(X: Inputs) -> Vector:
-    """A number for each sample, shared only by exact copies."""
-    if isinstance(X, pd.DataFrame):
-        return pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
-    return np.unique_inverse([hashlib.sha1(record.tobytes()).hexdigest() for record in X])[1]
+def _by_settings(steps: Mapping[str, Any]) -> list[list[str]]:
+    alike: dict[str, list[str]] = {}
+    for name, step in steps.items():
+        alike.setdefault(joblib.hash(step), []).append(name)
+    return list(alike.values())

@@ -24,7 +24,8 @@ REPORT, RESULTS = "report.html", "results.json"
 _PACKAGES = ("inoculum", "numpy", "scipy", "scikit-learn", "pandas")
 
 # A table, or a function that writes a file at the path that it is given.
-Content: TypeAlias = pd.DataFrame | Callable[[Path], object]
+# None is a file that this run does not make, and that an earlier run's must not pass for.
+Content: TypeAlias = pd.DataFrame | Callable[[Path], object] | None
 Written = TypeVar("Written", bound="Result")
 
 
@@ -114,9 +115,12 @@ class Outputs:
                     self._write_results(result.results, checksums or {}, scratch / name)
                 elif isinstance(content := next(rest), pd.DataFrame):
                     write_frame(content, scratch / name)
-                else:
+                elif content:
                     content(scratch / name)
-        written = (self.destination.folder / name for name in self.names)
+            made = [name for name in self.names if (scratch / name).exists()]
+        for name in set(self.names) - set(made):
+            (self.destination.folder / name).unlink(missing_ok=True)
+        written = (self.destination.folder / name for name in made)
         return replace(result, written=(*result.written, *written))
 
     def _write_results(

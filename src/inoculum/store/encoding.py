@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -42,6 +42,10 @@ NAMES = {f"inoculum.{place}": name for name, place in STEPS.items()}
 
 class TooNewError(Exception):
     """A file holds something that only a later release knows."""
+
+
+def can_store(steps: Iterable[Any]) -> bool:
+    return all(f"{type(step).__module__}:{type(step).__name__}" in NAMES for step in steps)
 
 
 def encode(value: Any, keep: Callable[[Matrix], str]) -> Any:

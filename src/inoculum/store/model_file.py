@@ -11,7 +11,7 @@ import numpy as np
 from inoculum import __version__
 from inoculum.core.arrays import Matrix
 from inoculum.core.errors import InputError
-from inoculum.models.recipe import Inputs
+from inoculum.models.samples import Inputs
 from inoculum.store.encoding import TooNewError, decode, encode
 
 if TYPE_CHECKING:

@@ -13,14 +13,13 @@ from inoculum.core.folds import independent_groups
 from inoculum.core.notes import Finding, listed, texts
 from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.records import RecordSet
-from inoculum.models.recipe import Samples, fingerprints
+from inoculum.models.samples import Samples, fingerprints, labelled_records
 from inoculum.page.result import Result
 from inoculum.synthesis.amount import Amount
 from inoculum.synthesis.files import RecordFiles
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 from inoculum.synthesis.methods import sampler_settings
 from inoculum.synthesis.record_sampler import RecordSampler
-from inoculum.training.record_study import study_of_records
 
 # Begins the names of the sheet's columns that say how the records were made.
 SETTING = "synthesis_"
@@ -106,11 +105,11 @@ def real_samples(
         )
     labels = rows["label"][used].unique().tolist()
     if len(labels) > 1:
-        study = study_of_records(records, origin, task, options)
-        return study.samples, study.classes, notes
+        samples = labelled_records(records, used, origin, task, options)
+        return samples, list(samples.task.classes), notes
     X = records.values[used]
     groups = independent_groups(rows["group"][used].to_numpy(), fingerprints(X))
-    return Samples(X, np.zeros(len(X), int), groups), list(filter(None, labels)), notes
+    return Samples.real(X, np.zeros(len(X), int), groups), list(filter(None, labels)), notes
 
 
 def _lone_classes(y: Vector, parents: Vector, classes: list[str]) -> list[str]:

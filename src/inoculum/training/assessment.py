@@ -1,18 +1,22 @@
 """The whole of training: compare the recipes, fit the best on everything, and examine the study."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
+import joblib
+import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Stack, Vector
+from inoculum.core.notes import Decision, Finding, texts
 from inoculum.core.scoring import Estimate
-from inoculum.models.recipe import Recipes, fit_steps
-from inoculum.training.catalogue import adaptations, novelty_steps
+from inoculum.models.recipe import Recipe, Recipes, Steps, fit_steps, resampled, transformed
+from inoculum.models.samples import Samples
+from inoculum.training.catalogue import adaptations, novelty_step, preparation
 from inoculum.training.checks import design, estimates, samples
 from inoculum.training.checks import design as columns
-from inoculum.training.checks.advice import Finding
+from inoculum.training.checks.advice import gravity
 from inoculum.training.comparison import Comparison, compare_recipes
 from inoculum.training.controls import Controls, describe_controls
 from inoculum.training.forward import Forward, validate_forward
@@ -26,7 +30,6 @@ from inoculum.training.report.autoregression import (
     AutoregressiveDescription,
     describe_autoregression,
 )
-from inoculum.training.selection import learn_confidence
 from inoculum.training.study import Study
 
 
@@ -47,7 +50,7 @@ class Assessment:
     autoregression: AutoregressiveDescription | None
     findings: list[Finding]
     unlabelled: pd.DataFrame
-    adaptations: list[str]
+    adaptations: list[Decision]
 
 
 def repeats_for(study: Study) -> int:
@@ -55,36 +58,60 @@ def repeats_for(study: Study) -> int:
     return 1 if len(study.samples) > 500 else 2
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """The `steps` that make samples comparable, fitted on a whole study, and its `samples` then."""
+
+    steps: Steps
+    samples: Samples
+
+
+def prepare_study(study: Study) -> Prepared:
+    real = study.samples
+    steps = fit_steps(preparation(study), real)
+    return Prepared(steps, replace(real, X=transformed(steps, real.X, real.context)))
+
+
 def fit_model(
-    study: Study, recipes: Recipes, comparison: Comparison | None, novelty: Vector
+    study: Study, prepared: Prepared, recipe: Recipe, comparison: Comparison | None, novelty: Vector
 ) -> Model:
-    data = study.samples
-    chosen, confidence = next(iter(recipes)), None
+    real, confidence = study.samples, None
     if comparison:
-        chosen = comparison.chosen
-        confidence = learn_confidence(comparison.outputs[chosen], data.y, data.groups)
+        confidence = study.task.calibrate(comparison.outputs[recipe.name], real.y, real.groups)
     return Model(
-        recipe=chosen,
+        recipe=recipe.name,
         target=study.target,
-        classes=study.classes,
-        steps=fit_steps(recipes[chosen], data),
+        classes=list(study.classes),
+        steps=_fit_on_all(recipe, study, prepared),
         confidence=confidence,
-        novelty=fit_steps(novelty_steps(study), data),
+        novelty=[*prepared.steps, *fit_steps([novelty_step(study)], prepared.samples)],
         familiar_up_to=familiar_limit(novelty),
         reading=study.reading,
     )
 
 
+def _fit_on_all(recipe: Recipe, study: Study, prepared: Prepared) -> Steps:
+    """A recipe that begins with the study's preparation does not repeat it."""
+    known, count = resampled(recipe.sampler, study.samples), len(prepared.steps)
+    if not count or joblib.hash(list(recipe.steps[:count])) != joblib.hash(preparation(study)):
+        return fit_steps(recipe.steps, known)
+    X, made = prepared.samples.X, known.only_made()
+    if len(made):
+        X = np.concatenate([X, transformed(prepared.steps, made.X, made.context)])
+    known = replace(known, X=X)
+    return [*prepared.steps, *fit_steps(recipe.steps[count:], known)]
+
+
 def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
     comparison = compare_recipes(recipes, study.samples, repeats_for(study), seed)
-    forward = validate_forward(recipes, study.samples, study.dates, seed)
+    forward = validate_forward(recipes, study.samples, seed)
     curve = learning_curve(recipes, study.samples, comparison, seed) if comparison else None
-    novelty = held_out_novelty(novelty_steps(study), study.samples, seed)
-    model = fit_model(study, recipes, comparison, novelty)
-
-    preparation = model.novelty[:-1]
-    signals, unit = comparable_signals(study, preparation)
-    controls = None if study.records is None else describe_controls(study.records, preparation)
+    novelty = held_out_novelty([*preparation(study), novelty_step(study)], study.samples, seed)
+    prepared, chosen = prepare_study(study), comparison.chosen if comparison else recipes[0]
+    model = fit_model(study, prepared, chosen, comparison, novelty)
+    steps, (signals, unit) = prepared.steps, comparable_signals(study, prepared.samples.X)
+    del prepared  # which is as large as the study
+    controls = None if study.records is None else describe_controls(study.records, steps)
     findings = chain(
         examine(study, signals, novelty),
         estimates.weak_scores(comparison, forward),
@@ -93,21 +120,23 @@ def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
     calls = out_of_fold(study, comparison)
     unlabelled = study.unlabelled_names
     if len(unlabelled):
-        unlabelled = unlabelled.join(model.predict(study.unlabelled))
+        unlabelled = unlabelled.join(
+            model.predict(study.unlabelled, context=study.unlabelled_context)
+        )
     return Assessment(
         study=study,
         model=model,
         comparison=comparison,
         calls=calls,
-        summary=summarise_calls(calls, numeric=not study.classes),
+        summary=summarise_calls(calls, study.task),
         forward=forward,
         curve=curve,
-        regions=find_regions(study, signals, preparation[0].sources() if study.roles else [], seed),
-        overview=describe_study(study, signals, unit, recipes),
+        regions=find_regions(study, signals, steps[0].sources() if study.roles else [], seed),
+        overview=describe_study(study, signals, unit, comparison.examples if comparison else ()),
         controls=controls,
         autoregression=describe_autoregression(study.samples.X) if study.has_traces else None,
         adaptations=adaptations(study),
-        findings=sorted(findings, key=lambda finding: -finding.gravity),
+        findings=sorted(findings, key=gravity),
         unlabelled=unlabelled,
     )
 
@@ -129,7 +158,7 @@ def results_of(assessment: Assessment) -> dict[str, Any]:
     study, comparison = assessment.study, assessment.comparison
     recipes, gains = (comparison.recipes, comparison.gains) if comparison else ({}, {})
     return {
-        "metric": "balanced_accuracy" if study.classes else "r2",
+        "metric": study.task.scoring.key,
         "score": comparison.score if comparison else dict.fromkeys(("value", "low", "high")),
         "chance": comparison and comparison.scoring.chance,
         "chosen": assessment.model.recipe,
@@ -139,16 +168,13 @@ def results_of(assessment: Assessment) -> dict[str, Any]:
         "out_of_fold": assessment.summary,
         "forward": assessment.forward,
         "learning_curve": assessment.curve,
-        "findings": [
-            asdict(finding) | {"consequence": finding.consequence, "remedy": finding.remedy}
-            for finding in assessment.findings
-        ],
+        "findings": assessment.findings,
         "qc_deviation": assessment.controls and assessment.controls.qc_deviation,
         "target": study.target,
         "classes": study.classes,
         "samples": len(study.samples),
         "groups": study.group_count,
-        "notes": [*study.notes, *assessment.adaptations],
+        "notes": texts([*study.notes, *assessment.adaptations]),
     }
 
 

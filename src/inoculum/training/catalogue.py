@@ -1,11 +1,15 @@
 """Recipes by name: MODEL, or MODEL+SYNTHESISER."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from sklearn.base import is_classifier, is_regressor
+
 from inoculum.core.errors import InputError
 from inoculum.core.linear import APPROXIMATE_COUNT, EXACT_UP_TO
+from inoculum.core.notes import Decision
 from inoculum.features.autoregressive import Autoregression
 from inoculum.features.band_autoregression import BandAutoregression
 from inoculum.models.bpnn import BPNNClassifier
@@ -20,7 +24,7 @@ from inoculum.models.pca_forest import ROWS_PER_TREE, PCAForestClassifier, PCAFo
 from inoculum.models.pls import PLSClassifier, PLSRegressor
 from inoculum.models.rbf_pca import RBFPCAClassifier
 from inoculum.models.rbf_plsr import RBFPLSRClassifier
-from inoculum.models.recipe import Recipes, Steps
+from inoculum.models.recipe import ForeignModel, Recipe, Recipes, Steps
 from inoculum.models.shift_matched import ShiftMatchedClassifier
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
@@ -32,6 +36,13 @@ from inoculum.training.table_encoder import TableEncoder
 
 # Synthesis is for small studies, and beyond this size it is compared only when asked for.
 SYNTHESIS_UP_TO, SYNTHESIS_COLUMNS = 1000, 200
+# The chromatogram paper's three recipes, and the shift-matched one that withstands drift.
+AR_RECIPES: dict[str, Callable[[int], list[Any]]] = {
+    "ar-bpnn": lambda seed: [Autoregression(), BPNNClassifier(random_state=seed)],
+    "ar-rbf-pca": lambda seed: [Autoregression(), RBFPCAClassifier()],
+    "ar-rbf-plsr": lambda seed: [Autoregression(), RBFPLSRClassifier()],
+    "ar-matched": lambda seed: [BandAutoregression(), ShiftMatchedClassifier()],
+}
 
 
 def preparation(study: Study) -> Steps:
@@ -41,23 +52,21 @@ def preparation(study: Study) -> Steps:
     return [] if study.drifts is False else [Registration()]
 
 
-def novelty_steps(study: Study) -> Steps:
-    return [*preparation(study), Novelty("plain" if study.roles else "relative")]
+def novelty_step(study: Study) -> Novelty:
+    return Novelty("plain" if study.roles else "relative")
 
 
-def default_names(study: Study) -> list[str]:
-    """The first is the one to beat, among those with synthesis and among those without."""
+def _defaults(study: Study) -> list[tuple[str, str]]:
+    """Models and synthesisers. The first with one, and the first without, are to be beaten."""
     pls = "pls-da" if study.classes else "pls"
     if study.roles:
-        names = ["ensemble", "forest", pls, "ensemble+trees", "forest+trees"]
+        plain, made = ["ensemble", "forest", pls], [("ensemble", "trees"), ("forest", "trees")]
     else:
-        names = ["ensemble", pls, "pca-forest"]
-        names += [f"ensemble+{DEFAULT_METHOD}", f"pca-forest+{DEFAULT_METHOD}"]
-        if study.classes:
-            names.append("pca-forest+latent-gaussian")
-        if study.drifts is None:
-            names.append("ensemble-unaligned")
-    return [name for name in names if "+" not in name or _suits_synthesis(study)]
+        plain = ["ensemble", pls, "pca-forest"]
+        made = [("ensemble", DEFAULT_METHOD), ("pca-forest", DEFAULT_METHOD)]
+        made += [("pca-forest", "latent-gaussian")] * bool(study.classes)
+    unaligned = [("ensemble-unaligned", "")] * (study.drifts is None)
+    return [*((model, "") for model in plain), *made * _suits_synthesis(study), *unaligned]
 
 
 def _suits_synthesis(study: Study) -> bool:
@@ -65,7 +74,7 @@ def _suits_synthesis(study: Study) -> bool:
     return len(study.samples) <= SYNTHESIS_UP_TO and not wide
 
 
-def adaptations(study: Study) -> list[str]:
+def adaptations(study: Study) -> list[Decision]:
     """What the methods do differently because the study is large."""
     changes = {
         MAX_TUNING: f"the ensemble is tuned on a random {MAX_TUNING} {study.noun}",
@@ -78,24 +87,53 @@ def adaptations(study: Study) -> list[str]:
         made.append(f"PCA keeps at most {APPROXIMATE_COUNT} components, as may PLS")
     if not _suits_synthesis(study):
         made.append("synthesis is compared only when a `--recipe` asks for it")
-    return [f"In a study of this size, {'; '.join(made)}."] if made else []
+    return [Decision(f"In a study of this size, {'; '.join(made)}.")] if made else []
 
 
 def build_recipes(
-    study: Study, names: Sequence[str], seed: int, neural: Mapping[str, Any] | None = None
+    study: Study, asked: Sequence[Any], seed: int, neural: Mapping[str, Any] | None = None
 ) -> Recipes:
-    """`neural` holds settings of the autoencoder behind `latent-gaussian`."""
+    """From names, estimators or recipes. `neural` sets the autoencoder of `latent-gaussian`."""
     models, samplers = _models(study, seed), _samplers(study, seed, neural or {})
-    recipes = {}
-    for name in names or default_names(study):
-        model, joined, sampler = name.partition("+")
-        if model not in models or (joined and sampler not in samplers):
-            raise InputError(
-                f"There is no recipe '{name}' for these {study.noun}.\n"
-                f"Choose from {', '.join(models)}; for synthesis add +{' or +'.join(samplers)}."
-            )
-        recipes[name] = [samplers[sampler], *models[model]] if joined else models[model]
-    return recipes
+
+    def named(model: str, synthesiser: str) -> Recipe:
+        return Recipe(model, models[model], samplers.get(synthesiser), synthesiser)
+
+    recipes: dict[str, Recipe] = {}
+    for wish in asked:
+        if isinstance(wish, str):
+            model, joined, synthesiser = wish.partition("+")
+            if model not in models or (joined and synthesiser not in samplers):
+                raise InputError(
+                    f"There is no recipe '{wish}' for these {study.noun}.\nChoose from "
+                    f"{', '.join(models)}; for synthesis add +{' or +'.join(samplers)}.",
+                    "recipe",
+                )
+            recipes[wish] = named(model, synthesiser)
+            continue
+        recipe = own = _own_recipe(wish, study)
+        if own.name in recipes:
+            recipe = replace(own, model=f"{own.model} ({len(recipes) + 1})")
+        recipes[recipe.name] = recipe
+    return list(recipes.values()) or [named(*pair) for pair in _defaults(study)]
+
+
+def _own_recipe(wish: Any, study: Study) -> Recipe:
+    """A bare estimator gets the samples as the built-in models do: aligned, or encoded."""
+    recipe = wish
+    if not isinstance(wish, Recipe):
+        last = wish.steps[-1][1] if hasattr(wish, "steps") else wish
+        recipe = Recipe(type(last).__name__, [*preparation(study), wish])
+    *steps, model = recipe.steps
+    if not (is_classifier if study.classes else is_regressor)(model):
+        kind = "classifier" if study.classes else "regressor"
+        raise InputError(
+            f"{recipe.name} is no {kind}, and the {study.target} is taken as {study.task.name}.\n"
+            f"Give `--recipe` a {kind}, or set `--task`."
+        )
+    return replace(
+        recipe, steps=[*steps, model if hasattr(model, "outputs") else ForeignModel(model)]
+    )
 
 
 def _models(study: Study, seed: int) -> dict[str, Steps]:
@@ -130,11 +168,3 @@ def _samplers(study: Study, seed: int, neural: Mapping[str, Any]) -> dict[str, A
         return {"trees": TreeSampler(study.roles, random_state=seed)}
     build = partial(record_sampler, seed=seed, drifts=study.drifts is not False)
     return {name: build(name, **(neural if name == "latent-gaussian" else {})) for name in METHODS}
-
-
-AR_RECIPES: dict[str, Callable[[int], list[Any]]] = {
-    "ar-bpnn": lambda seed: [Autoregression(), BPNNClassifier(random_state=seed)],
-    "ar-rbf-pca": lambda seed: [Autoregression(), RBFPCAClassifier()],
-    "ar-rbf-plsr": lambda seed: [Autoregression(), RBFPLSRClassifier()],
-    "ar-matched": lambda seed: [BandAutoregression(), ShiftMatchedClassifier()],
-}

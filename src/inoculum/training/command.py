@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from inoculum.core.commands import command, options_of, origin_of
+from inoculum.core.notes import Decision
 from inoculum.core.scoring import Estimate
 from inoculum.data.records import RecordSet
 from inoculum.io.destination import Destination
@@ -15,18 +16,24 @@ from inoculum.page.page import Page
 from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
 from inoculum.preprocessing.loading import load
 from inoculum.simulation.command import simulate
+from inoculum.store.encoding import can_store
 from inoculum.store.model_file import save_model
 from inoculum.training.assessment import Assessment, assess, results_of
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.model import Model
-from inoculum.training.record_study import study_of_records
 from inoculum.training.report.page import training_page
 from inoculum.training.report.verdicts import opening
 from inoculum.training.request import DemoRequest, TrainRequest
+from inoculum.training.study import study_of_records
 from inoculum.training.table_study import study_of_table
 
 # An empty table is written too, or one from an earlier run would pass for this run's.
 OUTPUTS = (REPORT, RESULTS, "model.inoculum", "out_of_fold.csv", "regions.csv", "unlabelled.csv")
+_UNSAVED = Decision(
+    "No model file is written.",
+    "A model file holds no code, and so none of your own steps.",
+    "Pass the result's `model` to `predict`, or keep it with joblib.",
+)
 
 
 @dataclass(frozen=True)
@@ -71,9 +78,12 @@ def train(request: TrainRequest) -> Training:
     neural = {"autoencoder": request.autoencoder, "steps": request.steps, "device": request.device}
     recipes = build_recipes(study, request.recipe, request.seed, neural)
     assessment = assess(study, recipes, request.seed)
+    saving = partial(save_model, assessment.model, study.samples.take(np.array([0, -1])).X)
+    if not can_store(assessment.model.steps):
+        assessment = replace(assessment, adaptations=[*assessment.adaptations, _UNSAVED])
     return outputs.write(
         Training(assessment, origin.resolve().name, request.seed),
-        partial(save_model, assessment.model, study.samples.take(np.array([0, -1])).X),
+        saving if can_store(assessment.model.steps) else None,
         assessment.calls,
         assessment.regions.table,
         assessment.unlabelled,

@@ -1,12 +1,14 @@
 """The scores of recipes and of the choice among them, and what synthesis gains."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from inoculum.core.arrays import Matrix, Stack
+from inoculum.core.folds import splits_of
 from inoculum.core.scoring import Estimate, Scoring
-from inoculum.models.recipe import Recipes, Samples, uses_synthesis
-from inoculum.models.validation import cross_validate, make_folds, testable
+from inoculum.models.recipe import Recipe, Recipes
+from inoculum.models.samples import Samples
+from inoculum.models.validation import assembled, hold_out, make_folds
 from inoculum.training.selection import NestedSelection, Pick, choose
 
 
@@ -14,8 +16,9 @@ from inoculum.training.selection import NestedSelection, Pick, choose
 class Comparison:
     """Outputs are shaped (repeats, samples, classes or 1), and `folds` (repeats, samples).
 
-    `score` is that of the `picks`, and so includes the luck of choosing. `gains` has each recipe
-    with synthesis against the same model without.
+    `score` is that of the `picks`, and so includes the luck of choosing. `made` names the recipes
+    with synthesis, and `gains` has each against the same model without.
+    `examples` were made inside the folds.
     """
 
     scoring: Scoring
@@ -23,35 +26,41 @@ class Comparison:
     outputs: Mapping[str, Stack]
     picks: Sequence[Pick]
     score: Estimate
-    chosen: str
+    chosen: Recipe
     recipes: Mapping[str, Estimate]
+    made: Collection[str]
     synthesis: Estimate | None
     gains: Mapping[str, Estimate]
+    examples: Sequence[Mapping[str, Samples]]
 
 
 def compare_recipes(
     recipes: Recipes, samples: Samples, repeats: int, seed: int
 ) -> Comparison | None:
     """None when the groups allow no test."""
-    counted = testable(samples.y, samples.groups)
+    counted = samples.testable
     if not counted.any():
         return None
-    scoring, folds = Scoring(samples.y, samples.groups, counted), make_folds(samples, repeats, seed)
-    outputs = cross_validate(recipes, samples, folds)
+    scoring = samples.task.scoring(samples.y, samples.groups, counted)
+    folds = make_folds(samples, repeats, seed)
+    splits = [split for repeat in folds for split in splits_of(repeat)]
+    fits = hold_out(recipes, samples, splits, "Cross-validating")
+    by_name = {recipe.name: recipe for recipe in recipes}
+    outputs = assembled(fits, splits, len(samples))
     nested = NestedSelection(recipes, samples, folds, outputs)
-    credits = {name: scoring.credits(values) for name, values in outputs.items()}
-
-    made = [name for name in recipes if uses_synthesis(recipes[name])]
-    plain = [name for name in recipes if name not in made]
+    earned = {name: scoring.contributions(values) for name, values in outputs.items()}
+    made = {recipe.name: recipe.model for recipe in recipes if recipe.synthesiser}
+    plain = [name for name in by_name if name not in made]
     synthesis = None
     if made and plain:
-        best = [scoring.credits(nested.outputs_of(nested.picks(side))) for side in (made, plain)]
-        synthesis = scoring.gain(*best)
-    bases = {name: name.partition("+")[0] for name in made}
-    picks = nested.picks(list(recipes))
+        best = (nested.outputs_of(nested.picks(side)) for side in (list(made), plain))
+        synthesis = scoring.gain(*map(scoring.contributions, best))
+    picks = [nested.calibrated(pick) for pick in nested.picks(list(by_name))]
     # Two folds leave no way to score a choice, and so none is made.
-    chosen = choose(outputs, samples.y, samples.groups) if folds.max() > 1 else picks[0].recipe
-    score = scoring.estimate(scoring.credits(nested.outputs_of(picks)))
+    chosen = picks[0].recipe
+    if nested.is_nested:
+        chosen = choose(outputs, samples.y, samples.groups, samples.task)
+    score = scoring.estimate(scoring.contributions(nested.outputs_of(picks)))
     # The saved model sees one more fold than any that was scored, and may gain as much again.
     score = replace(score, high=min(score.high + nested.growth(chosen, scoring), 1.0))
     return Comparison(
@@ -60,8 +69,10 @@ def compare_recipes(
         outputs=outputs,
         picks=picks,
         score=score,
-        chosen=chosen,
-        recipes={name: scoring.estimate(earned) for name, earned in credits.items()},
+        chosen=by_name[chosen],
+        recipes={name: scoring.estimate(each) for name, each in earned.items()},
+        made=list(made),
         synthesis=synthesis,
-        gains={n: scoring.gain(credits[n], credits[b]) for n, b in bases.items() if b in credits},
+        gains={n: scoring.gain(earned[n], earned[b]) for n, b in made.items() if b in earned},
+        examples=[fit.examples for fit in fits[:2]],
     )

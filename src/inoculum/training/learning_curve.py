@@ -7,9 +7,10 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.folds import some_groups, splits_of
-from inoculum.core.scoring import Estimate, is_numeric
-from inoculum.models.recipe import Recipes, Samples
-from inoculum.models.validation import held_out_outputs
+from inoculum.core.scoring import Estimate
+from inoculum.models.recipe import Recipes
+from inoculum.models.samples import Samples
+from inoculum.models.validation import assembled, hold_out
 from inoculum.training.comparison import Comparison
 
 SHARES = (0.25, 0.5)
@@ -28,10 +29,8 @@ def learning_curve(
     recipes: Recipes, samples: Samples, comparison: Comparison, seed: int
 ) -> LearningCurve | None:
     """For the chosen model, with and without synthesis; None when groups cannot be thinned."""
-    model = comparison.chosen.partition("+")[0]
-    shown = {name: steps for name, steps in recipes.items() if name.partition("+")[0] == model}
-    scoring = comparison.scoring
-    labels = np.zeros(len(samples), int) if is_numeric(samples.y) else samples.y
+    shown = [recipe for recipe in recipes if recipe.model == comparison.chosen.model]
+    scoring, labels = comparison.scoring, samples.strata
     trains, tests = zip(*splits_of(comparison.folds[0]), strict=True)
 
     def size(parts: Sequence[Vector]) -> float:
@@ -45,16 +44,14 @@ def learning_curve(
     if not stages:
         return None
     splits = [split for parts in stages.values() for split in zip(parts, tests, strict=True)]
-    results = held_out_outputs(shown, samples, splits, "Drawing the learning curve")
-
-    credits = {}
-    for name in shown:
-        outputs = np.repeat(comparison.outputs[name][:1], len(stages) + 1, axis=0)
-        for at, ((_, test), result) in enumerate(zip(splits, results, strict=True)):
-            outputs[at // len(tests), test] = result[name]
-        credits[name] = scoring.credits(outputs)[:, None]
+    fits = hold_out(shown, samples, splits, "Drawing the learning curve")
+    earned = {
+        name: scoring.contributions(np.r_[outputs, comparison.outputs[name][:1]])[:, None]
+        for name, outputs in assembled(fits, splits, len(samples)).items()
+    }
+    *_, half, whole = earned[comparison.chosen.name]
     return LearningCurve(
         groups=[*stages, size(trains)],
-        scores={name: list(map(scoring.estimate, earned)) for name, earned in credits.items()},
-        doubling=scoring.gain(credits[comparison.chosen][-1], credits[comparison.chosen][-2]),
+        scores={name: list(map(scoring.estimate, each)) for name, each in earned.items()},
+        doubling=scoring.gain(whole, half),
     )

@@ -7,13 +7,11 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.folds import grouped_splits
+from inoculum.core.folds import FOLDS, Split, grouped_splits, over_splits
 from inoculum.core.linear import principal_components
-from inoculum.core.parallel import parallel_map
-from inoculum.core.scoring import is_numeric
 from inoculum.core.stored import Stored
-from inoculum.models.recipe import Samples, Steps, fit_steps, outputs
-from inoculum.models.validation import FOLDS
+from inoculum.models.recipe import Steps, fit_steps, transformed
+from inoculum.models.samples import Samples
 from inoculum.models.views import VIEWS
 from inoculum.preprocessing.smoothing import coarse, typical_size
 
@@ -65,19 +63,19 @@ FLAGGED_SHARE = 0.1
 
 
 def held_out_novelty(steps: Steps, samples: Samples, seed: int) -> Vector:
+    """How novel real samples look when their group is held out: the yardstick for new ones."""
     several = len(np.unique(samples.groups)) > 2
     groups = samples.groups if several else np.arange(len(samples))
-    splits = grouped_splits(groups, None if is_numeric(samples.y) else samples.y, FOLDS, seed)
+    splits = grouped_splits(groups, samples.strata, FOLDS, seed)
 
-    def novelty(split: tuple[Vector, Vector]) -> Vector:
-        train, test = map(samples.take, split)
-        return outputs(fit_steps(steps, train), test.X, 1)[:, 0]
+    def novelty(split: Split) -> Vector:
+        known, unseen = map(samples.take, split)
+        *preparation, last = fit_steps(steps, known)
+        return last.outputs(transformed(preparation, unseen.X, unseen.context))[:, 0]
 
     distances = np.empty(len(samples))
-    for split, values in zip(
-        splits, parallel_map(novelty, splits, "Learning what is familiar"), strict=True
-    ):
-        distances[split[1]] = values
+    found = over_splits(novelty, groups, splits, "Learning what is familiar")
+    distances[np.concatenate([test for _, test in splits])] = np.concatenate(found)
     return distances
 
 

@@ -1,20 +1,18 @@
 """Descriptions of the whole study for the report. They inform no model and no estimate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.linear import principal_components
-from inoculum.models.recipe import Recipes, Steps, transformed, uses_synthesis
+from inoculum.models.samples import Samples
+from inoculum.models.validation import EXAMPLES
 from inoculum.preprocessing.smoothing import coarse, typical_size
 from inoculum.training.study import Study
-
-SHOWN_CLASSES = 3
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,8 @@ class Overview:
         return np.max(list(self.means.values()), axis=0)
 
 
-def comparable_signals(study: Study, preparation: Steps) -> tuple[Stack, float]:
+def comparable_signals(study: Study, signals: Stack) -> tuple[Stack, float]:
     """Aligned records as arcsinh(value / unit), or the encoded table; and that unit."""
-    signals = transformed(preparation, study.samples.X)
     if study.records is None:
         return signals, 1.0
     unit = typical_size(signals)
@@ -45,7 +42,9 @@ def comparable_signals(study: Study, preparation: Steps) -> tuple[Stack, float]:
     return np.arcsinh(signals, out=signals), unit
 
 
-def describe_study(study: Study, signals: Stack, unit: float, recipes: Recipes) -> Overview:
+def describe_study(
+    study: Study, signals: Stack, unit: float, made: Sequence[Mapping[str, Samples]]
+) -> Overview:
     samples = study.samples
     labels = pd.Series(_labels(study), name=study.target)
     by_label = pd.Series(samples.groups).groupby(labels, observed=True)
@@ -61,9 +60,9 @@ def describe_study(study: Study, signals: Stack, unit: float, recipes: Recipes) 
     places = np.pad(scores[:, :2], ((0, 0), (0, lacking)))
     typical = {
         label: rows[np.linalg.norm(flat[rows] - flat[rows].mean(axis=0), axis=1).argmin()]
-        for label, rows in islice(by_label.indices.items(), SHOWN_CLASSES)
+        for label, rows in islice(by_label.indices.items(), EXAMPLES)
     }
-    examples = {} if study.records is None else _examples(study, recipes, typical)
+    examples = {} if study.records is None else _examples(study, made, typical)
     return Overview(
         counts.reset_index(), means, places, np.pad(shares[:2], (0, lacking)), examples, unit
     )
@@ -79,15 +78,15 @@ def _labels(study: Study) -> pd.Categorical:
 
 
 def _examples(
-    study: Study, recipes: Recipes, typical: Mapping[str, int]
+    study: Study, folds: Sequence[Mapping[str, Samples]], typical: Mapping[str, int]
 ) -> dict[str, dict[str, Stack]]:
-    samplers = {
-        n.partition("+")[2]: steps[0] for n, steps in recipes.items() if uses_synthesis(steps)
-    }
-    examples = {label: {"real": study.samples.X[row]} for label, row in typical.items() if samplers}
-    for method, sampler in samplers.items():
-        X, y = clone(sampler).fit_resample(study.samples.X, study.samples.y, study.samples.groups)
-        made = np.arange(len(study.samples), len(y))
+    """Beside each typical record, the one of each synthesiser whose target is nearest to its."""
+    examples: dict[str, dict[str, Stack]] = {}
+    for method in dict.fromkeys(method for fold in folds for method in fold):
+        made = [fold[method] for fold in folds if method in fold]
+        X, y = np.concatenate([each.X for each in made]), np.concatenate([each.y for each in made])
         for label, row in typical.items():
-            examples[label][method] = X[made[np.abs(y[made] - y[row]).argmin()]].copy()
+            off = np.abs(y - study.samples.y[row])
+            if len(off) and (off.min() == 0 or not study.classes):
+                examples.setdefault(label, {"real": study.samples.X[row]})[method] = X[off.argmin()]
     return examples

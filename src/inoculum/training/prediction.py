@@ -16,7 +16,7 @@ from inoculum.data.table import Table
 from inoculum.io.records.recognition import holds_records
 from inoculum.io.tables.loading import load_new_rows
 from inoculum.io.text import find_column
-from inoculum.models.recipe import Inputs
+from inoculum.models.samples import Context, Inputs, context_of
 from inoculum.page.page import Page
 from inoculum.page.result import Outputs, Result
 from inoculum.preprocessing.loading import input_paths, load_records, refuse_foreign_options
@@ -27,8 +27,8 @@ from inoculum.training.report.predictions import prediction_lead, prediction_pag
 from inoculum.training.request import PredictRequest
 from inoculum.training.table_study import has_measurement, typed_cells
 
-# The inputs that can be predicted, a row of names for every sample, and notes.
-Read: TypeAlias = tuple[Inputs, pd.DataFrame, list[str]]
+# The inputs that can be predicted and their context, a row of names for every sample, and notes.
+Read: TypeAlias = tuple[Inputs, Context, pd.DataFrame, list[Any]]
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ def predict(request: PredictRequest) -> Prediction:
     inputs = input_paths(data, request) if request.out and isinstance(data, Path) else []
     outputs = Outputs.of_table(request, request.out, inputs=inputs)
     model = model if isinstance(model, Model) else load_model(model)
-    X, names, notes = _read(model, data, request)
-    prediction = _predicted(model, X, names, request.coverage, notes)
+    X, context, names, notes = _read(model, data, request)
+    prediction = _predicted(model, X, context, names, request.coverage, notes)
     return outputs.write(prediction, prediction.table)
 
 
@@ -92,7 +92,7 @@ def _read_records(model: Model, data: Any, options: DataOptions) -> Read:
         "synthetic": rows["synthetic"].any(),
     }
     names = rows[["file", "reason", *(name for name, wanted in extra.items() if wanted)]]
-    return records.values, names, texts(records.notes)
+    return records.values, context_of(records), names, texts(records.notes)
 
 
 def _read_rows(model: Model, data: Any, options: DataOptions) -> Read:
@@ -122,7 +122,7 @@ def _read_rows(model: Model, data: Any, options: DataOptions) -> Read:
     if absent or (roles.time and frame[roles.time].isna().all()):
         lacking = listed(absent or [roles.time])
         notes.append(f"Without {lacking}, the predictions may be less sure than is stated.")
-    return frame[measured], names, notes
+    return frame[measured], Context(synthetic=table.synthetic[measured]), names, notes
 
 
 def _measured_cells(table: Table) -> pd.DataFrame:
@@ -135,11 +135,16 @@ def _measured_cells(table: Table) -> pd.DataFrame:
 
 
 def _predicted(
-    model: Model, X: Inputs, names: pd.DataFrame, coverage: float, notes: list[str]
+    model: Model,
+    X: Inputs,
+    context: Context,
+    names: pd.DataFrame,
+    coverage: float,
+    notes: list[str],
 ) -> Prediction:
     """`X` holds the samples for which `names` has no `reason` against a prediction."""
     usable = names["reason"] == ""
-    calls = model.predict(X, coverage).set_axis(names.index[usable]).reindex(names.index)
+    calls = model.predict(X, coverage, context).set_axis(names.index[usable]).reindex(names.index)
     calls["unfamiliar"] = calls["unfamiliar"].where(usable, True).astype(bool)
     calls["reason"] = calls["reason"].where(usable, names["reason"])
     if model.classes:

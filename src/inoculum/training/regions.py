@@ -1,5 +1,6 @@
 """The regions of the records, or the columns, that go with the target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,9 @@ from scipy.ndimage import maximum_filter, uniform_filter
 from scipy.sparse import coo_array
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.folds import grouped_splits
+from inoculum.core.folds import FOLDS, grouped_splits
 from inoculum.core.scoring import is_numeric
 from inoculum.data.records import Axis
-from inoculum.models.validation import FOLDS
 from inoculum.training.study import Study
 
 LISTED = 20
@@ -137,7 +137,7 @@ def _place(axes: tuple[Axis, ...], peak: tuple[int, ...], box: Box) -> dict[str,
     return place
 
 
-def _direction(values: Vector, y: Vector, classes: list[str]) -> dict[str, object]:
+def _direction(values: Vector, y: Vector, classes: Sequence[str]) -> dict[str, object]:
     if not classes:
         return {"direction": "rises" if (values - values.mean()) @ y > 0 else "falls"}
     means = np.bincount(y, values) / np.bincount(y)

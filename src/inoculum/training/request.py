@@ -19,6 +19,7 @@ from inoculum.core.options import (
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
+    from inoculum.models.recipe import Recipe
     from inoculum.training.model import Model
 
 
@@ -30,8 +31,8 @@ class TrainRequest(DataOptions):
         data: A folder of labelled records, prepared records or a table.
         out: Folder for the report, the results and the model.
         recipe: MODEL or MODEL+SYNTHESISER, in place of the default recipes; in Python, also your
-            own scikit-learn estimator. Of several, the first is kept unless another is clearly
-            better.
+            own scikit-learn estimator or `Recipe`. Of several, the first is kept unless another is
+            clearly better.
         task: What the target holds; inferred by default.
         autoencoder: The stage behind +latent-gaussian.
         steps: Training steps of a neural stage.
@@ -41,7 +42,7 @@ class TrainRequest(DataOptions):
     data: Data
     out: File | None = field(default=None, metadata=OUTPUT)
     _: KW_ONLY
-    recipe: Union[Sequence[Union[str, "BaseEstimator"]], "BaseEstimator"] = ()
+    recipe: Union[Sequence[Union[str, "BaseEstimator", "Recipe"]], "BaseEstimator", "Recipe"] = ()
     task: TaskName | None = None
     autoencoder: AutoencoderName | None = None
     steps: int | None = None

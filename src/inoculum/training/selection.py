@@ -1,16 +1,19 @@
 """The choice among recipes, and its repetition inside every fold so that its luck is scored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.folds import split_off
 from inoculum.core.scoring import Scoring
 from inoculum.models.calibration import Confidence
-from inoculum.models.recipe import Recipes, Samples
-from inoculum.models.validation import fold_outputs, testable
+from inoculum.models.recipe import Recipes
+from inoculum.models.samples import Samples
+from inoculum.models.tasks import Task
+from inoculum.models.validation import hold_out
 
 CLEAR = 0.75  # of the margin of a paired 95% interval: a one-sided test at about 7%
 
@@ -22,27 +25,22 @@ class Pick:
     repeat: int
     fold: int
     recipe: str
-    confidence: Confidence | None
+    confidence: Confidence | None = None
 
 
-def choose(outputs: Mapping[str, Stack], y: Vector, groups: Vector) -> str:
+def choose(outputs: Mapping[str, Stack], y: Vector, groups: Vector, task: Task) -> str:
     """The first recipe, unless another is clearly better.
 
     Among few samples the highest score is mostly luck, so the order of the recipes counts.
     """
-    first, counted = next(iter(outputs)), testable(y, groups)
+    first, counted = next(iter(outputs)), task.testable(y, groups)
     if not counted.any():
         return first
-    scoring = Scoring(y, groups, counted)
-    baseline = scoring.credits(outputs[first])
-    gaps = {name: scoring.gain(scoring.credits(each), baseline) for name, each in outputs.items()}
+    scoring = task.scoring(y, groups, counted)
+    earned = {name: scoring.contributions(each) for name, each in outputs.items()}
+    gaps = {name: scoring.gain(each, earned[first]) for name, each in earned.items()}
     clear = [name for name, gap in gaps.items() if gap.value > CLEAR * (gap.value - gap.low) + 1e-9]
     return max(clear, key=lambda name: gaps[name].value, default=first)
-
-
-def learn_confidence(outputs: Stack, y: Vector, groups: Vector) -> Confidence | None:
-    counted = testable(y, groups)
-    return Confidence.learn(outputs[:, counted], y[counted]) if counted.any() else None
 
 
 class NestedSelection:
@@ -55,16 +53,36 @@ class NestedSelection:
         self, recipes: Recipes, samples: Samples, folds: Matrix, outputs: Mapping[str, Stack]
     ) -> None:
         self.samples, self.folds, self.outputs = samples, folds, outputs
-        needed = folds.max() > 1
-        pairs = [list(combinations(np.unique(repeat), 2)) if needed else [] for repeat in folds]
-        self.fits = fold_outputs(recipes, samples, folds, pairs, "Choosing inside the folds")
+        count = int(folds.max()) + 1
+        self.is_nested = count > 2  # two folds leave no inner ones
+        pairs = list(combinations(range(count), 2)) if self.is_nested else []
+        held = [(repeat, pair) for repeat in range(len(folds)) for pair in pairs]
+        splits = [split_off(folds[repeat], pair) for repeat, pair in held]
+        fits = hold_out(recipes, samples, splits, "Choosing inside the folds")
+        # (repeats, outer folds, samples, width): the outputs of fits that also lacked that fold.
+        shape = len(folds), count, len(samples), samples.task.width
+        self.inner = {name: np.zeros(shape) for name in outputs}
+        for (repeat, pair), (_, test), fit in zip(held, splits, fits, strict=True):
+            other = sum(pair) - folds[repeat, test]
+            for name, values in fit.outputs.items():
+                self.inner[name][repeat, other, test] = values
 
     def picks(self, names: Sequence[str]) -> list[Pick]:
         return [
-            self._pick(names, repeat, fold)
+            Pick(repeat, fold, choose(*self._seen_by(repeat, fold, names), self.samples.task))
+            if self.is_nested
+            else Pick(repeat, fold, names[0])
             for repeat, folds in enumerate(self.folds)
             for fold in np.unique(folds).tolist()
         ]
+
+    def calibrated(self, pick: Pick) -> Pick:
+        if not self.is_nested:
+            return pick
+        outputs, y, groups = self._seen_by(pick.repeat, pick.fold, [pick.recipe])
+        return replace(
+            pick, confidence=self.samples.task.calibrate(outputs[pick.recipe], y, groups)
+        )
 
     def outputs_of(self, picks: Sequence[Pick]) -> Stack:
         selected = np.empty_like(self.outputs[picks[0].recipe])
@@ -75,29 +93,22 @@ class NestedSelection:
 
     def growth(self, name: str, scoring: Scoring) -> float:
         """What the recipe gained from the inner fits to the outer ones, which saw one more fold."""
-        inner = []
-        for folds, fits in zip(self.folds, self.fits, strict=True):
-            count = folds.max() + 1
-            # Each turn pairs every fold with another, and so calls every sample once.
-            for turn in range(1, count) if fits else ():
-                calls = np.empty_like(self.outputs[name][0])
-                for fold in range(count):
-                    pair = tuple(sorted((fold, (fold + turn) % count)))
-                    calls[folds == fold] = fits[pair][name][folds == fold]
-                inner.append(calls)
-        if not inner:
+        if not self.is_nested:
             return 0.0
-        outer, smaller = (scoring.credits(each) for each in (self.outputs[name], np.array(inner)))
+        count, everyone = self.folds.max() + 1, np.arange(len(self.samples))
+        # Each turn pairs every fold with another, and so calls every sample once.
+        inner = [
+            outputs[(folds + turn) % count, everyone]
+            for folds, outputs in zip(self.folds, self.inner[name], strict=True)
+            for turn in range(1, count)
+        ]
+        outer, smaller = map(scoring.contributions, (self.outputs[name], np.array(inner)))
         return max(scoring.value(outer) - scoring.value(smaller), 0.0)
 
-    def _pick(self, names: Sequence[str], repeat: int, fold: int) -> Pick:
-        inner = [fit for pair, fit in self.fits[repeat].items() if fold in pair]
-        if not inner:
-            return Pick(repeat, fold, names[0], None)
+    def _seen_by(
+        self, repeat: int, fold: int, names: Sequence[str]
+    ) -> tuple[dict[str, Stack], Vector, Vector]:
+        """The inner outputs, targets and groups of an outer fold's training samples."""
         train = self.folds[repeat] != fold
-        y, groups = self.samples.y[train], self.samples.groups[train]
-        outputs = {
-            name: np.sum([fit[name][None, train] for fit in inner], axis=0) for name in names
-        }
-        best = choose(outputs, y, groups)
-        return Pick(repeat, fold, best, learn_confidence(outputs[best], y, groups))
+        outputs = {name: self.inner[name][repeat, fold][None, train] for name in names}
+        return outputs, self.samples.y[train], self.samples.groups[train]

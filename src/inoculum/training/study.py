@@ -1,20 +1,29 @@
 """What `train` learns from, in one form for records and tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
+from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision, Note
+from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.records import RecordSet
 from inoculum.data.table import Roles
-from inoculum.models.recipe import Inputs, Samples
+from inoculum.io.targets import target_notes
+from inoculum.models.samples import Context, Inputs, Samples, context_of, labelled_records
+from inoculum.models.tasks import Task
+
+_RESERVED = ["file", "label", "group", "role", "synthetic"]
 
 
 @dataclass(frozen=True)
 class Study:
-    """The real, labelled samples, with a row of `names`, `sheet` and `dates` for each.
+    """The real, labelled samples, with a row of `names` and `sheet` for each.
 
     `names` has `file` or `row`, and `group` as typed. `sheet` has the other things known about
     the samples. `records` holds every record, blanks too, and is None for a table, whose input
@@ -23,17 +32,29 @@ class Study:
 
     samples: Samples
     target: str
-    classes: list[str]
     names: pd.DataFrame
     sheet: pd.DataFrame
-    dates: Vector
     unlabelled: Inputs
+    unlabelled_context: Context
     unlabelled_names: pd.DataFrame
     reading: Mapping[str, Any]
     checksums: Mapping[str, str]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     records: RecordSet | None = None
     roles: Roles | None = None
+
+    @property
+    def task(self) -> Task:
+        return self.samples.task
+
+    @property
+    def classes(self) -> Sequence[str]:
+        return self.task.classes
+
+    @property
+    def dates(self) -> Vector:
+        dates = self.samples.context.dates
+        return np.full(len(self.samples), "NaT", "datetime64[D]") if dates is None else dates
 
     @property
     def noun(self) -> str:
@@ -66,6 +87,39 @@ class Study:
         return f"row {name}" if self.records is None else str(name)
 
 
-def synthetic_notes(count: int, noun: str) -> list[str]:
-    reason = "since they may descend from the very samples that are held out"
-    return [f"{count} synthetic {noun} are left out, {reason}."] if count else []
+def synthetic_notes(count: int, noun: str) -> list[Note]:
+    reason = "They may descend from the very samples that are held out."
+    return [Decision(f"{count} synthetic {noun} are left out.", reason)] if count else []
+
+
+def study_of_records(
+    records: RecordSet, origin: Path, task: TaskName | None, options: DataOptions
+) -> Study:
+    rows = records.samples
+    real = ((rows["role"] == "sample") & ~rows["synthetic"]).to_numpy()
+    used = real & (rows["label"] != "").to_numpy()
+    if not used.any():
+        raise InputError(
+            f"{origin} holds no real, labelled records.\nPut each class in a folder of its own, "
+            "name a sample sheet with `--samples`, or draft one with `inspect --write-samples`."
+        )
+    target = options.target or "label"
+    samples = labelled_records(records, used, origin, task, options)
+    names = rows[["file", "group"]]
+    notes = [*records.notes, *synthetic_notes(rows["synthetic"].sum(), "records")]
+    notes += target_notes(samples.y, target, task)
+    if 0 < (loose := (names["group"][used] == "").sum()) < used.sum():
+        notes.append(Decision(f"{loose} records have no group, and so each counts as independent."))
+    return Study(
+        samples=samples,
+        target=target,
+        names=names[used].reset_index(drop=True),
+        sheet=rows[used].drop(columns=[*_RESERVED, target], errors="ignore").reset_index(drop=True),
+        unlabelled=records.values[real & ~used],
+        unlabelled_context=context_of(records).take(real & ~used),
+        unlabelled_names=names[real & ~used].reset_index(drop=True),
+        reading={"kind": records.kind, "reduction": records.reduction},
+        checksums=records.checksums,
+        notes=tuple(notes),
+        records=records,
+    )

@@ -12,13 +12,13 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
-from inoculum.core.notes import listed, texts
+from inoculum.core.notes import Decision, Note, listed
 from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.roles import outer_batch
 from inoculum.data.table import Roles, Table
 from inoculum.io.targets import read_targets, target_notes
 from inoculum.io.text import find_column, parse_dates
-from inoculum.models.recipe import Samples, fingerprints
+from inoculum.models.samples import Context, Samples, fingerprints
 from inoculum.training.study import Study, synthetic_notes
 
 TABLE_SETTINGS = ("rank", "top", "min_depth")
@@ -47,21 +47,22 @@ def study_of_table(
     # Rows of different batches often agree by design, as at the start; a row typed twice does not.
     copies = np.arange(len(y)) if roles.batch or len(roles.numbers) < 3 else fingerprints(X[used])
     notes = [
-        *texts(table.notes),
+        *table.notes,
         *synthetic_notes(table.synthetic.sum(), "rows"),
-        *texts(target_notes(y, target, task)),
+        *target_notes(y, target, task),
         *_input_notes(table, calendar, real),
     ]
     not_in_sheet = [name for name in (target, roles.batch, group, date_column) if name is not None]
     settings = {name: getattr(options, name) for name in TABLE_SETTINGS}
     return Study(
-        samples=Samples(X[used], y, independent_groups(groups, copies)),
+        samples=Samples.real(
+            X[used], y, independent_groups(groups, copies), classes, dates=dates[used]
+        ),
         target=target,
-        classes=classes,
         names=names[used].reset_index(drop=True),
         sheet=frame[used].drop(columns=not_in_sheet, errors="ignore").reset_index(drop=True),
-        dates=dates[used],
         unlabelled=X[real & ~used],
+        unlabelled_context=Context(synthetic=table.synthetic, dates=dates).take(real & ~used),
         unlabelled_names=names[real & ~used].reset_index(drop=True),
         reading={
             "kind": "table",
@@ -113,15 +114,15 @@ def _input_roles(
     return roles, group, None
 
 
-def _input_notes(table: Table, calendar: str | None, real: Vector) -> list[str]:
-    notes = []
+def _input_notes(table: Table, calendar: str | None, real: Vector) -> list[Note]:
+    made = []
     if calendar:
-        notes.append(f"The dates in '{calendar}' serve the checks, and are no input of the model.")
+        made.append(f"The dates in '{calendar}' serve the checks, and are no input of the model.")
     if table.filled.any(axis=None):
-        notes.append("Filled cells were blanked, and imputed again inside each fold.")
+        made.append("Filled cells were blanked, and imputed again inside each fold.")
     if empty := int((~table.synthetic & ~real).sum()):
-        notes.append(f"{empty} rows with no measurement to predict from are left out.")
-    return notes
+        made.append(f"{empty} rows with no measurement to predict from are left out.")
+    return list(map(Decision, made))
 
 
 def _without(roles: Roles, target: str) -> Roles:

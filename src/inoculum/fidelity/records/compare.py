@@ -21,7 +21,7 @@ from inoculum.io.content import checksum
 from inoculum.io.records.netcdf import is_prepared
 from inoculum.io.records.study import list_samples
 from inoculum.io.text import find_column, parse_numbers
-from inoculum.models.recipe import Samples
+from inoculum.models.samples import Samples
 from inoculum.page.page import Page
 from inoculum.page.result import Outputs, Result, plain
 from inoculum.preprocessing.loading import load_records
@@ -149,7 +149,7 @@ def _made_samples(
             "easier to detect. To judge the synthesiser alone, write and compare FILE.nc."
         )
     X = given.values if used.all() else given.values[used]
-    return Samples(X, y[used], np.arange(len(X))), notes
+    return Samples.real(X, y[used], np.arange(len(X))), notes
 
 
 def _thinned(samples: Samples, seed: int) -> Samples:

@@ -11,7 +11,7 @@ from inoculum.core.scoring import is_numeric
 from inoculum.features.autoencoders.double import DoubleAutoencoder, validation_records
 from inoculum.fidelity.records.likeness import Fidelity, measure_fidelity
 from inoculum.fidelity.records.usefulness import Usefulness, measure_usefulness
-from inoculum.models.recipe import Samples
+from inoculum.models.samples import Samples
 from inoculum.preprocessing.smoothing import coarse
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 from inoculum.synthesis.record_sampler import RecordSampler

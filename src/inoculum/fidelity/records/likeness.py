@@ -10,7 +10,7 @@ from sklearn.metrics import euclidean_distances, roc_auc_score
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
 from inoculum.core.scoring import is_numeric
-from inoculum.models.recipe import Samples
+from inoculum.models.samples import Samples
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.preprocessing.smoothing import coarse

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from sklearn.base import clone
 
-from inoculum.core.arrays import Matrix, Stack
-from inoculum.core.folds import Split, splits_of
-from inoculum.core.parallel import parallel_map
-from inoculum.core.scoring import Estimate, Scoring, is_numeric
+from inoculum.core.arrays import Matrix
+from inoculum.core.folds import Split, over_splits, splits_of
+from inoculum.core.scoring import Estimate
 from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor
-from inoculum.models.recipe import Samples, fit_steps, outputs
-from inoculum.models.validation import make_folds, output_width, testable
+from inoculum.models.recipe import fit_steps, outputs, resampled
+from inoculum.models.samples import Samples
+from inoculum.models.validation import HeldOut, assembled, make_folds
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.synthesis.record_sampler import RecordSampler
 
@@ -28,7 +27,7 @@ class Usefulness:
     metric: str
     chance: float
     real: Estimate
-    as_given: Estimate | None
+    as_given: Estimate | None = None
     synthetic: Estimate | None = None
     both: Estimate | None = None
     gain: Estimate | None = None
@@ -38,41 +37,33 @@ def measure_usefulness(
     real: Samples, made: Samples, sampler: RecordSampler | None, seed: int
 ) -> Usefulness | None:
     """None when holding out groups can test nothing, as with one class."""
-    counted = testable(real.y, real.groups)
-    if not counted.any():
+    if not real.testable.any():
         return None
-    scoring, width = Scoring(real.y, real.groups, counted), output_width(real)
+    scoring = real.task.scoring(real.y, real.groups, real.testable)
     splits = splits_of(make_folds(real, 1, seed)[0])
-    fits = list(parallel_map(partial(_fold, real, sampler, seed), splits, "Cross-validating"))
-    order = np.argsort(np.concatenate([test for _, test in splits]))
-    credits = {
-        name: scoring.credits(np.concatenate([fit[name] for fit in fits])[None, order])
-        for name in fits[0]
-    }
-    scores = {name: scoring.estimate(earned) for name, earned in credits.items()}
-    if sampler is not None:
-        scores["gain"] = scoring.gain(credits["both"], credits["real"])
-    as_given = None
+    fits = over_splits(partial(_fold, real, sampler, seed), real.groups, splits, "Cross-validating")
+    found = assembled(fits, splits, len(real))
     if np.ptp(made.y) > 0:
-        as_given = scoring.estimate(scoring.credits(_calls(made, real.X, width, seed)[None]))
-    metric = "r2" if scoring.numeric else "balanced_accuracy"
-    return Usefulness(metric, scoring.chance, as_given=as_given, **scores)
+        found["as_given"] = _calls(made, real, seed)[None]
+    earned = {name: scoring.contributions(each) for name, each in found.items()}
+    scores = {name: scoring.estimate(each) for name, each in earned.items()}
+    if sampler is not None:
+        scores["gain"] = scoring.gain(earned["both"], earned["real"])
+    return Usefulness(scoring.key, scoring.chance, **scores)
 
 
-def _fold(
-    real: Samples, sampler: RecordSampler | None, seed: int, split: Split
-) -> dict[str, Matrix]:
-    known = real.take(split[0])
+def _fold(real: Samples, sampler: RecordSampler | None, seed: int, split: Split) -> HeldOut:
+    known, unseen = map(real.take, split)
     sets = {"real": known}
     if sampler is not None:
-        X, y = clone(sampler).fit_resample(known.X, known.y, known.groups)
-        count = len(y) - len(known)
-        sets["both"] = Samples(X, y, known.groups, count)
-        sets["synthetic"] = Samples(X[-count:], y[-count:], np.arange(count))
-    unseen = real.X[split[1]]
-    return {name: _calls(part, unseen, output_width(real), seed) for name, part in sets.items()}
+        sets["both"] = resampled(sampler, known)
+        made = sets["both"].only_made()
+        # With no real records, the scale too has to come from the made ones.
+        sets["synthetic"] = Samples.real(made.X, made.y, np.arange(len(made)))
+    return HeldOut({name: _calls(part, unseen, seed) for name, part in sets.items()})
 
 
-def _calls(training: Samples, unseen: Stack, width: int, seed: int) -> Matrix:
-    forest = PCAForestRegressor if is_numeric(training.y) else PCAForestClassifier
-    return outputs(fit_steps([LogMinMax(), forest(random_state=seed)], training), unseen, width)
+def _calls(training: Samples, unseen: Samples, seed: int) -> Matrix:
+    forest = PCAForestClassifier if unseen.task.classes else PCAForestRegressor
+    fitted = fit_steps([LogMinMax(), forest(random_state=seed)], training)
+    return outputs(fitted, unseen.X, unseen.task)

@@ -11,7 +11,7 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.distances import nearest_rows
 from inoculum.core.folds import assign_folds
 from inoculum.core.parallel import parallel_map
-from inoculum.core.scoring import Scoring
+from inoculum.core.scoring import BalancedAccuracy, RSquared
 from inoculum.fidelity.tables.sides import Scale, Side
 
 FOLDS = 3
@@ -101,11 +101,11 @@ def utility(
     calls = list(parallel_map(partial(_calls, scale, at, seed), jobs, "Training", prefer="threads"))
     scored = scored.take(np.concatenate(tests))
     truth = scored.values[:, at]
-    scoring = Scoring(truth if numeric else truth.astype(int), scored.groups)
+    scoring = (RSquared if numeric else BalancedAccuracy)(truth, scored.groups)
     outputs = np.concatenate(calls).reshape(2, -1)
-    credits = scoring.credits(outputs[..., None]) if numeric else (outputs == truth).astype(float)
-    with_made, with_real = (scoring.value(earned[None]) for earned in credits)
-    error = scoring.standard_error(np.diff(credits, axis=0))
+    both = scoring.contributions(outputs[..., None]) if numeric else 1.0 * (outputs == truth)
+    with_made, with_real = (scoring.value(earned[None]) for earned in both)
+    error = scoring.standard_error(np.diff(both, axis=0))
     return Utility(target, scoring.name, scoring.chance, with_made, with_real, error)
 
 

@@ -1,6 +1,6 @@
 """What every finding means and what to do about it, the gravest first."""
 
-from dataclasses import dataclass
+from inoculum.core.notes import Finding
 
 ADVICE = {
     "class-in-one-group": (
@@ -63,19 +63,10 @@ ADVICE = {
 }
 
 
-@dataclass(frozen=True)
-class Finding:
-    code: str
-    message: str
+def finding(code: str, message: str) -> Finding:
+    return Finding(code, message, *ADVICE[code])
 
-    @property
-    def consequence(self) -> str:
-        return ADVICE[self.code][0]
 
-    @property
-    def remedy(self) -> str:
-        return ADVICE[self.code][1]
-
-    @property
-    def gravity(self) -> int:
-        return -list(ADVICE).index(self.code)
+def gravity(found: Finding) -> int:
+    """Sorts the gravest first."""
+    return list(ADVICE).index(found.code)

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
-from inoculum.core.notes import listed
+from inoculum.core.notes import Finding, listed
 from inoculum.core.scoring import is_numeric
 from inoculum.data.vocabulary import names_a_nuisance, names_a_subject
-from inoculum.training.checks.advice import Finding
+from inoculum.training.checks.advice import finding
 from inoculum.training.study import Study
 
 FEWEST_GROUPS, FEWEST_PER_CLASS = 6, 3
+NEARLY_ALL = 0.98
 
 
 def groups_per_class(study: Study) -> Iterator[Finding]:
@@ -21,18 +22,18 @@ def groups_per_class(study: Study) -> Iterator[Finding]:
     classes = np.array(study.classes)
     unit = "group" if study.grouped else "sample"
     if study.group_count == 1:
-        yield Finding("class-in-one-group", f"All the {study.noun} are from one group.")
+        yield finding("class-in-one-group", f"All the {study.noun} are from one group.")
         return
     if study.classes and (counts == 1).any():
         alone = listed(classes[counts == 1])
-        yield Finding("class-in-one-group", f"These classes have only one {unit}: {alone}.")
+        yield finding("class-in-one-group", f"These classes have only one {unit}: {alone}.")
     if study.roles and study.roles.time and not study.grouped:
         course = f"The rows seem to follow one batch through '{study.roles.time}'"
-        yield Finding("too-few-groups", f"{course}, so each was tested on its neighbours.")
+        yield finding("too-few-groups", f"{course}, so each was tested on its neighbours.")
     elif study.group_count < FEWEST_GROUPS:
-        yield Finding("too-few-groups", f"There are only {study.group_count} {unit}s.")
+        yield finding("too-few-groups", f"There are only {study.group_count} {unit}s.")
     elif study.classes and (few := (counts > 1) & (counts < FEWEST_PER_CLASS)).any():
-        yield Finding(
+        yield finding(
             "too-few-groups", f"These classes have only two {unit}s: {listed(classes[few])}."
         )
 
@@ -58,7 +59,7 @@ def nested_groups(study: Study) -> Iterator[Finding]:
         if holds_names and not is_target and (is_loose or families >= count / 5):
             unit = "groups" if study.grouped else study.noun
             message = f"The {count} {unit} fall into {families} values of '{name}'."
-            yield Finding("nested-groups", message)
+            yield finding("nested-groups", message)
 
 
 def confounded_labels(study: Study) -> Iterator[Finding]:
@@ -75,7 +76,7 @@ def confounded_labels(study: Study) -> Iterator[Finding]:
         cells = cells.dropna().drop_duplicates(["group", "y"]).head(1500)
         if len(cells) > 5 and (told := _foretold(cells, len(study.classes))).any():
             classes = listed(np.array(study.classes)[told])
-            yield Finding(
+            yield finding(
                 "label-confounded", f"By itself, {name} foretells these classes: {classes}."
             )
 
@@ -99,9 +100,6 @@ def _foretold(cells: pd.DataFrame, class_count: int) -> Vector:
     return (observed > 0.4) & (observed * np.sqrt(sizes) > np.quantile(np.max(luck, axis=1), 0.98))
 
 
-NEARLY_ALL = 0.98
-
-
 def giveaway_columns(study: Study) -> Iterator[Finding]:
     if study.roles is None or len(study.samples) < 12:
         return
@@ -109,7 +107,7 @@ def giveaway_columns(study: Study) -> Iterator[Finding]:
     found = [name for name in study.input_columns if _explained(rows.X[name], rows.y) >= NEARLY_ALL]
     if found:
         message = f"One column alone gives {study.target} almost exactly: {listed(found)}."
-        yield Finding("giveaway-column", message)
+        yield finding("giveaway-column", message)
 
 
 def _explained(column: pd.Series, y: Vector) -> float:

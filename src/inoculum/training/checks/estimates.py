@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from inoculum.training.checks.advice import Finding
+from inoculum.core.notes import Finding
+from inoculum.training.checks.advice import finding
 from inoculum.training.comparison import Comparison
 from inoculum.training.controls import Controls
 from inoculum.training.forward import Forward
@@ -17,12 +18,12 @@ def weak_scores(comparison: Comparison | None, forward: Forward | None) -> Itera
     if score.low <= comparison.scoring.chance:
         chance = text(comparison.scoring.chance)
         message = f"The score's interval reaches down to {text(score.low)}, and chance is {chance}."
-        yield Finding("no-better-than-chance", message)
+        yield finding("no-better-than-chance", message)
     elif forward and forward.score.high < score.value and forward.score.value < score.value - 0.1:
         fall = f"from {text(score.value)} to {text(forward.score.value)}"
-        yield Finding("worse-on-later-days", f"The score falls {fall} on later days.")
+        yield finding("worse-on-later-days", f"The score falls {fall} on later days.")
 
 
 def unstable_qc(controls: Controls | None) -> Iterator[Finding]:
     if controls and controls.qc_deviation and controls.qc_deviation > QC_DEVIATION:
-        yield Finding("unstable-qc", f"The QC runs deviate by {controls.qc_deviation:.0%}.")
+        yield finding("unstable-qc", f"The QC runs deviate by {controls.qc_deviation:.0%}.")

@@ -7,10 +7,10 @@ import pandas as pd
 from sklearn.metrics.pairwise import euclidean_distances
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.notes import listed
-from inoculum.models.recipe import fingerprints
+from inoculum.core.notes import Finding, listed
+from inoculum.models.samples import fingerprints
 from inoculum.preprocessing.smoothing import coarse
-from inoculum.training.checks.advice import Finding
+from inoculum.training.checks.advice import finding
 from inoculum.training.controls import peak_signal
 from inoculum.training.study import Study
 
@@ -28,7 +28,7 @@ def duplicates(study: Study) -> Iterator[Finding]:
         if found:
             named = listed((" = ".join(map(study.name, copies[:3])) for copies in found), 4)
             differing = f" but differ in {study.target}" if conflicting else ""
-            yield Finding(code, f"These {study.noun} are identical{differing}: {named}.")
+            yield finding(code, f"These {study.noun} are identical{differing}: {named}.")
 
 
 def ungrouped_replicates(study: Study, signals: Stack) -> Iterator[Finding]:
@@ -44,7 +44,7 @@ def ungrouped_replicates(study: Study, signals: Stack) -> Iterator[Finding]:
     distances = np.where(alike & (groups[probes, None] != groups), distances, np.nan)
     if (share := _share_with_twins(distances)) > 0.5:
         message = f"{share:.0%} of the {study.noun} have near twins that are not in their group."
-        yield Finding("ungrouped-replicates", message)
+        yield finding("ungrouped-replicates", message)
 
 
 def _share_with_twins(distances: Matrix) -> float:
@@ -53,9 +53,9 @@ def _share_with_twins(distances: Matrix) -> float:
 
 
 def faulty_samples(study: Study, novelty: Vector) -> Iterator[Finding]:
-    def finding(code: str, marked: Vector, fault: str) -> Iterator[Finding]:
+    def named(code: str, marked: Vector, fault: str) -> Iterator[Finding]:
         if marked.any():
-            yield Finding(
+            yield finding(
                 code, f"{fault}: {listed(map(study.name, np.flatnonzero(marked).tolist()))}."
             )
 
@@ -68,11 +68,11 @@ def faulty_samples(study: Study, novelty: Vector) -> Iterator[Finding]:
             else signal.median()
         )
         blank = (signal < 0.1 * np.minimum(usual, signal.median())).to_numpy()
-        yield from finding("blank-record", blank, "Hardly any signal is in")
+        yield from named("blank-record", blank, "Hardly any signal is in")
         saturated = study.sheet.get("saturated", pd.Series(0.0, signal.index)).to_numpy(float) > 0
-        yield from finding("saturated-record", saturated, "The detector was saturated in")
+        yield from named("saturated-record", saturated, "The detector was saturated in")
 
     logs = np.log(novelty + 1e-9)
     centre, upper = np.quantile(logs, [0.5, 0.85])
     outlying = logs > centre + max(4 * (upper - centre), np.log(3))
-    yield from finding("outlying-record", outlying & ~blank, f"Far from all the other {study.noun}")
+    yield from named("outlying-record", outlying & ~blank, f"Far from all the other {study.noun}")

@@ -15,7 +15,7 @@ from inoculum.training.out_of_fold import COVERAGE, confusion, reliability
 from inoculum.training.report import score_figures, study_figures
 from inoculum.training.report.autoregression import autoregressive_section
 from inoculum.training.report.predictions import calls_table
-from inoculum.training.report.verdicts import PAPERS_RECIPE, gain_text, opening, score_text
+from inoculum.training.report.verdicts import PAPERS_RECIPE, opening
 
 
 def training_page(assessment: Assessment, source: str, seed: int) -> Page:
@@ -70,7 +70,7 @@ def _recipes(assessment: Assessment) -> Iterator[Block]:
     if (comparison := assessment.comparison) is None:
         return
     yield (
-        f"The saved model is {comparison.chosen}. The headline figure repeats that choice inside "
+        f"The saved model is {comparison.chosen.name}. The headline figure repeats that choice inside "
         "every fold, so it can differ from the recipe's own row."
     )
     yield score_figures.recipe_scores(comparison)
@@ -78,8 +78,8 @@ def _recipes(assessment: Assessment) -> Iterator[Block]:
     rows = [
         {
             "recipe": name,
-            scoring.name: score_text(score, scoring),
-            "gain from synthesis": gain_text(gains[name], scoring) if name in gains else "",
+            scoring.name: scoring.estimate_text(score),
+            "gain from synthesis": scoring.gain_text(gains[name]) if name in gains else "",
             "verdict": gains[name].verdict if name in gains else "",
         }
         for name, score in sorted(comparison.recipes.items())
@@ -91,7 +91,7 @@ def _recipes(assessment: Assessment) -> Iterator[Block]:
         yield (
             f"Forward in time: {forward.recipe} was chosen and trained on the {forward.earlier} "
             f"samples before {forward.first_later_day}. On the {forward.later} from that day on it "
-            f"scored {score_text(forward.score, scoring)}."
+            f"scored {scoring.estimate_text(forward.score)}."
         )
 
 
@@ -150,7 +150,7 @@ def _curve(assessment: Assessment) -> Iterator[Block]:
         answer = f"It is not clear that more {unit} would raise the score"
     yield (
         f"{answer}. Going from {curve.groups[-2]:.0f} to {curve.groups[-1]:.0f} {unit} "
-        f"changed it by {gain_text(curve.doubling, comparison.scoring)}."
+        f"changed it by {comparison.scoring.gain_text(curve.doubling)}."
     )
     yield score_figures.learning_curves(curve, comparison.scoring, unit)
 
@@ -182,7 +182,7 @@ def _method(assessment: Assessment) -> Iterator[Block]:
         yield describe_reduction(study.records.reduction)
     if comparison:
         yield _validation(comparison)
-    yield assessment.adaptations
+    yield texts(assessment.adaptations)
 
 
 def _validation(comparison: Comparison) -> str:

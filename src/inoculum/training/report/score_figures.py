@@ -6,7 +6,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from inoculum.core.scoring import Estimate, Scoring
+from inoculum.core.scoring import BalancedAccuracy, Estimate, Scoring
 from inoculum.page.figures import GREY, MADE, REAL, class_style, panels, picture, short
 from inoculum.training.comparison import Comparison
 from inoculum.training.learning_curve import LearningCurve
@@ -21,7 +21,7 @@ def _whiskers(estimates: list[Estimate]) -> list[list[float]]:
 
 def _score_axis(axis: Axis, scoring: Scoring) -> None:
     axis.set_label_text(scoring.name)
-    if not scoring.numeric:
+    if isinstance(scoring, BalancedAccuracy):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
@@ -30,7 +30,7 @@ def recipe_scores(comparison: Comparison) -> tuple[Figure, str]:
     scores = dict(sorted(comparison.recipes.items()))
     figure, [plot] = panels(1, height=0.9 + 0.3 * len(scores))
     for row, (name, score) in enumerate(scores.items()):
-        colour, marker = (MADE, "s") if "+" in name else (REAL, "o")
+        colour, marker = (MADE, "s") if name in comparison.made else (REAL, "o")
         plot.errorbar(
             score.value, row, xerr=_whiskers([score]), capsize=3, color=colour, marker=marker
         )

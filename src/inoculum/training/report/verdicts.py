@@ -1,19 +1,8 @@
 """The plain sentences that open a training report, and that the terminal shows."""
 
-from inoculum.core.scoring import Estimate, Scoring
 from inoculum.training.assessment import Assessment
 
 PAPERS_RECIPE = "pca-forest+latent-gaussian"
-
-
-def score_text(score: Estimate, scoring: Scoring) -> str:
-    return f"{scoring.text(score.value)} ({scoring.text(score.low)} to {scoring.text(score.high)})"
-
-
-def gain_text(gain: Estimate, scoring: Scoring) -> str:
-    if scoring.numeric:
-        return f"{gain.value:+.2f} in R² ({gain.low:+.2f} to {gain.high:+.2f})"
-    return f"{100 * gain.value:+.1f} points ({100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
 
 
 def opening(assessment: Assessment) -> list[str]:
@@ -26,7 +15,7 @@ def _quality(assessment: Assessment) -> str:
         return "The model is trained, but how good it is cannot be estimated from these groups."
     scoring, score = comparison.scoring, comparison.score
     unseen = "groups" if study.grouped else study.noun
-    if scoring.numeric:
+    if not study.classes:
         detail = f"typical error {assessment.summary['rmse']:.3g}"
     else:
         detail = f"chance is {scoring.text(scoring.chance)}"
@@ -38,7 +27,7 @@ def _quality(assessment: Assessment) -> str:
     if not scoring.counted.all():
         text += " for the classes that could be tested"
     if assessment.forward:
-        later = score_text(assessment.forward.score, scoring)
+        later = scoring.estimate_text(assessment.forward.score)
         text += f"; trained on the earlier days only, it scores {later} on the later ones"
     return text + "."
 
@@ -52,12 +41,10 @@ def _synthesis(assessment: Assessment) -> str:
         "hurts": f"Synthetic {noun} did harm",
         "unclear": f"It is unclear whether synthetic {noun} help",
     }[comparison.synthesis.verdict]
-    gain = gain_text(comparison.synthesis, comparison.scoring)
+    gain = comparison.scoring.gain_text(comparison.synthesis)
     text = f"{verdict}: they changed the best model's score by {gain}"
     if paper := comparison.gains.get(PAPERS_RECIPE):
-        text += (
-            f", and that of the published PCA + forest by {gain_text(paper, comparison.scoring)}"
-        )
+        text += f", and that of the published PCA + forest by {comparison.scoring.gain_text(paper)}"
     return text + "."
 
 
