@@ -12,7 +12,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Stack, Vector
 from inoculum.core.folds import independent_groups
-from inoculum.core.options import StudyOptions, TaskName
+from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.records import Axis, RecordSet
 from inoculum.io.targets import read_targets
 from inoculum.models.tasks import Task, task_of
@@ -125,7 +125,7 @@ def context_of(records: RecordSet) -> Context:
 
 
 def labelled_records(
-    records: RecordSet, used: Vector, origin: Path, task: TaskName | None, options: StudyOptions
+    records: RecordSet, used: Vector, origin: Path, task: TaskName | None, options: DataOptions
 ) -> Samples:
     """The real records that `used` marks, with their labels as targets."""
     rows = records.samples[used]

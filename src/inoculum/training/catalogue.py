@@ -91,9 +91,12 @@ def adaptations(study: Study) -> list[Decision]:
 
 
 def build_recipes(
-    study: Study, asked: Sequence[Any], seed: int, neural: Mapping[str, Any] | None = None
+    study: Study, asked: Any, seed: int, neural: Mapping[str, Any] | None = None
 ) -> Recipes:
-    """From names, estimators or recipes. `neural` sets the autoencoder of `latent-gaussian`."""
+    """`asked` lists names, estimators or recipes.
+
+    `neural` sets the autoencoder of `latent-gaussian`.
+    """
     models, samplers = _models(study, seed), _samplers(study, seed, neural or {})
 
     def named(model: str, synthesiser: str) -> Recipe:

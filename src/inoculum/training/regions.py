@@ -141,4 +141,4 @@ def _direction(values: Vector, y: Vector, classes: Sequence[str]) -> dict[str, o
     if not classes:
         return {"direction": "rises" if (values - values.mean()) @ y > 0 else "falls"}
     means = np.bincount(y, values) / np.bincount(y)
-    return {"highest in": classes[means.argmax()], "lowest in": classes[means.argmin()]}
+    return {"highest in": classes[int(means.argmax())], "lowest in": classes[int(means.argmin())]}

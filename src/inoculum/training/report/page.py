@@ -70,8 +70,8 @@ def _recipes(assessment: Assessment) -> Iterator[Block]:
     if (comparison := assessment.comparison) is None:
         return
     yield (
-        f"The saved model is {comparison.chosen.name}. The headline figure repeats that choice inside "
-        "every fold, so it can differ from the recipe's own row."
+        f"The saved model is {comparison.chosen.name}. The headline figure repeats that choice "
+        "inside every fold, so it can differ from the recipe's own row."
     )
     yield score_figures.recipe_scores(comparison)
     scoring, gains = comparison.scoring, comparison.gains
