@@ -1,6 +1,6 @@
 """Recipes by name: MODEL, or MODEL+SYNTHESISER."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
