@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from inoculum import InputError
-from inoculum.features.autoencoders import linear
+from inoculum.core import linear
 from inoculum.features.autoencoders.double import DoubleAutoencoder, validation_records
 
 
@@ -45,7 +45,7 @@ def test_linear_stages_equal_pca_of_the_columns_then_of_the_rows():
 
 @pytest.mark.parametrize("exact_up_to", [5, 1000])
 def test_few_long_traces_get_their_principal_components(exact_up_to, monkeypatch):
-    monkeypatch.setattr(linear, "EXACT_UP_TO", exact_up_to)
+    monkeypatch.setattr(linear, "EXACT_AXES_UP_TO", exact_up_to)
     X = np.random.default_rng(0).normal(size=(12, 300)).cumsum(axis=1)
     pca, coder = PCA(3).fit(X), DoubleAutoencoder(3).fit(X)
     np.testing.assert_allclose(

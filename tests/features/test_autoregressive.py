@@ -6,9 +6,8 @@ from scipy.signal import lfilter
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from inoculum import InputError
-from inoculum.features.autoregressive import Autoregression, coefficients, rebuilt, roots
+from inoculum.features.autoregressive import METHODS, Autoregression, coefficients, rebuilt, roots
 from inoculum.features.band_autoregression import BandAutoregression, matched_distances
-from inoculum.features.prediction_filters import METHODS
 from inoculum.simulation.gc import simulate_traces
 
 ORACLES = {"yule-walker": spectrum.aryule, "burg": spectrum.arburg, "covariance": spectrum.arcovar}

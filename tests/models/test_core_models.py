@@ -6,12 +6,17 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from inoculum import InputError, features, models, preprocessing
 from inoculum.core.linear import principal_components
 from inoculum.models import ensemble, kernel_ridge
 from inoculum.models.ensemble import EnsembleClassifier, EnsembleRegressor
-from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor
+from inoculum.models.pca_forest import (
+    PCAForestClassifier,
+    PCAForestRegressor,
+    mean_leaf_value,
+    node_arrays,
+)
 from inoculum.models.pls import PLSClassifier, PLSRegressor
-from inoculum.models.trees import mean_leaf_value, node_arrays
 from inoculum.preprocessing.registration import Registration
 
 
@@ -28,6 +33,24 @@ from inoculum.preprocessing.registration import Registration
 )
 def test_estimators_pass_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+PUBLIC = [
+    getattr(package, name)
+    for package in (models, features, preprocessing)
+    for name in package.__all__
+    if hasattr(getattr(package, name), "fit")
+]
+
+
+@pytest.mark.parametrize("kind", PUBLIC)
+def test_every_parameter_is_described_and_a_senseless_value_is_refused(kind):
+    X, y = np.random.default_rng(0).normal(size=(12, 300)), np.arange(12) % 2
+    for name in kind().get_params():
+        assert f"    {name}: " in kind.__doc__
+        for value in (-1, "many") if name != "random_state" else ():
+            with pytest.raises(InputError):
+                kind(**{name: value}).fit(X, y)
 
 
 @pytest.mark.parametrize("columns", [8, 200])

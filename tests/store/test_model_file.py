@@ -23,8 +23,7 @@ from inoculum.models import (
 )
 from inoculum.models.views import VIEWS
 from inoculum.preprocessing.registration import Registration
-from inoculum.store.encoding import NAMES, STEPS, encode
-from inoculum.store.model_file import FORMAT_VERSION, load_model, save_model
+from inoculum.store.model_file import FORMAT_VERSION, NAMES, STEPS, encode, load_model, save_model
 from inoculum.training.assessment import fit_model, prepare_study
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.novelty import Novelty

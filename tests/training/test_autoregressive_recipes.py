@@ -4,8 +4,7 @@ import pytest
 from inoculum.models.recipe import fit_steps, outputs
 from inoculum.models.samples import Samples
 from inoculum.simulation.gc import simulate_traces
-from inoculum.store.encoding import decode, encode
-from inoculum.store.model_file import FORMAT_VERSION
+from inoculum.store.model_file import FORMAT_VERSION, decode, encode
 from inoculum.training.catalogue import AR_RECIPES
 
 

@@ -41,7 +41,7 @@ class Discrepancy:
 
     def __init__(self, real: Matrix) -> None:
         self.real = real
-        squares = _squared_distances(real, real)
+        squares = squared_distances(real, real)
         apart = squares[squares > 1e-9]
         self.usual = np.median(apart) if len(apart) else 1.0
         self.within = self._likeness(real, real)
@@ -51,10 +51,11 @@ class Discrepancy:
         return float(np.sqrt(max(square, 0)))
 
     def _likeness(self, first: Matrix, second: Matrix) -> float:
-        squares = _squared_distances(first, second) / (2 * self.usual)
+        squares = squared_distances(first, second) / (2 * self.usual)
         return float(np.mean([np.exp(-squares / width**2).mean() for width in BANDWIDTHS]))
 
 
-def _squared_distances(first: Matrix, second: Matrix) -> Matrix:
-    norms = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1)
-    return np.maximum(norms - 2 * first @ second.T, 0)
+def squared_distances(first: Matrix, second: Matrix, products: Matrix | None = None) -> Matrix:
+    """Between every pair of rows; from their inner `products`, if those are at hand."""
+    norms = np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second)
+    return np.maximum(norms - 2 * (first @ second.T if products is None else products), 0)

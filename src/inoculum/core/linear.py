@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.optimize import nnls
 from sklearn.utils.extmath import randomized_svd
 
 from inoculum.core.arrays import Matrix, Vector
 
 EXACT_UP_TO, APPROXIMATE_COUNT = 1000, 100
+EXACT_AXES_UP_TO = 1200
 BLOCK = 2048
 
 
@@ -44,6 +46,34 @@ def principal_components(X: Matrix, variance: float) -> Components:
     return Components(axes[:count], shares[:count], (left * sizes)[:, :count])
 
 
+def leading_axes(centred: Matrix, count: int) -> Matrix:
+    """The first `count` principal axes as orthonormal rows, even where nothing varies."""
+    if min(centred.shape) > EXACT_AXES_UP_TO:
+        return randomized_svd(centred, count, n_iter=3, random_state=0)[2]
+    if len(centred) >= centred.shape[1]:
+        return np.ascontiguousarray(decomposed(centred.T @ centred, count)[1].T)
+    # QR rather than division by the singular values, of which the last may be zero.
+    spanning = np.ascontiguousarray(decomposed(centred @ centred.T, count)[1].T) @ centred
+    return np.ascontiguousarray(np.linalg.qr(spanning.T)[0].T)
+
+
+def compact(rows: Matrix) -> Matrix:
+    """Rows with the same inner products, and no more columns than rows."""
+    if rows.shape[1] <= len(rows):
+        return rows.astype(float)
+    powers, vectors = decomposed((rows @ rows.T).astype(float))
+    return vectors * np.sqrt(powers)
+
+
+def decomposed(gram: Matrix, count: int | None = None) -> tuple[Vector, Matrix]:
+    """The `count` largest eigenvalues of a Gram matrix, or all, and their vectors as columns."""
+    if count is None:
+        powers, vectors = np.linalg.eigh(gram)
+    else:
+        powers, vectors = eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))
+    return np.maximum(powers[::-1], 0), np.ascontiguousarray(vectors[:, ::-1])
+
+
 def _centred_blocks(X: Matrix) -> Iterator[Matrix]:
     """A centred copy of all the columns at once would take longer than the products do."""
     for start in range(0, X.shape[1], BLOCK):
@@ -53,8 +83,8 @@ def _centred_blocks(X: Matrix) -> Iterator[Matrix]:
 
 def _leading(gram: Matrix, variance: float, dtype: np.dtype) -> tuple[Matrix, Vector, Vector]:
     """Eigenvectors as columns, singular values and shares of the variance."""
-    powers, vectors = np.linalg.eigh(gram.astype(float))
-    powers, vectors = np.maximum(powers[::-1], 1e-30), vectors[:, ::-1]
+    powers, vectors = decomposed(gram.astype(float))
+    powers = np.maximum(powers, 1e-30)
     shares = powers / powers.sum()
     count = _needed(shares, variance)
     return vectors[:, :count].astype(dtype), np.sqrt(powers[:count]).astype(dtype), shares[:count]

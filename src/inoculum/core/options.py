@@ -63,7 +63,7 @@ class Options:
         for option in fields(self):
             value = getattr(self, option.name)
             if value is not option.default:
-                object.__setattr__(self, option.name, _checked(option.name, value, option.type))
+                object.__setattr__(self, option.name, checked(option.name, value, option.type))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,7 +173,7 @@ def forms_of(hint: Any) -> tuple[Any, ...]:
     return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
-def _checked(name: str, value: Any, hint: Any) -> Any:
+def checked(name: str, value: Any, hint: Any) -> Any:
     """`value` in the first form of `hint` that it can take."""
     forms, marks = forms_of(hint), getattr(hint, "__metadata__", ())
     if value is None and NoneType in forms:

@@ -8,10 +8,10 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.estimators import StackEstimator
+from inoculum.core.distances import squared_distances
+from inoculum.core.estimators import Count, StackEstimator, check_parameters
 from inoculum.core.stored import Stored
-from inoculum.features.prediction_filters import levinson
-from inoculum.features.traces import valid_traces
+from inoculum.features.autoregressive import levinson, valid_traces
 from inoculum.preprocessing.smoothing import floor
 
 BANDS = 15
@@ -35,11 +35,12 @@ class BandAutoregression(TransformerMixin, StackEstimator):
     FLOOR = 0.3
     STORED = Stored(bands="bands", order="order", baseline_blocks="BASELINE_BLOCKS", floor="FLOOR")
 
-    def __init__(self, bands: int = BANDS, order: int = 10) -> None:
+    def __init__(self, bands: Count = BANDS, order: Count = 10) -> None:
         self.bands = bands
         self.order = order
 
     def fit(self, X: Stack, y: Vector | None = None) -> Self:
+        check_parameters(self)
         valid_traces(self, X, (self.bands + 1) * self.order, reset=True)
         return self
 
@@ -76,8 +77,7 @@ def matched_distances(
         for at in range(0, len(first), step):
             each = ours[at : at + step, band].view(float) @ shifted.T
             products[at : at + step] += each.reshape(len(each), len(shifts), -1).max(axis=1)
-    sizes = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
-    return np.maximum(sizes - 2 * products, 0)
+    return squared_distances(first, second, products)
 
 
 @lru_cache(maxsize=2)

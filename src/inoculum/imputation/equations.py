@@ -7,6 +7,7 @@ from numpy.random import Generator
 from scipy.linalg import solve_triangular
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.distances import squared_distances
 
 NEIGHBOURS = 5
 BUMPS = 40
@@ -78,8 +79,7 @@ def _coefficients(known: Matrix, cells: Vector) -> Vector:
 def _bumps(places: Matrix, known: int, rng: Generator) -> Matrix:
     """Gaussian bumps around some of the first `known` rows."""
     centres = places[rng.choice(known, min(BUMPS, known), replace=False)]
-    squares = (places**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * places @ centres.T
-    squares = np.maximum(squares, 0)
+    squares = squared_distances(places, centres)
     return np.exp(-2 * squares / (squares[:known].mean() or 1))
 
 

@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import eigh
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.linear import decomposed
 from inoculum.core.stored import Stored
 from inoculum.imputation.base import Imputer, centre_and_scale
 
@@ -90,8 +90,8 @@ def _leading_factors(filled: Matrix, rank: int) -> Matrix:
     """The first right singular vectors times their values, from the smaller Gram matrix."""
     wide = filled.shape[1] > len(filled)
     gram = filled @ filled.T if wide else filled.T @ filled
-    sizes, vectors = eigh(gram, subset_by_index=(len(gram) - rank, len(gram) - 1))
-    return vectors.T @ filled if wide else (vectors * np.sqrt(np.maximum(sizes, 0))).T
+    sizes, vectors = decomposed(gram, rank)
+    return vectors.T @ filled if wide else (vectors * np.sqrt(sizes)).T
 
 
 def _whitened(loadings: Matrix, noise: Vector) -> Matrix:

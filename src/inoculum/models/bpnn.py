@@ -9,6 +9,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.utils import check_random_state
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.estimators import Count, Share
 from inoculum.core.linear import principal_components
 from inoculum.core.stored import Stored
 from inoculum.models.rbf import nearness_to_one
@@ -21,10 +22,13 @@ WEIGHT_DECAY = 0.01
 class BPNNClassifier(Classifier):
     """Logistic hidden nodes and linear outputs, fitted to indicators of the classes.
 
+    The BPNN of Zhao, Morgan and Davis (2008).
+
     Args:
         hidden: Hidden nodes; the paper tries 3, 8 and 16.
         starts: Networks from different random weights, whose outputs are averaged.
         variance: Share of the variance that the components keep.
+        random_state: Seed of the starting weights.
     """
 
     STORED = Stored(
@@ -39,9 +43,9 @@ class BPNNClassifier(Classifier):
 
     def __init__(
         self,
-        hidden: int = 8,
-        starts: int = 3,
-        variance: float = 0.99,
+        hidden: Count = 8,
+        starts: Count = 3,
+        variance: Share = 0.99,
         random_state: int | None = None,
     ) -> None:
         self.hidden = hidden

@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.distances import squared_distances
+from inoculum.core.errors import InputError
 from inoculum.core.stored import Stored
 from inoculum.models import kernel_ridge
 from inoculum.models.targets import Classifier, Regressor, TargetModel
@@ -20,11 +22,6 @@ MAX_TUNING, MAX_CENTRES, MAX_FITTED = 400, 800, 10_000
 
 
 class _Ensemble(TargetModel):
-    """
-    Args:
-        views: Names from `models.views.VIEWS`; all of them by default.
-    """
-
     MAX_POINTS = 20_000
     INTERCEPT = 10.0  # added to each kernel, which gives it an intercept that is hardly penalised
     STORED = Stored(
@@ -41,6 +38,8 @@ class _Ensemble(TargetModel):
         self.views = views
 
     def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
+        if isinstance(self.views, str) or not np.isin(self.views or [], list(VIEWS)).all():
+            raise InputError(f"`--views` is {self.views!r}.\nGive a list from {', '.join(VIEWS)}.")
         X = coarse(X, self.MAX_POINTS)
         self.scale_ = typical_size(X)
         self.level_ = targets[real].mean(axis=0)
@@ -154,8 +153,7 @@ class _Ensemble(TargetModel):
 def _geometry(rows: Matrix, columns: Matrix) -> tuple[Matrix, Matrix]:
     """Inner products and squared distances."""
     products = (rows @ columns.T).astype(float)
-    norms = (np.einsum("ij,ij->i", side, side) for side in (rows, columns))
-    return products, kernel_ridge.squared_distances(products, *norms)
+    return products, squared_distances(rows, columns, products)
 
 
 def _thinned(count: int, most: int) -> Vector:
@@ -163,8 +161,20 @@ def _thinned(count: int, most: int) -> Vector:
 
 
 class EnsembleClassifier(Classifier, _Ensemble):
-    """Kernel ridge classifiers on several views, tuned by leaving out one group at a time."""
+    """Kernel ridge classifiers on several views, tuned by leaving out one group at a time.
+
+    Members are picked as by Caruana, Niculescu-Mizil, Crew and Ksikes (2004).
+
+    Args:
+        views: Names from `inoculum.models.views.VIEWS`; all of them by default.
+    """
 
 
 class EnsembleRegressor(Regressor, _Ensemble):
-    """Kernel ridge regressors on several views, tuned by leaving out one group at a time."""
+    """Kernel ridge regressors on several views, tuned by leaving out one group at a time.
+
+    Members are picked as by Caruana, Niculescu-Mizil, Crew and Ksikes (2004).
+
+    Args:
+        views: Names from `inoculum.models.views.VIEWS`; all of them by default.
+    """

@@ -3,14 +3,11 @@
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.linear import decomposed
 
 PENALTIES = np.logspace(-4, 1, 11)
 # Kernel name: its width squared, in median squared distances; None is the linear kernel.
 WIDTHS = {"linear": None, "wide": 2.0, "narrow": 0.5}
-
-
-def squared_distances(products: Matrix, row_norms: Vector, column_norms: Vector) -> Matrix:
-    return np.maximum(row_norms[:, None] + column_norms - 2 * products, 0)
 
 
 def kernel(width: float | None, intercept: float, products: Matrix, distances: Matrix) -> Matrix:
@@ -21,8 +18,8 @@ def kernel(width: float | None, intercept: float, products: Matrix, distances: M
 def held_out_outputs(gram: Matrix, targets: Matrix, weights: Vector, groups: Vector) -> Stack:
     """(penalties, samples, targets): each group's outputs from a fit on all the other groups."""
     root = np.sqrt(weights)[:, None]
-    powers, vectors = np.linalg.eigh(root * gram * root.T)
-    inverse_powers = 1 / (np.maximum(powers, 0) + PENALTIES[:, None])
+    powers, vectors = decomposed(root * gram * root.T)
+    inverse_powers = 1 / (powers + PENALTIES[:, None])
     duals = vectors @ (inverse_powers[:, :, None] * (vectors.T @ (root * targets)))
 
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)

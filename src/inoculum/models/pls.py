@@ -1,11 +1,14 @@
 """Partial least squares, with the number of components tuned on held-out groups."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from sklearn.base import is_classifier
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.estimators import Count
 from inoculum.core.folds import grouped_splits
-from inoculum.core.linear import principal_components
+from inoculum.core.linear import compact, decomposed, principal_components
 from inoculum.core.stored import Stored
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 
@@ -13,11 +16,6 @@ EXACT_UP_TO = 2000
 
 
 class _PLS(TargetModel):
-    """
-    Args:
-        max_components: Most components to try.
-    """
-
     STORED = Stored(
         max_components="max_components",
         components="components_",
@@ -26,7 +24,7 @@ class _PLS(TargetModel):
         intercept="intercept_",
     )
 
-    def __init__(self, max_components: int = 20) -> None:
+    def __init__(self, max_components: Count = 20) -> None:
         self.max_components = max_components
 
     def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
@@ -35,10 +33,10 @@ class _PLS(TargetModel):
         # The exact path is cubic, so large problems are solved on their principal components.
         leading = principal_components(flat, 1.0) if min(flat.shape) > EXACT_UP_TO else None
         centred = leading.scores if leading else flat - self.mean_
-        compact = _compact(centred)
-        self.components_ = self._best_count(compact[real], targets[real], groups)
+        rows = compact(centred)
+        self.components_ = self._best_count(rows[real], targets[real], groups)
         self.intercept_ = targets.mean(axis=0)
-        dual = _dual_paths(compact, targets - self.intercept_, self.components_)[-1]
+        *_, (dual, _) = pls_path(rows, targets - self.intercept_, self.components_)
         coefficients = centred.T @ dual.astype(centred.dtype)
         self.coefficients_ = leading.axes.T @ coefficients if leading else coefficients
 
@@ -53,7 +51,8 @@ class _PLS(TargetModel):
         for train, test in grouped_splits(groups, labels, 5, seed=0):
             centre, level = X[train].mean(axis=0), targets[train].mean(axis=0)
             known = X[train] - centre
-            paths = known.T @ _dual_paths(known, targets[train] - level, self.max_components)
+            path = pls_path(known, targets[train] - level, self.max_components)
+            paths = known.T @ np.array([dual for dual, _ in path])
             learnable = np.ones(len(test)) if labels is None else targets[test] @ (level > 0)
             errors += self._loss((X[test] - centre) @ paths + level, targets[test], learnable)
         # Fewer components than the classes less one cannot tell them all apart.
@@ -61,41 +60,43 @@ class _PLS(TargetModel):
         return int(errors[fewest - 1 :].argmin() + fewest)
 
 
-def _compact(centred: Matrix) -> Matrix:
-    """Rows with the same inner products, and no more columns than rows."""
-    if centred.shape[1] <= len(centred):
-        return centred.astype(float)
-    powers, vectors = np.linalg.eigh((centred @ centred.T).astype(float))
-    return vectors * np.sqrt(np.maximum(powers, 0))
-
-
-def _dual_paths(X: Matrix, targets: Matrix, count: int) -> Stack:
-    """For 1 to `count` components, the D for which X.T @ D are the coefficients of PLS2.
+def pls_path(X: Matrix, targets: Matrix, count: int) -> Iterator[tuple[Matrix, float]]:
+    """For 1 to `count` components, the D for which X.T @ D are the coefficients of PLS2, and the
+    last component's covariance with the targets.
 
     Both inputs are centred. Each score is kept with the mixture of rows that gives it.
     """
-    scores, mixtures = np.zeros((2, len(X), count))
-    paths, residual = np.zeros((count, *targets.shape)), targets
-    first = 0.0
+    scores, mixtures = np.zeros((2, count, len(X)))
+    dual, residual, first = np.zeros(targets.shape), targets, 0.0
     for k in range(count):
         cross = X.T @ residual
-        mixture = residual @ np.linalg.eigh(cross.T @ cross)[1][:, -1]
-        score = X @ (X.T @ mixture)
-        overlap = scores.T @ score
-        score, mixture = score - scores @ overlap, mixture - mixtures @ overlap
+        strongest = decomposed(cross.T @ cross)[1][:, 0]
+        direction, mixture = cross @ strongest, residual @ strongest
+        score = X @ direction
+        # Deflation: each score is made orthogonal to those before it.
+        overlap = scores[:k] @ score
+        score, mixture = score - overlap @ scores[:k], mixture - overlap @ mixtures[:k]
         size = float(np.linalg.norm(score))
         first = first or size
         if size > 1e-9 * first:
-            scores[:, k], mixtures[:, k] = score / size, mixture / size
-        loading = scores[:, k] @ residual
-        residual = residual - np.outer(scores[:, k], loading)
-        paths[k] = paths[k - 1] + np.outer(mixtures[:, k], loading)
-    return paths
+            scores[k], mixtures[k] = score / size, mixture / size
+        loading = scores[k] @ residual
+        residual = residual - np.outer(scores[k], loading)
+        dual = dual + np.outer(mixtures[k], loading)
+        yield dual, float(np.linalg.norm(direction))
 
 
 class PLSClassifier(Classifier, _PLS):
-    """PLS-DA: partial least squares on indicators of the classes."""
+    """PLS-DA: partial least squares on indicators of the classes (Barker and Rayens 2003).
+
+    Args:
+        max_components: Most components to try on held-out groups.
+    """
 
 
 class PLSRegressor(Regressor, _PLS):
-    """Partial least squares regression."""
+    """Partial least squares regression (Wold, Sjostrom and Eriksson 2001).
+
+    Args:
+        max_components: Most components to try on held-out groups.
+    """

@@ -1,12 +1,13 @@
 """Radial basis networks with a Gaussian node at every training sample."""
 
-from typing import TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
-from sklearn.metrics.pairwise import euclidean_distances
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.distances import squared_distances
 from inoculum.core.folds import grouped_splits
+from inoculum.core.options import Between
 from inoculum.core.stored import Stored
 from inoculum.models.targets import Classifier
 
@@ -14,6 +15,7 @@ from inoculum.models.targets import Classifier
 WIDTHS = (0.3, 0.5, 1.0, 2.0, 4.0)
 MOST_CENTRES, MOST_TUNING_SAMPLES = 1000, 300
 
+Width: TypeAlias = Annotated[float | None, Between(0)]
 Layer: TypeAlias = tuple[Stack, Stack]  # alternative weights, and their intercepts
 
 
@@ -33,7 +35,7 @@ class RBFNetwork(Classifier):
         raise NotImplementedError
 
     def _squared_distances(self, X: Matrix, centres: Matrix) -> Matrix:
-        return euclidean_distances(X, centres, squared=True)
+        return squared_distances(X, centres)
 
     def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
         X = X.reshape(len(X), -1).astype(float)

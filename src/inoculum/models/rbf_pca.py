@@ -3,13 +3,15 @@
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack
+from inoculum.core.estimators import Share
 from inoculum.core.linear import principal_components
 from inoculum.core.stored import Stored
-from inoculum.models.rbf import RBFNetwork
+from inoculum.models.rbf import RBFNetwork, Width
 
 
 class RBFPCAClassifier(RBFNetwork):
-    """
+    """The RBF-PCA network of Zhao, Morgan and Davis (2008).
+
     Args:
         width: Of every Gaussian node; tuned on held-out groups by default.
         variance: Share of the nodes' variance that the components keep.
@@ -17,7 +19,7 @@ class RBFPCAClassifier(RBFNetwork):
 
     STORED = Stored(variance="variance")
 
-    def __init__(self, width: float | None = None, variance: float = 0.995) -> None:
+    def __init__(self, width: Width = None, variance: Share = 0.995) -> None:
         self.width = width
         self.variance = variance
 

@@ -3,9 +3,11 @@
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack
+from inoculum.core.estimators import Count, Share
+from inoculum.core.linear import decomposed
 from inoculum.core.stored import Stored
 from inoculum.features.band_autoregression import BANDS, SHIFTS_A_TURN, matched_distances
-from inoculum.models.rbf import RBFNetwork
+from inoculum.models.rbf import RBFNetwork, Width
 
 PENALTIES = np.array([1e-3, 5e-3, 0.025, 0.12, 0.6])
 
@@ -24,9 +26,7 @@ class ShiftMatchedClassifier(RBFNetwork):
     SHIFTS_A_TURN = SHIFTS_A_TURN
     STORED = Stored(bands="bands", max_shift="max_shift", shifts_a_turn="SHIFTS_A_TURN")
 
-    def __init__(
-        self, width: float | None = None, bands: int = BANDS, max_shift: float = 0.05
-    ) -> None:
+    def __init__(self, width: Width = None, bands: Count = BANDS, max_shift: Share = 0.05) -> None:
         self.width = width
         self.bands = bands
         self.max_shift = max_shift
@@ -40,5 +40,5 @@ class ShiftMatchedClassifier(RBFNetwork):
         return matched_distances(X, centres, self.bands, self.max_shift, self.SHIFTS_A_TURN)
 
     def _weights(self, nodes: Matrix, targets: Matrix) -> Stack:
-        powers, axes = np.linalg.eigh(nodes.T @ nodes)
+        powers, axes = decomposed(nodes.T @ nodes)
         return axes @ (axes.T @ (nodes.T @ targets) / (powers + PENALTIES[:, None])[..., None])

@@ -9,7 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.estimators import FLOATS, StackEstimator
+from inoculum.core.estimators import FLOATS, StackEstimator, check_parameters
 from inoculum.core.stored import Stored
 
 BATCH = 1000  # samples predicted at once, which bounds the memory
@@ -22,6 +22,7 @@ class TargetModel(StackEstimator):
         self, X: Stack, y: Vector, groups: Vector | None = None, synthetic: Vector | None = None
     ) -> Self:
         """Any tuning holds out whole `groups`, and never sees the samples marked `synthetic`."""
+        check_parameters(self)
         X, y = validate_data(self, X, y, allow_nd=True, dtype=FLOATS)
         real = np.arange(len(X)) if synthetic is None else np.flatnonzero(~np.asarray(synthetic))
         units = real if groups is None else np.asarray(groups)[real]

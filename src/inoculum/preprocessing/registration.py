@@ -1,7 +1,7 @@
 """Alignment of records along retention time, to a reference learned from the training set."""
 
 import itertools
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -9,7 +9,8 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.estimators import FLOATS, StackTransformer
+from inoculum.core.estimators import FLOATS, Share, StackTransformer, check_parameters
+from inoculum.core.options import Between
 from inoculum.core.stored import Stored
 from inoculum.preprocessing.smoothing import interpolation, pooled, trend, typical_size
 from inoculum.preprocessing.warping import warp
@@ -48,11 +49,14 @@ class Registration(OneToOneFeatureMixin, StackTransformer):
         pull="PULL",
     )
 
-    def __init__(self, max_shift: float = 0.07, stiffness: float = 1.0) -> None:
+    def __init__(
+        self, max_shift: Share = 0.07, stiffness: Annotated[float, Between(0)] = 1.0
+    ) -> None:
         self.max_shift = max_shift
         self.stiffness = stiffness
 
     def fit(self, X: Stack, y: Vector | None = None) -> Self:
+        check_parameters(self)
         X = validate_data(self, X, allow_nd=True, dtype=FLOATS)
         X = X[:: -(-len(X) // REFERENCE_RECORDS)]
         self.scale_ = typical_size(X)

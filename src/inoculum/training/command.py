@@ -16,8 +16,7 @@ from inoculum.page.page import Page
 from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
 from inoculum.preprocessing.loading import load
 from inoculum.simulation.command import simulate
-from inoculum.store.encoding import can_store
-from inoculum.store.model_file import save_model
+from inoculum.store.model_file import can_store, save_model
 from inoculum.training.assessment import Assessment, assess, results_of
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.model import Model

@@ -1,9 +1,10 @@
 """The GC-IMS paper's double autoencoder: columns first, then the rows of what is left."""
 
+from dataclasses import dataclass
 from importlib import import_module
 from time import perf_counter
 from types import ModuleType
-from typing import Protocol, Self
+from typing import Annotated, Protocol, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -11,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import InputError, import_extra
-from inoculum.core.estimators import COMPACT_FLOATS, StackTransformer
+from inoculum.core.estimators import COMPACT_FLOATS, Count, StackTransformer, check_parameters
 from inoculum.core.folds import assign_folds
-from inoculum.features.autoencoders.linear import fit_linear
+from inoculum.core.linear import leading_axes
+from inoculum.core.options import Between
 
 # Each is the name of a module here, which gives `fit_stage` and its default budget `STEPS`.
 NEURAL_STAGES = ("refined", "transformer")
@@ -23,7 +25,7 @@ VALIDATION_SHARE = 0.15
 MAX_SERIES = 40_000
 
 
-class Stage(Protocol):
+class Autoencoder(Protocol):
     """An autoencoder of series, which lie along the last axis."""
 
     @property
@@ -34,6 +36,30 @@ class Stage(Protocol):
     def decode(self, latents: Stack) -> Stack: ...
 
 
+@dataclass(frozen=True)
+class LinearStage:
+    """The best linear autoencoder: the leading principal axes of the series."""
+
+    mean: Stack
+    axes: Matrix  # (size, length), orthonormal, the strongest first
+    steps: int = 0
+
+    def encode(self, series: Stack) -> Stack:
+        return series @ self.axes.T - self.mean @ self.axes.T
+
+    def decode(self, latents: Stack) -> Stack:
+        # Transposed, so that columns decode straight into a record's own layout.
+        series = (self.axes.T @ latents.mT).mT
+        series += self.mean
+        return series
+
+
+def fit_linear(series: Matrix, size: int) -> LinearStage:
+    """There are fewer than `size` axes when the series are fewer or shorter than that."""
+    mean = series.mean(axis=0)
+    return LinearStage(mean, leading_axes(series - mean, min(size, *series.shape)))
+
+
 class DoubleAutoencoder(StackTransformer):
     """Compress each record to a d x d matrix, which `transform` gives as one flat row.
 
@@ -41,19 +67,22 @@ class DoubleAutoencoder(StackTransformer):
     the scale of `LogMinMax`. After fitting, `stages_` holds the stages, each with the `steps`
     that it took, and `seconds_` their training times.
 
+    The method is that of *Synthetic generation of 2D data records based on Autoencoders*.
+
     Args:
         latent_size: d. Larger values keep smaller peaks. An axis shorter than d keeps its size.
         stage: `linear`, in closed form; `refined`, a linear start with a learned residual; or
             the paper's `transformer`. The last two need the extra `neural`.
         steps: Most optimiser steps for each neural stage; by default the stage's own budget.
         device: Where PyTorch trains, such as `cpu`, `cuda` or `mps`.
+        random_state: Seed of the weights, the batches and the records held out.
     """
 
     def __init__(
         self,
-        latent_size: int = 32,
+        latent_size: Count = 32,
         stage: str = "linear",
-        steps: int | None = None,
+        steps: Annotated[int | None, Between(1)] = None,
         device: str = "cpu",
         random_state: int | None = None,
     ) -> None:
@@ -72,9 +101,7 @@ class DoubleAutoencoder(StackTransformer):
         """Refuse settings that cannot work, before any data is read."""
         if self.stage not in STAGES:
             raise InputError(f"{self.stage!r} is no autoencoder. Choose from {', '.join(STAGES)}.")
-        for flag, value in (("`--latent-size`", self.latent_size), ("`--steps`", self.steps)):
-            if value is not None and value < 1:
-                raise InputError(f"{flag} is {value}. Give 1 or more, or leave it out.")
+        check_parameters(self)
         if self.stage in NEURAL_STAGES:
             import_extra("torch", "neural", f"The {self.stage} autoencoder")
             _module("training").find_device(self.device)
@@ -92,7 +119,7 @@ class DoubleAutoencoder(StackTransformer):
         seed = check_random_state(self.random_state).randint(2**31)
         self.record_shape_ = X.shape[1:]
         self.validation_ = validation_records(len(X), groups, seed)
-        self.stages_: list[Stage] = []
+        self.stages_: list[Autoencoder] = []
         self.seconds_: list[float] = []
         series = _columns(X)
         for _ in self.record_shape_:
@@ -118,7 +145,7 @@ class DoubleAutoencoder(StackTransformer):
             series = stage.decode(series.mT)
         return series.mT.reshape(len(X), *self.record_shape_)
 
-    def _fit_stage(self, series: Stack, seed: int) -> Stage:
+    def _fit_stage(self, series: Stack, seed: int) -> Autoencoder:
         """`series` is (records, series of a record, length)."""
         count, each, length = series.shape
         chosen = np.random.default_rng(seed).permutation(count * each)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.features.autoencoders.linear import LinearStage, fit_linear
+from inoculum.features.autoencoders.double import LinearStage, fit_linear
 from inoculum.features.autoencoders.training import NeuralStage, Trainer, repeatable
 
 STEPS = 1500
