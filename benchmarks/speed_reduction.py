@@ -18,7 +18,7 @@ import inoculum
 from inoculum.core.options import RecordOptions
 from inoculum.io.records.mea import read_mea
 from inoculum.preprocessing.baseline import remove_baseline
-from inoculum.preprocessing.planning import plan_reduction
+from inoculum.preprocessing.plan import plan_reduction
 from inoculum.preprocessing.reduction import compress
 from inoculum.preprocessing.registration import Registration
 from inoculum.simulation.gcims import simulate_records

@@ -7,8 +7,7 @@ from record_files import SIGNAL, TIMES, lines, mzml, mzml_array, mzml_scan, save
 
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.io.records.formats import read_record
-from inoculum.io.records.source import Source
+from inoculum.io.records.formats import Source, read_record
 
 
 def read(path, **options):

@@ -7,6 +7,7 @@ import record_files as files
 from record_files import SIGNAL, TIMES, lines, saved, trace_csv
 
 from inoculum import InputError
+from inoculum.core.notes import texts
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
 from inoculum.io.content import checksum
@@ -73,7 +74,7 @@ def test_a_sheet_gives_roles_and_files_that_it_omits_are_unlabelled(tmp_path):
         ["new/5.csv", "", "sample"],
     ]
     assert [source.path.name for source in listing.sources] == ["2.csv", "1.csv", "4.csv", "5.csv"]
-    assert all(name in " ".join(listing.notes) for name in ("3.csv", "new/5.csv"))
+    assert all(name in " ".join(texts(listing.notes)) for name in ("3.csv", "new/5.csv"))
 
 
 def test_a_sheet_finds_files_however_their_paths_are_typed(tmp_path):
@@ -128,7 +129,7 @@ def test_grouping_by_date_uses_the_sheets_column_in_any_case(tmp_path):
 
 
 def test_labels_that_differ_only_by_case_are_pointed_out(tmp_path):
-    assert "'a' and 'A'" in study(tmp_path, ["1.csv", "2.csv", "3.csv"], SHEET).notes[-1]
+    assert "'a' and 'A'" in str(study(tmp_path, ["1.csv", "2.csv", "3.csv"], SHEET).notes[-1])
 
 
 def test_dates_come_from_the_files_own_stamps(tmp_path):
@@ -138,12 +139,13 @@ def test_dates_come_from_the_files_own_stamps(tmp_path):
 
 def write_synthetic(path):
     path.parent.mkdir(exist_ok=True)
-    mark = {"Synthetic": "yes"}
     if path.suffix == ".mea":
         axes = mobility_axes(np.arange(9000) ** 1.1, np.arange(3))  # listed in a long header
-        write_mea(Record(np.eye(9000, 3), axes, "ion-mobility", mark), path)
+        write_mea(Record(np.eye(9000, 3), axes, "ion-mobility", synthetic=True), path)
     else:
-        write_matrix(Record(SIGNAL, (Axis("time", "min", TIMES),), "chromatogram", mark), path)
+        write_matrix(
+            Record(SIGNAL, (Axis("time", "min", TIMES),), "chromatogram", synthetic=True), path
+        )
 
 
 @pytest.mark.parametrize("name", ["made.mea", "made.csv"])
@@ -166,7 +168,7 @@ def test_stray_files_and_earlier_outputs_do_no_harm(tmp_path, sheet):
     saved(tmp_path / "made/samples.csv", "file,label,synthetic\na.csv,a,True\n")
     listing = study(tmp_path, ["a/1.csv", "b/1.csv"], sheet)
     assert rows(listing, "file", "label") == [["a/1.csv", "a"], ["b/1.csv", "b"]]
-    assert all(name in " ".join(listing.notes) for name in ("a/notes.txt", "made"))
+    assert all(name in " ".join(texts(listing.notes)) for name in ("a/notes.txt", "made"))
 
 
 def test_an_hdf5_data_set_joins_labels_on_file_names(tmp_path):
@@ -221,7 +223,7 @@ def test_a_checksum_is_the_crc_and_length(tmp_path):
 
 def test_a_stray_subfolder_that_becomes_a_label_is_pointed_out(tmp_path):
     listing = study(tmp_path, ["a/s1/1.csv", "a/s1/again/1.csv", "b/s2/1.csv"])
-    assert listing.notes[-1].startswith("a/s1/again lies within")
+    assert str(listing.notes[-1]).startswith("a/s1/again lies within")
 
 
 def test_the_column_date_comes_before_other_dates(tmp_path):
@@ -231,11 +233,11 @@ def test_the_column_date_comes_before_other_dates(tmp_path):
 
 def test_dates_in_doubt_are_noted_with_the_option_that_settles_them(tmp_path):
     sheet = "file,date\n1.csv,03/04/2024\n"
-    assert "--dates day-first" in study(tmp_path, ["1.csv"], sheet).notes[-1]
+    assert "--dates day-first" in study(tmp_path, ["1.csv"], sheet).notes[-1].remedy
     assert not study(tmp_path, ["1.csv"], sheet, dates="day-first").notes
 
 
 def test_an_empty_run_of_a_wide_sheet_is_named(tmp_path):
     body = lines(TIMES, SIGNAL, [""] * len(TIMES), SIGNAL * 2)
     listing = list_samples(saved(tmp_path / "w.csv", f"time_min,S1,S2,S3\n{body}"), RecordOptions())
-    assert listing.notes == ("Passed over, as columns without numbers: S2.",)
+    assert texts(listing.notes) == ["Passed over, as columns without numbers: S2."]

@@ -7,6 +7,7 @@ import pytest
 
 import inoculum
 from inoculum import InputError
+from inoculum.core.notes import texts
 from inoculum.core.options import DataOptions, RecordOptions
 from inoculum.data.records import Axis, Record, RecordSet
 from inoculum.data.table import Table
@@ -90,7 +91,7 @@ def test_runs_of_other_lengths_and_rates_meet_on_the_usual_grid(traces):
     assert np.diff(study.axes[0].values) == pytest.approx(0.02)
     assert study.axes[0].values[-1] == pytest.approx(8)
     np.testing.assert_allclose(study.values[0], study.values[1], atol=1)
-    assert any("1.csv" in note and "cut to 0 to 8 min" in note for note in study.notes)
+    assert any("1.csv" in note and "cut to 0 to 8 min" in note for note in texts(study.notes))
 
 
 @pytest.mark.parametrize("name", ["a/1.csv", "b/9.csv"])
@@ -108,7 +109,9 @@ def test_a_short_blank_has_no_say_in_the_grid(traces):
 def test_a_new_run_may_be_a_little_short_but_not_much(traces, tmp_path):
     reduction = load_records(traces, OPTIONS).reduction
     write_trace(tmp_path / "short.csv", end=9.5)
-    assert "fill the rest" in load_records(tmp_path / "short.csv", OPTIONS, reduction).notes[-1]
+    assert "fill the rest" in str(
+        load_records(tmp_path / "short.csv", OPTIONS, reduction).notes[-1]
+    )
     write_trace(tmp_path / "short.csv", end=6)
     with pytest.raises(InputError, match="where 0 to 10 min is needed"):
         load_records(tmp_path / "short.csv", OPTIONS, reduction)
@@ -144,3 +147,36 @@ def test_load_tells_records_from_tables(traces, tmp_path):
     pd.DataFrame({"label": list("abab"), "ph": [4.1, 5, 4.2, 5.1]}).to_csv(tmp_path / "t.csv")
     assert isinstance(load(tmp_path / "t.csv", DataOptions()), Table)
     assert isinstance(load(traces, DataOptions()), RecordSet)
+
+
+def test_records_do_not_depend_on_the_number_of_jobs(spectra):
+    one, many = (inoculum.prepare(spectra, jobs=jobs).records for jobs in (1, 3))
+    np.testing.assert_array_equal(one.values, many.values)
+    pd.testing.assert_frame_equal(one.samples, many.samples)
+    assert (one.reduction, one.checksums) == (many.reduction, many.checksums)
+
+
+def test_of_two_damaged_files_the_first_is_named_however_slow_it_is(traces):
+    write_trace(traces / "a/3.csv", points=50_000)
+    with (traces / "a/3.csv").open("a") as file:
+        file.write("5,1\n")
+    (traces / "b/4.csv").write_text("time_min,signal\n0,1\n1,1\n")
+    with pytest.raises(InputError, match=r"3\.csv has its retention_time out of order"):
+        inoculum.prepare(traces, jobs=3)
+
+
+def test_a_set_of_records_is_inspected_and_prepared_like_its_folder(traces):
+    records = inoculum.prepare(traces).records
+    assert inoculum.inspect(records).facts["labels"] == {"a": 2, "b": 1}
+    cropped = inoculum.prepare(records, crop={"retention_time": (2, 4)}).records
+    assert cropped.axes[0].values[[0, -1]] == pytest.approx([2, 4])
+
+
+def test_run_order_is_the_sheets_numbers_or_else_the_dates(traces):
+    records = inoculum.prepare(traces).records
+    assert records.run_order() is None
+    dated = records.samples.assign(date=["2024-03-02", "2024-03-01", "2024-03-02"])
+    numbered = dated.assign(Injection_Order=["10", "9", "2"])
+    for samples, ranks in ((dated, [1, 0, 1]), (numbered, [2, 1, 0])):
+        order = replace(records, samples=samples).run_order()
+        assert (order.ranks.tolist(), order.source) == (ranks, samples.columns[-1])

@@ -9,11 +9,11 @@ from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record, RecordSet
 from inoculum.io.records.formats import read_record
 from inoculum.preprocessing.baseline import remove_baseline
-from inoculum.preprocessing.planning import plan_reduction
+from inoculum.preprocessing.plan import plan_reduction
 from inoculum.preprocessing.reduction import compress, finish
 from inoculum.preprocessing.restore import restore
 from inoculum.preprocessing.rip import find_rip
-from inoculum.preprocessing.saturation import saturated_share
+from inoculum.preprocessing.soundness import saturated_share
 
 TIMES, DRIFT = np.arange(200) * 2.0, np.arange(900) / 45
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
-from inoculum.preprocessing.planning import plan_reduction
+from inoculum.preprocessing.plan import plan_reduction
 from inoculum.preprocessing.reduction import compress
-from inoculum.preprocessing.wavelet import approximation, centres
+from inoculum.preprocessing.resampling import approximation, centres
 
 
 @pytest.mark.filterwarnings("ignore:Level value")

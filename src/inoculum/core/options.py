@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 File: TypeAlias = Path | str
 TableData: TypeAlias = Union[Path, str, "DataFrame"]
 Data: TypeAlias = Union[Path, str, "DataFrame", "RecordSet"]
+Records: TypeAlias = Union[Path, str, "RecordSet"]
 TaskName: TypeAlias = Literal["classes", "numbers"]
 AutoencoderName: TypeAlias = Literal["linear", "refined", "transformer"]
 # Both are kept as NAME=VALUE. In a mapping, a pair of numbers is a range only for the second.

@@ -18,7 +18,7 @@ _SPELLINGS = {
     "month": "month months",
 }
 _UNIT_OF = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
-_TIME_WORDS = {"t", "tp", "time", "timepoint", "zeit", "tempo", "tiempo", "temps"}
+TIME_WORDS = {"t", "tp", "time", "timepoint", "zeit", "tempo", "tiempo", "temps"}
 DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha"}
 # In order of preference.
 BATCH_WORDS = (
@@ -72,7 +72,7 @@ def parse_duration(text: str) -> tuple[float, str | None] | None:
     if not match:
         return None
     before, after = match["before"].lower(), match["after"].lower()
-    words = [word for word in (before, after) if word and word not in _TIME_WORDS]
+    words = [word for word in (before, after) if word and word not in TIME_WORDS]
     if len(words) > 1 or any(word not in _UNIT_OF for word in words) or before == "s":
         return None  # S01 names a sample, not a second
     return float(match["number"].replace(",", ".")), _UNIT_OF[words[0]] if words else None
@@ -83,7 +83,7 @@ def likeness_to_time(name: str) -> int:
     words = words_of(name)
     units = [word for word in words if word in _UNIT_OF]
     rest = set(words) - set(units) - {"of", "in", "point", "no", "number"}
-    naming = rest & (_TIME_WORDS | {"elapsed", "eft", "age"})
+    naming = rest & (TIME_WORDS | {"elapsed", "eft", "age"})
     if rest - naming <= {"sampling", "sample", "fermentation", "culture", "incubation", "process"}:
         if naming and units:
             return 4

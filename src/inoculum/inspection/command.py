@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.commands import command
 from inoculum.core.errors import InputError
-from inoculum.core.notes import texts
-from inoculum.core.options import DataOptions
+from inoculum.core.notes import listed, texts
+from inoculum.core.options import Data, DataOptions
 from inoculum.data.records import Record, RecordSet
 from inoculum.data.table import Table
-from inoculum.inspection.records import record_facts, record_lines, study_facts, study_lines
 from inoculum.inspection.request import InspectRequest
 from inoculum.inspection.tables import describe_table, table_summary
 from inoculum.io.records.folders import is_record_folder
@@ -24,8 +24,8 @@ from inoculum.io.records.study import Listing, list_samples
 from inoculum.io.tables.loading import load_table
 from inoculum.page.page import Page, Picture, Section
 from inoculum.page.result import Outputs, Result
-from inoculum.preprocessing.description import describe_reduction
 from inoculum.preprocessing.loading import load_records
+from inoculum.preprocessing.plan import describe_reduction
 from inoculum.preprocessing.study import reduce_study
 
 
@@ -67,16 +67,16 @@ def inspect(request: InspectRequest) -> Inspection:
         raise InputError(f"`--plot` {plot} is not a PNG file.\nEnd its name in .png.")
     sheet = Outputs.of_table(request, request.write_samples, report=False)
     picture = Outputs.of_file(request, plot)
-    result = _inspection(source, request) if source else _of_table(data, request)
+    result = _inspection(data, request)
     if request.write_samples:
         result = sheet.write(result, _draft_sheet(result, source))
     return picture.write(result, lambda path: path.write_bytes(b64decode(result.picture().png)))
 
 
-def _inspection(data: Path, options: DataOptions) -> Inspection:
-    if is_prepared(data):
+def _inspection(data: Data, options: DataOptions) -> Inspection:
+    if isinstance(data, RecordSet) or (isinstance(data, Path) and is_prepared(data)):
         return _of_study(load_records(data, options))
-    if not holds_records(data, options):
+    if not isinstance(data, Path) or not holds_records(data, options):
         return _of_table(data, options)
     listing = list_samples(data, options)
     if len(listing.sources) == 1 and (data.is_file() or is_record_folder(data)):
@@ -101,17 +101,17 @@ def _of_record(listing: Listing, options: DataOptions) -> Inspection:
     synthetic = bool(listing.samples["synthetic"].iloc[0])
     if synthetic:
         notes.append("It is marked as synthetic.")
-    first, *rest = record_lines(record)
-    facts = record_facts(record) | {"synthetic": synthetic, "notes": notes}
+    first, *rest = _record_lines(record)
+    facts = _record_facts(record) | {"synthetic": synthetic, "notes": notes}
     return Inspection(facts, [f"{source.name}: {first}", *rest, *notes], reduced, record)
 
 
 def _of_study(records: RecordSet, listing: Listing | None = None) -> Inspection:
     notes = [*describe_reduction(records.reduction), *texts(records.notes)]
-    facts, lines = study_facts(records) | {"notes": notes}, study_lines(records)
+    facts, lines = _study_facts(records) | {"notes": notes}, _study_lines(records)
     if listing:
         record = listing.sources[0].read_unchecked()
-        first, *rest = record_lines(record)
+        first, *rest = _record_lines(record)
         lines += [f"The first is {listing.samples['file'].iloc[0]}: {first}", *rest]
         facts |= {"channel": record.channel, "channels": list(record.channels)}
     return Inspection(facts, lines + notes, records)
@@ -124,3 +124,77 @@ def _draft_sheet(result: Inspection, source: Path | None) -> pd.DataFrame:
         )
     samples = result.data.samples.drop(columns="saturated", errors="ignore")
     return samples if samples["synthetic"].any() else samples.drop(columns="synthetic")
+
+
+def _record_facts(record: Record) -> dict[str, Any]:
+    values = record.values
+    total = (
+        values.sum(dtype=np.int64) if values.dtype.kind in "iu" else np.nansum(values, dtype=float)
+    )
+    return {
+        "kind": record.kind,
+        "shape": list(values.shape),
+        "sum": _plain(total),
+        "axes": [
+            {
+                "name": axis.name,
+                "unit": axis.unit,
+                "first": _plain(axis.values[0]),
+                "last": _plain(axis.values[-1]),
+            }
+            for axis in record.axes
+        ],
+        "channel": record.channel,
+        "channels": list(record.channels),
+        "header": dict(record.header),
+    }
+
+
+def _record_lines(record: Record) -> list[str]:
+    shape = " x ".join(map(str, record.values.shape))
+    lines = [f"{record.kind}, {shape} points"]
+    for axis in record.axes:
+        lines.append(f"  {axis.name:<16}{axis.values[0]:g} to {axis.values[-1]:g} {axis.unit}")
+    finite = (
+        record.values[np.isfinite(record.values)]
+        if record.values.dtype.kind == "f"
+        else record.values
+    )
+    if finite.size:
+        lines.append(f"  {'intensity':<16}{finite.min():g} to {finite.max():g}")
+    if len(record.channels) > 1:
+        others = listed((name for name in record.channels if name != record.channel), 20)
+        lines.append(f"  {'channel':<16}{record.channel}; `--channel` picks another: {others}")
+    return [line.rstrip() for line in lines]
+
+
+def _study_facts(records: RecordSet) -> dict[str, Any]:
+    samples = records.samples
+    return {
+        "kind": records.kind,
+        "count": len(samples),
+        "labels": _counts(samples["label"]),
+        "groups": _counts(samples["group"]),
+        "roles": _counts(samples["role"]),
+        "unlabelled": int(((samples["label"] == "") & (samples["role"] == "sample")).sum()),
+        "synthetic": int(samples["synthetic"].sum()),
+    }
+
+
+def _study_lines(records: RecordSet) -> list[str]:
+    facts = _study_facts(records)
+    lines = [f"{facts['count']} records of the kind {records.kind}."]
+    for key in ("labels", "groups", "roles"):
+        counts = [f"{name} ({count})" for name, count in facts[key].items()]
+        if key != "roles" or len(counts) > 1:
+            lines.append(f"  {len(counts)} {key}: {listed(counts, 12)}".rstrip(": "))
+    return lines + [f"  {facts[key]} {key}" for key in ("unlabelled", "synthetic") if facts[key]]
+
+
+def _counts(names: pd.Series) -> dict[str, int]:
+    return names[names != ""].value_counts().sort_index().to_dict()
+
+
+def _plain(number: Any) -> float | None:
+    """JSON has no NaN."""
+    return number.item() if np.isfinite(number) else None

@@ -10,8 +10,8 @@ from inoculum.data.records import RecordSet
 from inoculum.inspection.request import PrepareRequest
 from inoculum.io.records.formats import SET_WRITERS
 from inoculum.page.result import Outputs, Result
-from inoculum.preprocessing.description import describe_reduction
 from inoculum.preprocessing.loading import input_paths, load_records
+from inoculum.preprocessing.plan import describe_reduction
 
 
 @dataclass(frozen=True)

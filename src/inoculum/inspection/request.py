@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 
-from inoculum.core.options import OUTPUT, DataOptions, File, RecordOptions, TableData
+from inoculum.core.options import OUTPUT, Data, DataOptions, File, RecordOptions, Records
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class InspectRequest(DataOptions):
         write_samples: Draft a sample sheet in this .csv or .xlsx file.
     """
 
-    data: TableData
+    data: Data
     _: KW_ONLY
     plot: File | None = field(default=None, metadata=OUTPUT)
     write_samples: File | None = field(default=None, metadata=OUTPUT)
@@ -26,9 +26,9 @@ class PrepareRequest(RecordOptions):
     """Read and reduce records once, for every other command.
 
     Args:
-        data: A folder of records, or one file.
+        data: A folder of records, one file, or prepared records.
         out: FILE.nc for inoculum, or FILE.csv with a sample in each row for other software.
     """
 
-    data: File
+    data: Records
     out: File | None = field(default=None, metadata=OUTPUT)

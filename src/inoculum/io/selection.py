@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import Finding, listed
 from inoculum.core.options import TableOptions
 from inoculum.data.roles import ROLES
 from inoculum.io.text import find_column, name_key
@@ -102,3 +102,20 @@ def used_columns(
     if not wanted:
         raise InputError(f"No column of {origin} is left.\nCheck `--columns` and `--ignore`.")
     return [name for name in cells if name in wanted]
+
+
+def lookalike_notes(frame: pd.DataFrame, names: Iterable[str]) -> list[Finding]:
+    """Values that differ only in case, spaces or the way an accent is stored stay apart."""
+    notes = []
+    for name in names:
+        levels = pd.Series(frame[name].dropna().unique())
+        if alike := sorted(levels[levels.map(name_key).duplicated(keep=False)], key=name_key):
+            notes.append(
+                Finding(
+                    "lookalike-names",
+                    f"In '{name}', some values look alike: {listed(map(repr, alike))}.",
+                    f"{alike[0]!r} and {alike[1]!r} count as different.",
+                    "If they are one, spell them alike.",
+                )
+            )
+    return notes

@@ -1,22 +1,37 @@
-"""The settings of a reduction: all that is needed to repeat it on another file."""
+"""A reduction's settings, which repeat it on any file: choosing, storing and describing them."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from inoculum.core.arrays import Vector
-from inoculum.core.errors import InputError
-from inoculum.data.records import Axis, Kind
-from inoculum.preprocessing.ranges import Range, inside
-from inoculum.preprocessing.resampling import SAME_POINT, step
-from inoculum.preprocessing.rip import Rip
-from inoculum.preprocessing.wavelet import centres
+from inoculum.core.errors import FailedRunError, InputError
+from inoculum.core.options import RecordOptions
+from inoculum.data.records import Axis, Kind, Record, RecordSet
+from inoculum.preprocessing.ranges import Range, inside, overlap, parse_ranges
+from inoculum.preprocessing.resampling import SAME_POINT, centres, step
+from inoculum.preprocessing.rip import PEAK_REGION, RIP_REGION, Rip, find_rip
 
 RELATIVE = "RIP relative"
-MOST_POINTS = 20_000_000
+KINDS = {
+    "ion-mobility": "an ion-mobility record",
+    "spectrum": "a 2D spectrum",
+    "chromatogram": "a chromatogram",
+}
+_FEWEST_POINTS = {"ion-mobility": 3, "spectrum": 2, "chromatogram": 8}
+_LONGEST_GRID = 20_000_000
+# Each axis is halved until it has no more points than this.
+_MOST_POINTS: dict[Kind, tuple[int, ...]] = {
+    "ion-mobility": (900, 220),
+    "spectrum": (450, 450),
+    "chromatogram": (8000,),
+}
+_FEWEST_KEPT = 2
 
 
 @dataclass(frozen=True)
@@ -102,7 +117,7 @@ class Plan:
 
     def settings(self) -> dict[str, Any]:
         """The plan as JSON holds it."""
-        return _with_lists(asdict(self))
+        return json.loads(json.dumps(asdict(self)))
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
@@ -117,12 +132,6 @@ class Plan:
             ) from error
 
 
-def _with_lists(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_lists(item) for key, item in value.items()}
-    return [_with_lists(item) for item in value] if isinstance(value, tuple | list) else value
-
-
 def _axis_plan(settings: Mapping[str, Any]) -> AxisPlan:
     def pair(ends: Any) -> Range:
         return float(ends[0]), float(ends[1])
@@ -132,7 +141,7 @@ def _axis_plan(settings: Mapping[str, Any]) -> AxisPlan:
         for key in ("source", "fine")
     )
     fewest = 2 ** min(settings["level"], 64)
-    if not (fewest <= fine.count <= MOST_POINTS and source.count <= MOST_POINTS):
+    if not (fewest <= fine.count <= _LONGEST_GRID and source.count <= _LONGEST_GRID):
         raise ValueError("an impossible grid")
     return AxisPlan(
         settings["name"],
@@ -144,3 +153,186 @@ def _axis_plan(settings: Mapping[str, Any]) -> AxisPlan:
         settings["late_crop"] and pair(settings["late_crop"]),
         tuple(map(pair, settings["late_masks"])),
     )
+
+
+def plan_reduction(record: Record, name: str, options: RecordOptions) -> Plan:
+    check_length(record, name)
+    mobility = record.kind == "ion-mobility"
+    time = given_rip_time(options)
+    rip = find_rip(record, name, time) if mobility and options.rip != "keep" else None
+    if time is not None and not mobility:
+        raise InputError(f"{name} is a {record.kind}, which has no RIP. Leave out `--rip`.")
+
+    crops, masks = _ranges(options, [axis.name for axis in record.axes], rip)
+    plans = []
+    for number, axis in enumerate(record.axes):
+        relative = rip if number == 1 else None
+        fine = _fine_grid(axis, record.kind, crops[number], relative)
+        level = _level(fine.count, _MOST_POINTS[record.kind][number], options.level, axis.name)
+        fine = replace(fine, points=()) if level else fine
+        extent = fine.first, fine.last
+        masked = _checked_masks(masks[number], fine.values, axis.name)
+        if relative and fine.first < RIP_REGION[1] - 1e-9:
+            masked += (RIP_REGION,)
+        source = Grid.through(axis.values, axis.unit, even=record.kind != "spectrum")
+        plans.append(AxisPlan(axis.name, source, fine, level, extent, masked))
+    baseline = mobility if options.baseline is None else options.baseline
+    fixed = time is not None
+    return Plan(record.kind, tuple(plans), baseline, rip, fixed, record.channel, options.channel)
+
+
+def plan_of(records: RecordSet) -> Plan:
+    """For records that were reduced elsewhere, the plan only keeps their grid."""
+    if records.reduction:
+        return Plan.from_settings(records.reduction)
+    plans = []
+    for axis in records.axes:
+        fine = Grid.through(np.sort(axis.values), axis.unit)
+        source = Grid.through(axis.values, axis.unit)
+        plans.append(AxisPlan(axis.name, source, fine, 0, (fine.first, fine.last)))
+    return Plan(records.kind, tuple(plans))
+
+
+def with_late_edits(plan: Plan, options: RecordOptions) -> Plan:
+    """Add the crops and masks that are asked of records which are already reduced."""
+    crops, masks = _ranges(options, [axis.name for axis in plan.axes], plan.rip)
+    plans = []
+    for axis, crop, mask in zip(plan.axes, crops, masks, strict=True):
+        values = axis.axis.values
+        new = [span for span in mask if _clipped(span, axis.fine.values) not in axis.masks]
+        if crop:
+            values = _cropped(values, crop, axis.name)
+        if len(values) < len(axis.axis.values):
+            axis = replace(axis, late_crop=(float(values[0]), float(values[-1])))
+        late = dict.fromkeys(axis.late_masks + _checked_masks(new, values, axis.name))
+        plans.append(replace(axis, late_masks=tuple(late)))
+    return replace(plan, axes=tuple(plans))
+
+
+def given_rip_time(options: RecordOptions) -> float | None:
+    if options.rip in ("auto", "keep"):
+        return None
+    try:
+        time = float(options.rip)
+    except ValueError:
+        time = math.nan
+    if not 0 < time < math.inf:
+        raise InputError(f"`--rip` is '{options.rip}'. Give auto, keep, or a drift time in ms.")
+    return time
+
+
+def _ranges(
+    options: RecordOptions, names: Sequence[str], rip: Rip | None
+) -> tuple[list[list[Range]], list[list[Range]]]:
+    """The crops and the masks of each axis, in the units of the reduced records."""
+    crops = parse_ranges(options.crop, "`--crop`", names)
+    masks = parse_ranges(options.mask, "`--mask`", names)
+    if rip:
+        crops[1], masks[1] = ([_relative(span, rip) for span in r[1]] for r in (crops, masks))
+    return crops, masks
+
+
+def _relative(span: Range, rip: Rip) -> Range:
+    """No ion drifts in half the RIP's time, so such small numbers are relative already."""
+    if all(abs(end) < rip.time / 2 or math.isinf(end) for end in span):
+        return span
+    return span[0] / rip.time, span[1] / rip.time
+
+
+def _fine_grid(axis: Axis, kind: Kind, crops: Sequence[Range], rip: Rip | None) -> Grid:
+    """Drift and warps are measured in points, so only spectra may keep an uneven axis."""
+    values = np.sort(axis.values)
+    if rip:
+        # Rounding frees the grid from the small differences between the records' RIPs.
+        cell = float(f"{step(values) / rip.time:.2g}")
+        ends = np.array([values[0], values[-1]]) / rip.time
+        low, high = np.ceil((ends[0] - PEAK_REGION[0]) / cell), (ends[1] - PEAK_REGION[0]) / cell
+        values = PEAK_REGION[0] + cell * np.arange(low, high)
+        low, high = overlap(crops or [PEAK_REGION])
+        crops = [(PEAK_REGION[0] if math.isinf(low) else low, high)]
+    elif kind != "spectrum":
+        values = np.linspace(values[0], values[-1], len(values))
+    values = _cropped(values, crops, axis.name) if crops else values
+    return Grid.through(values, RELATIVE if rip else axis.unit)
+
+
+def _cropped(values: Vector, crops: Sequence[Range], name: str) -> Vector:
+    low, high = overlap(crops)
+    slack = 1e-6 * step(values)
+    kept = values[inside(values, [(low - slack, high + slack)])]
+    if len(kept) < _FEWEST_KEPT:
+        raise InputError(
+            f"Cropping {name} to {low:g}:{high:g} leaves nothing of an axis that runs from "
+            f"{values[0]:.4g} to {values[-1]:.4g}.\nGive `--crop` a range within that."
+        )
+    return kept
+
+
+def _checked_masks(masks: Sequence[Range], values: Vector, name: str) -> tuple[Range, ...]:
+    missed = any(low > values[-1] or high < values[0] for low, high in masks)
+    if missed or (masks and np.count_nonzero(~inside(values, masks)) < _FEWEST_KEPT):
+        raise InputError(
+            f"`--mask` {'lies outside' if missed else 'covers all of'} {name}, which is kept from "
+            f"{values[0]:.4g} to {values[-1]:.4g}.\nGive it a part of that range."
+        )
+    return tuple(_clipped(span, values) for span in masks)
+
+
+def _clipped(span: Range, values: Vector) -> Range:
+    """JSON has no infinity, so an open end is put well past the axis."""
+    width = float(np.ptp(values))
+    return max(span[0], float(values[0]) - width), min(span[1], float(values[-1]) + width)
+
+
+def _level(count: int, most: int, given: int | None, name: str) -> int:
+    if given is None:
+        return max(0, math.ceil(math.log2(count / most)))
+    highest = max(0, int(math.log2(count / 4)))
+    if not 0 <= given <= highest:
+        raise InputError(
+            f"`--level` is {given}, and {name} has {count} points. Give 0 to {highest}, "
+            "or leave it out."
+        )
+    return given
+
+
+def check_length(record: Record, name: str) -> None:
+    if min(record.values.shape) < _FEWEST_POINTS[record.kind]:
+        raise FailedRunError(
+            f"{name} is too short: it has {' x '.join(map(str, record.values.shape))} points, and "
+            f"{KINDS[record.kind]} needs {_FEWEST_POINTS[record.kind]} along an axis.\n"
+            "Export the whole run, or leave it out."
+        )
+
+
+def describe_reduction(settings: Mapping[str, Any]) -> list[str]:
+    """`settings` is the `reduction` of a RecordSet."""
+    if not settings:
+        return []
+    plan = Plan.from_settings(settings)
+    lines = []
+    if plan.channel:
+        lines.append(f"The channel is {plan.channel}.")
+    if plan.rip:
+        where = "given as" if plan.fixed_rip else "found in each file, near"
+        lines.append(
+            f"Drift time is relative to the reactant ion peak ({where} {plan.rip.time:.2f} ms), "
+            "which is removed."
+        )
+    lines += [_describe_axis(axis) for axis in plan.axes]
+    if plan.baseline:
+        lines.append(f"A baseline along {plan.axes[0].name} is subtracted.")
+    return lines
+
+
+def _describe_axis(plan: AxisPlan) -> str:
+    axis = plan.axis
+    unit = f" ({axis.unit})" if axis.unit else ""
+    text = f"{axis.name}{unit} runs from {axis.values[0]:.4g} to {axis.values[-1]:.4g}"
+    text += f" in {len(axis.values)} points"
+    if plan.level:
+        text += f", after db3 wavelet compression at level {plan.level}"
+    if masks := plan.masks + plan.late_masks:
+        spans = np.clip(masks, axis.values[0], axis.values[-1])
+        text += "; masked: " + ", ".join(f"{low:.4g} to {high:.4g}" for low, high in spans)
+    return f"The axis {text}."

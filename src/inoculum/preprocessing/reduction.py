@@ -12,15 +12,13 @@ from inoculum.data.records import Axis, Record
 from inoculum.preprocessing.baseline import remove_baseline
 from inoculum.preprocessing.plan import AxisPlan, Plan
 from inoculum.preprocessing.ranges import Range, inside
-from inoculum.preprocessing.resampling import Band, resampling, step
+from inoculum.preprocessing.resampling import Band, approximation, resampling, step
 from inoculum.preprocessing.rip import Rip, find_rip
-from inoculum.preprocessing.saturation import saturated_share
-from inoculum.preprocessing.soundness import checked
-from inoculum.preprocessing.wavelet import approximation
+from inoculum.preprocessing.soundness import checked, saturated_share
 
 
 @dataclass(frozen=True)
-class Reading:
+class Observation:
     """What compressing a record showed; extents and steps are in the units of the plan."""
 
     extents: tuple[Range, ...]
@@ -31,7 +29,7 @@ class Reading:
     channel: str | None
 
 
-def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Reading]:
+def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Observation]:
     """Crop, resample and compress in one product along each axis."""
     record, empty_cells = checked(record, name, plan)
     axes = [np.asarray(axis.values, float) for axis in record.axes]
@@ -51,7 +49,7 @@ def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Re
         raw = record.values[band.reach, used]
         values = (Band.of(columns[:, used]) @ (band @ record.values[:, used]).T).T
 
-    reading = Reading(
+    seen = Observation(
         extents=tuple((float(axis.min()), float(axis.max())) for axis in axes),
         steps=tuple(map(step, axes)),
         rip=rip,
@@ -59,7 +57,7 @@ def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Re
         empty_cells=empty_cells,
         channel=record.channel,
     )
-    return -values if downward else values, reading
+    return -values if downward else values, seen
 
 
 def finish(values: Vector | Matrix, plan: Plan) -> Vector | Matrix:

@@ -1,9 +1,11 @@
-"""Moving values from one axis to another, by matrices that are zero outside a narrow band."""
+"""Interpolation and wavelet compression, as matrices that are zero outside a narrow band."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
+import pywt
 from scipy import sparse
 
 from inoculum.core.arrays import Matrix, Vector
@@ -11,6 +13,8 @@ from inoculum.core.arrays import Matrix, Vector
 BLOCK_ROWS = 12
 # Files round their axes, so points nearer than this share of a step are the same point.
 SAME_POINT = 0.02
+# The filter sums to one here, not to the root of two, so intensities keep their units.
+TAPS = np.array(pywt.Wavelet("db3").dec_lo) / np.sqrt(2)
 
 
 def resampling(source: Vector, target: Vector, usable: Vector) -> sparse.csr_array:
@@ -65,3 +69,37 @@ class Band:
     def __matmul__(self, values: Matrix) -> Matrix:
         products = [block @ values[rows].astype(np.float32) for rows, block in self.blocks]
         return np.concatenate(products)
+
+
+@lru_cache(maxsize=8)
+def approximation(count: int, level: int) -> sparse.csr_array:
+    """The matrix that takes `count` points to their approximation at `level`.
+
+    The wavelet is db3, with symmetric ends.
+    """
+    matrix = sparse.eye_array(count, format="csr")
+    for _ in range(level):
+        matrix = _halving(matrix.shape[0]) @ matrix
+    return matrix
+
+
+def centres(count: int, level: int) -> Vector:
+    """Where each compressed point lies among the `count` points; a few lie past the ends."""
+    delay = TAPS @ np.arange(len(TAPS))
+    first = 0.0
+    for done in range(level):
+        first += (1 - delay) * 2**done
+        count = _halved(count)
+    return first + 2**level * np.arange(count)
+
+
+def _halved(count: int) -> int:
+    return (count + len(TAPS) - 1) // 2
+
+
+def _halving(count: int) -> sparse.csr_array:
+    rows, taps = np.indices((_halved(count), len(TAPS)))
+    unfolded = (2 * rows + 1 - taps) % (2 * count)
+    columns = np.minimum(unfolded, 2 * count - 1 - unfolded)
+    entries = (TAPS[taps].ravel(), (rows.ravel(), columns.ravel()))
+    return sparse.csr_array(entries, shape=(len(rows), count))

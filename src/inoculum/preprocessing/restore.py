@@ -8,7 +8,7 @@ from scipy.interpolate import make_interp_spline
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.records import Axis, Record, RecordSet
-from inoculum.preprocessing.prepared import plan_of
+from inoculum.preprocessing.plan import plan_of
 from inoculum.preprocessing.ranges import inside
 from inoculum.preprocessing.reduction import regridded
 from inoculum.preprocessing.resampling import step

@@ -1,33 +1,27 @@
-"""What a record must be for a plan to apply to it."""
+"""What a record must be for a plan to apply to it: of its kind, unbroken, and long enough."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from inoculum.core.arrays import Vector
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import FailedRunError, InputError
+from inoculum.core.notes import Decision, Finding, Note
 from inoculum.data.records import Record
-from inoculum.preprocessing.plan import AxisPlan, Plan
-from inoculum.preprocessing.ranges import inside
+from inoculum.preprocessing.plan import KINDS, AxisPlan, Plan, check_length
+from inoculum.preprocessing.ranges import Range, inside
+from inoculum.preprocessing.resampling import step
 
-KINDS = {
-    "ion-mobility": "an ion-mobility record",
-    "spectrum": "a 2D spectrum",
-    "chromatogram": "a chromatogram",
-}
-FEWEST_POINTS = {"ion-mobility": 3, "spectrum": 2, "chromatogram": 8}
 LARGEST = 1e18  # its square still fits in float32
 # A pause counts as a gap when it is this many steps long and this share of the run.
 GAP_STEPS, GAP_SHARE = 20, 0.03
-
-
-def check_length(record: Record, name: str) -> None:
-    if min(record.values.shape) < FEWEST_POINTS[record.kind]:
-        raise FailedRunError(
-            f"{name} is too short: it has {' x '.join(map(str, record.values.shape))} points, and "
-            f"{KINDS[record.kind]} needs {FEWEST_POINTS[record.kind]} along an axis.\n"
-            "Export the whole run, or leave it out."
-        )
+# Shares of an axis: a study is cut by at most MOST_CUT, a record is filled out by at most
+# MOST_FILLED, and less than UNNOTICED of either is not worth a word.
+MOST_CUT, MOST_FILLED, UNNOTICED = 0.5, 0.1, 0.02
+FEWEST_SATURATED = 4
+# The rounded top of a smooth peak holds at most 2.4 times the points of the level below it.
+PILE_UP = 3
 
 
 def checked(record: Record, name: str, plan: Plan) -> tuple[Record, bool]:
@@ -78,3 +72,66 @@ def _check_unbroken(times: Vector, empty: Vector, name: str, axis: AxisPlan) -> 
             "Export it again, leave it out, or pass over the gap with "
             f"`--mask {axis.name}=LOW:HIGH`."
         )
+
+
+def narrowed(
+    plan: Plan, extents: Sequence[Sequence[Range]], names: Sequence[str]
+) -> tuple[Plan, list[Note]]:
+    """The plan cut to what all the records cover, and a note for each axis that lost much."""
+    plans = []
+    notes: list[Note] = []
+    for axis, ends in zip(plan.axes, np.swapaxes(extents, 0, 1), strict=True):
+        low, high = max(ends[:, 0].max(), axis.fine.first), min(ends[:, 1].min(), axis.fine.last)
+        cut = replace(axis, shared=(float(low), float(high)))
+        usual = np.clip(np.median(ends, axis=0), axis.fine.first, axis.fine.last)
+        lost = 1 - (high - low) / max(usual[1] - usual[0], 1e-30)
+        odd = int(np.maximum(ends[:, 0] - usual[0], usual[1] - ends[:, 1]).argmax())
+        fact = f"{names[odd]} covers {_span(axis, ends[odd])}, and most {_span(axis, usual)}"
+        if lost > MOST_CUT or np.count_nonzero(cut.kept) < 2:
+            raise InputError(
+                f"{fact} of {axis.name}.\n"
+                f"Leave it out, or keep only what they share with `--crop` {axis.name}=LOW:HIGH."
+            )
+        if lost > UNNOTICED:
+            cut_to = f"All records were cut to {_span(axis, (low, high))} of {axis.name}."
+            notes.append(Decision(cut_to, f"{fact}."))
+        plans.append(cut)
+    return replace(plan, axes=tuple(plans)), notes
+
+
+def shortfalls(plan: Plan, extents: Sequence[Range], name: str, needed: bool) -> list[Note]:
+    """Notes on where a record ends before the grid; an error if a `needed` one is far short."""
+    notes: list[Note] = []
+    for axis, (low, high) in zip(plan.axes, extents, strict=True):
+        points = axis.axis.values
+        slack = step(points)
+        missing = np.mean((points < low - slack) | (points > high + slack))
+        fact = (
+            f"{name} covers {_span(axis, (low, high))} of {axis.name}, where "
+            f"{_span(axis, points[[0, -1]])} is needed"
+        )
+        if needed and missing > MOST_FILLED:
+            raise FailedRunError(
+                f"{fact}.\nMeasure it with the method of the training records, or train again "
+                f"with `--crop` {axis.name}=LOW:HIGH on the part that they share."
+            )
+        if missing > UNNOTICED:
+            notes.append(Finding("short-run", f"{fact}; its outermost values fill the rest."))
+    return notes
+
+
+def _span(axis: AxisPlan, ends: Sequence[float] | np.ndarray) -> str:
+    return f"{ends[0]:.4g} to {ends[1]:.4g} {axis.fine.unit}".strip()
+
+
+def saturated_share(values: Vector | Matrix, downward: bool = False) -> float:
+    """The share of the points that are piled up at the extreme value; 0 if they are not."""
+    rows = values.reshape(len(values), -1)
+    tops = rows.min(axis=1) if downward else rows.max(axis=1)
+    ceiling = tops.min() if downward else tops.max()
+    stuck = np.count_nonzero(rows[tops == ceiling] == ceiling)
+    if stuck < FEWEST_SATURATED or stuck == values.size:
+        return 0.0
+    rest = rows[rows != ceiling]
+    below = rest.min() if downward else rest.max()
+    return stuck / values.size if stuck > PILE_UP * np.count_nonzero(rest == below) else 0.0

@@ -1,5 +1,6 @@
-"""Reduction of a study's files, one at a time, onto one grid."""
+"""Reduction of a study's files, a few at a time, onto one grid."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
@@ -9,21 +10,22 @@ import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import FailedRunError, InputError
+from inoculum.core.notes import Finding, Note, listed
 from inoculum.core.options import RecordOptions
 from inoculum.core.parallel import parallel_map
 from inoculum.data.records import RecordSet
 from inoculum.io.content import checksum
 from inoculum.io.limits import MAX_VALUES
-from inoculum.io.records.source import Source
+from inoculum.io.records.formats import Source
 from inoculum.io.records.study import Listing
-from inoculum.preprocessing.coverage import narrowed, shortfalls
-from inoculum.preprocessing.plan import Plan
-from inoculum.preprocessing.planning import plan_reduction
-from inoculum.preprocessing.reduction import Reading, compress, finish
+from inoculum.preprocessing.plan import Plan, plan_reduction
+from inoculum.preprocessing.reduction import Observation, compress, finish
+from inoculum.preprocessing.soundness import narrowed, shortfalls
 
 OTHER_RIP, OTHER_SPAN, OTHER_STEP = 0.1, 0.1, 0.25  # relative differences that matter
+_MEMORY = 2 << 30  # bytes for the raw records that are being read at once
 
-Outcome: TypeAlias = Reading | FailedRunError
+Outcome: TypeAlias = Observation | FailedRunError
 
 
 def reduce_study(
@@ -36,7 +38,7 @@ def reduce_study(
     """
     sources, rows = listing.sources, listing.samples
     essential = _to_learn_from(rows) & (not predicting)
-    notes: list[str] = []
+    notes: list[Note] = []
     if plan is None:
         plan, stack, outcomes = _compress_like_typical(sources, essential, options)
         deciding = [
@@ -52,7 +54,7 @@ def reduce_study(
     if not readings:
         raise errors[0]
     notes += _remarks(plan, readings, sources)
-    notes += [f"Not usable: {error.fact}" for error in errors.values()]
+    notes += [Finding("failed-run", f"Not usable: {error.fact}") for error in errors.values()]
     saturated = [reading.saturated for reading in readings.values()]
     return RecordSet(
         _finished(stack, list(readings), plan),
@@ -75,17 +77,19 @@ def _to_learn_from(rows: pd.DataFrame) -> Vector:
     return labelled if labelled.any() else samples | (not samples.any())
 
 
-def _read(outcomes: Sequence[Outcome], among: Vector | None = None) -> list[tuple[int, Reading]]:
+def _read(
+    outcomes: Sequence[Outcome], among: Vector | None = None
+) -> list[tuple[int, Observation]]:
     return [
         (at, outcome)
         for at, outcome in enumerate(outcomes)
-        if isinstance(outcome, Reading) and (among is None or among[at])
+        if isinstance(outcome, Observation) and (among is None or among[at])
     ]
 
 
 def _fail_short_runs(
     outcomes: list[Outcome], listing: Listing, essential: Vector, plan: Plan
-) -> list[str]:
+) -> list[Note]:
     """Turn the outcomes of runs far short of the grid into failures, and note the nearly whole."""
     notes = []
     for at, reading in _read(outcomes):
@@ -134,19 +138,34 @@ def _compress_all(
         )
     stack = np.empty((len(sources), *shape), np.float32)
 
-    def fill(at: int) -> Outcome:
+    fatal: dict[int, InputError] = {}
+
+    def fill(at: int) -> Outcome | None:
+        if at > min(list(fatal), default=at):
+            return None
         try:
             stack[at], reading = _compress_file(plan, sources[at])
-        except FailedRunError as error:
-            if essential[at]:
-                raise
-            return error.with_traceback(None)  # whose frames hold the raw record
+        except InputError as error:
+            if isinstance(error, FailedRunError) and not essential[at]:
+                return error.with_traceback(None)  # whose frames hold the raw record
+            fatal[at] = error
+            return None
         return reading
 
-    return stack, list(parallel_map(fill, range(len(sources)), "Reading", prefer="threads"))
+    most = max(1, _MEMORY // _bytes_to_read(sources, plan))
+    outcomes = list(parallel_map(fill, range(len(sources)), "Reading", "threads", most))
+    if fatal:  # the first in the list, and not the first that a thread came upon
+        raise fatal[min(fatal)]
+    return stack, list(filter(None, outcomes))
 
 
-def _compress_file(plan: Plan, source: Source) -> tuple[Vector | Matrix, Reading]:
+def _bytes_to_read(sources: Sequence[Source], plan: Plan) -> int:
+    """Roughly, for one record: its floats, and a few copies of its file while that is parsed."""
+    largest = max(path.stat().st_size for path in {source.path for source in sources})
+    return 8 * math.prod(axis.source.count for axis in plan.axes) + 4 * largest
+
+
+def _compress_file(plan: Plan, source: Source) -> tuple[Vector | Matrix, Observation]:
     record = source.read()
     # Files need not list their detectors in one order.
     unasked = plan.channel and not source.options.channel and len(record.channels) > 1
@@ -174,27 +193,30 @@ def _finished(stack: Stack, kept: Sequence[int], plan: Plan) -> Stack:
     return finished
 
 
-def _remarks(plan: Plan, readings: Mapping[int, Reading], sources: Sequence[Source]) -> list[str]:
-    found: dict[str, list[str]] = {}
+def _remarks(
+    plan: Plan, readings: Mapping[int, Observation], sources: Sequence[Source]
+) -> list[Finding]:
+    found: dict[tuple[str, str], list[str]] = {}
     for at, reading in readings.items():
         for remark in _oddities(plan, reading):
             found.setdefault(remark, []).append(sources[at].name)
     return [
-        f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {remark}"
-        for remark, names in found.items()
+        Finding(code, f"{listed(names, 1)}: {remark}") for (code, remark), names in found.items()
     ]
 
 
-def _oddities(plan: Plan, reading: Reading) -> list[str]:
-    remarks = ["empty cells were read as 0."] if reading.empty_cells else []
+def _oddities(plan: Plan, reading: Observation) -> list[tuple[str, str]]:
+    remarks = {"empty-cells": "empty cells were read as 0."} if reading.empty_cells else {}
     if plan.channel and reading.channel and reading.channel != plan.channel:
-        remarks.append(f"the channel is {reading.channel}, not {plan.channel}. See `--channel`.")
+        remarks["other-channel"] = (
+            f"the channel is {reading.channel}, not {plan.channel}. See `--channel`."
+        )
     if plan.rip and reading.rip:
         if abs(reading.rip.time / plan.rip.time - 1) > OTHER_RIP:
-            remarks.append(
+            remarks["other-rip"] = (
                 f"the RIP lies far from the usual {plan.rip.time:.2f} ms. Unless the instrument "
                 "is another, a different peak was taken for it: check with `inspect --plot`."
             )
         if reading.rip.height * plan.rip.height < 0:
-            remarks.append("the RIP points the other way, as in the other polarity.")
-    return remarks
+            remarks["other-polarity"] = "the RIP points the other way, as in the other polarity."
+    return list(remarks.items())

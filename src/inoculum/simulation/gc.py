@@ -8,8 +8,8 @@ import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.records import Axis, Record, RecordSet
+from inoculum.io.records.folders import write_truth
 from inoculum.io.records.matrix import write_matrix
-from inoculum.io.records.truth import write_truth
 from inoculum.io.text import write_frame
 from inoculum.simulation.elution import drift_knots, drifted, tailing_peaks
 

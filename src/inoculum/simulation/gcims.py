@@ -12,8 +12,8 @@ import pandas as pd
 
 from inoculum.core.parallel import parallel_map
 from inoculum.data.records import RecordSet
+from inoculum.io.records.folders import write_truth
 from inoculum.io.records.mea import write_mea
-from inoculum.io.records.truth import write_truth
 from inoculum.preprocessing.plan import RELATIVE, AxisPlan, Grid, Plan
 from inoculum.preprocessing.rip import PEAK_REGION, Rip
 from inoculum.simulation import spectrometer
@@ -34,6 +34,7 @@ FIRST_DAY = datetime(2021, 10, 4, 8)
 # The hours sampled in each batch of a pure and of a mixed culture.
 SMALL_DESIGN = ((4, 4, 4), (4, 4, 4))
 FULL_DESIGN = ((7, 7, 7, 7), (6, 6, 5))
+_MOST_AT_ONCE = 8  # a full-size record takes 200 MB while it is made
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def write_gcims(folder: Path, seed: int, full_size: bool, drift: float = DRIFT) 
     design = {codes: pure if len(codes) == 1 else mixed for codes in CLASSES}
     runs = list(_runs(design, drift, 1.0, seed))
     write = partial(_write_run, folder, FULL if full_size else SMALL)
-    list(parallel_map(write, runs, "Simulating", prefer="threads"))
+    list(parallel_map(write, runs, "Simulating", "threads", _MOST_AT_ONCE))
     peaks = planted_peaks()
     truth = {
         "seed": seed,

@@ -16,7 +16,7 @@ from inoculum.io.records.formats import SET_WRITERS
 from inoculum.io.records.matrix import write_matrix
 from inoculum.io.records.mea import write_mea
 from inoculum.page.result import Content, Outputs
-from inoculum.preprocessing.prepared import plan_of
+from inoculum.preprocessing.plan import plan_of
 from inoculum.preprocessing.restore import on_mea_grid, restore
 from inoculum.synthesis.request import SynthesizeRequest
 
@@ -54,9 +54,9 @@ class RecordFiles:
         each = iter(track(self._as_files(records), "Writing", len(records)))
 
         def write(label: str, path: Path) -> None:
-            header = {"Synthetic": "yes", "Sample": f"synthetic {label}".strip()}
+            header = {"Sample": f"synthetic {label}".strip()}
             writer = write_mea if self.format == "mea" else write_matrix
-            writer(replace(next(each), header=header), path)
+            writer(replace(next(each), header=header, synthetic=True), path)
 
         return [*(partial(write, label) for label in records.samples["label"]), records.samples]
 

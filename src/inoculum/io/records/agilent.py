@@ -1,16 +1,15 @@
 """Agilent .D folders and their .ch, .ms and .uv files, through rainbow-api."""
 
-from pathlib import Path
-
 from inoculum.core.errors import import_extra
-from inoculum.core.options import RecordOptions
 from inoculum.data.records import Record
 from inoculum.io.content import damage_reported
-from inoculum.io.records.trace import minutes, pick_channel, trace
+from inoculum.io.records.axes import minutes
+from inoculum.io.records.reader import Format, RecordFile, pick_channel, trace
 
 
-def read_agilent(path: Path, options: RecordOptions) -> Record:
+def _read(given: RecordFile) -> Record:
     """Each detector's file is a channel, the mass spectrometer's first. Spectra are summed."""
+    path = given.path
     agilent = import_extra("rainbow.agilent", "agilent", f"Reading {path}")
     with damage_reported(path, "Agilent data"):
         if path.is_dir():
@@ -22,8 +21,11 @@ def read_agilent(path: Path, options: RecordOptions) -> Record:
         files.sort(key=lambda file: (file.detector != "MS", file.name))
         # A lone file is named for its sample, which says nothing about the channel.
         detectors = {x.name if path.is_dir() else x.detector or "signal": x for x in files}
-        channel = pick_channel(detectors, options.channel, path)
+        channel = pick_channel(detectors, given.options.channel, path)
         file = detectors[channel]
         header = {key: str(value) for key, value in file.metadata.items()}
         totals = file.data.sum(axis=1, dtype=float)
     return trace(minutes(file.xlabels, "min"), totals, channel, detectors, header)
+
+
+AGILENT = Format((".d", ".ch", ".ms", ".uv"), _read, folders=True)

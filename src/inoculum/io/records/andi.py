@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from inoculum.core.arrays import Vector
-from inoculum.core.options import RecordOptions
 from inoculum.data.records import Record
 from inoculum.io.content import damage_reported, is_gzipped, opened, read_bytes
 from inoculum.io.limits import MAX_POINTS, check_size
-from inoculum.io.records.axes import time_unit
+from inoculum.io.records.axes import minutes, time_unit
 from inoculum.io.records.block import NoRecordError
-from inoculum.io.records.trace import minutes, pick_channel, trace
+from inoculum.io.records.reader import Format, RecordFile, lone_trace
 
 _TEXTS = ("sample_name", "detector_name", "detector_unit", "retention_unit", "experiment_title")
 _DETECTOR = (
@@ -28,7 +27,8 @@ _SCANS = ("scan_acquisition_time", "total_intensity", "scan_index")
 _NULL = -9999
 
 
-def read_andi(path: Path, options: RecordOptions) -> Record:
+def _read(file: RecordFile) -> Record:
+    path = file.path
     with damage_reported(path, "an ANDI netCDF file"):
         numbers, header = _load(path)
         if "ordinate_values" in numbers:
@@ -43,8 +43,7 @@ def read_andi(path: Path, options: RecordOptions) -> Record:
             )
         if len(values) != len(times):
             raise ValueError("its times and intensities differ in number")
-    channel = pick_channel([channel], options.channel, path)
-    return trace(minutes(times, time_unit(unit) or "s"), values, channel, [channel], header)
+    return lone_trace(file, minutes(times, time_unit(unit) or "s"), values, channel, header)
 
 
 def _load(path: Path) -> tuple[dict[str, Vector], dict[str, str]]:
@@ -109,3 +108,6 @@ def _text(owner: Any, key: str) -> str:
     value = _attribute(owner, key)
     text = value.decode("cp1252", "replace") if isinstance(value, bytes) else value
     return text.strip("\0 ") if isinstance(text, str) else ""
+
+
+ANDI = Format((".cdf", ".nc"), _read)

@@ -6,15 +6,11 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.data.records import Axis
+from inoculum.data.vocabulary import TIME_WORDS, unit_in
 
-_SECONDS = {
-    **dict.fromkeys(["ms", "msec", "millisecond", "milliseconds"], 1e-3),
-    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
-    **dict.fromkeys(["min", "mins", "minute", "minutes"], 60.0),
-    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600.0),
-}
-_UNITS = {*_SECONDS, "nm", "ppm", "ml", "ev", "hz"}
-_TIME_WORDS = {"time", "times", "rt", "tr", "t", "ret", "retention", "retentiontime", "zeit"}
+_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
+_OTHER_UNITS = {"nm", "ppm", "ml", "ev", "hz"}
+RETENTION_WORDS = {"retention", "retentiontime", "ret", "rt", "tr"}
 
 
 def tokens_of(text: str) -> list[str]:
@@ -23,29 +19,39 @@ def tokens_of(text: str) -> list[str]:
 
 
 def time_unit(text: str) -> str | None:
-    return next((word for word in reversed(tokens_of(text)) if word in _SECONDS), None)
+    """The unit of a run's clock that `text` names: ms, s, min or h."""
+    words = filter(str.isalpha, reversed(tokens_of(text)))
+    units = ("ms" if re.fullmatch("ms|msec|milliseconds?", x) else unit_in(x) for x in words)
+    return next((unit for unit in units if unit in _SECONDS), None)
 
 
 def names_time(text: str) -> bool:
-    return bool(time_unit(text) or _TIME_WORDS & set(tokens_of(text)))
+    return bool(time_unit(text) or {*TIME_WORDS, *RETENTION_WORDS, "times"} & set(tokens_of(text)))
+
+
+def is_unit(word: str) -> bool:
+    return word in _OTHER_UNITS or (word.isalpha() and time_unit(word) is not None)
+
+
+def minutes(times: Vector, unit: str) -> Axis:
+    return Axis("retention_time", "min", convert_time(np.asarray(times, float), unit, "min"))
 
 
 def convert_time(values: Vector, unit: str, wanted: str) -> Vector:
-    same = _SECONDS[unit] == _SECONDS[wanted]
-    return values if same else values * _SECONDS[unit] / _SECONDS[wanted]
+    return values if unit == wanted else values * _SECONDS[unit] / _SECONDS[wanted]
 
 
 def named_axis(text: str, values: Vector, default: str) -> Axis:
     """`Emission (nm)` and `emission_nm` both give the name `emission` and the unit `nm`."""
     bracketed = re.fullmatch(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]\s*", text)
     words = tokens_of(bracketed[1] if bracketed else text)
-    unit = bracketed[2] if bracketed else words.pop() if words[1:] and words[-1] in _UNITS else ""
+    unit = bracketed[2] if bracketed else words.pop() if words[1:] and is_unit(words[-1]) else ""
     return Axis("_".join(words) or default, unit.casefold(), values)
 
 
 def axis_title(axis: Axis) -> str:
     """The text from which `named_axis` gets the axis back."""
-    if axis.unit in _UNITS:
+    if is_unit(axis.unit):
         return f"{axis.name}_{axis.unit}"
     return f"{axis.name} ({axis.unit})" if axis.unit else axis.name
 

@@ -7,18 +7,33 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision, listed
 from inoculum.data.records import Axis, Record
 from inoculum.io.numbers import is_number
-from inoculum.io.records.axes import is_ordered, named_axis, names_time, time_unit, tokens_of
+from inoculum.io.records.axes import (
+    is_ordered,
+    is_unit,
+    minutes,
+    named_axis,
+    names_time,
+    time_unit,
+    tokens_of,
+)
 from inoculum.io.records.block import Block, NoRecordError
-from inoculum.io.records.trace import minutes
+from inoculum.io.records.reader import (
+    SHEETS,
+    Columns,
+    Format,
+    RecordFile,
+)
 from inoculum.io.text import distinct_names
 
 _NO_TIME = re.compile(r"|nan|-?inf|n[./]?a\.?|null|#.*[!?A]", re.IGNORECASE)
 
 
-def column_traces(block: Block, path: Path) -> dict[str, Record]:
+def _read(file: RecordFile) -> Columns:
     """A trace for each column, on the nearest column of times to its left."""
+    block, path = file.block, file.path
     titles, names = _column_titles(block, path)
     columns = block.values.T
     axes = [at for at, title in enumerate(titles) if _is_axis(title, columns[at])]
@@ -30,7 +45,10 @@ def column_traces(block: Block, path: Path) -> dict[str, Record]:
             f"{path} holds no trace or matrix: it needs times in order in its first column, and "
             "intensities beside them.\nExport it again, or leave it out."
         )
-    text = ", ".join(name for at, name in enumerate(names) if not _has_numbers(columns[at]))
+    text = [name for at, name in enumerate(names) if not _has_numbers(columns[at])]
+    # They may be runs that were never pasted in.
+    passed = Decision(f"Passed over, as columns without numbers: {listed([*text, *block.empty])}.")
+    notes = (passed,) if text or block.empty else ()
     traces = {}
     for at in signals:
         own_axis = max((left for left in axes if left < at), default=axes[0])
@@ -39,10 +57,9 @@ def column_traces(block: Block, path: Path) -> dict[str, Record]:
             first, last = np.flatnonzero(np.isfinite(values))[[0, -1]]
             times, values = times[first : last + 1], values[first : last + 1]
         axis = _axis(titles[own_axis], times.copy())
-        header = {"Axis": titles[own_axis]} | ({"Text columns": text} if text else {})
-        header |= {"Empty columns": ", ".join(block.empty)} if block.empty else {}
-        traces[names[at]] = Record(values.copy(), (axis,), "chromatogram", header)
-    return traces
+        traces[names[at]] = Record(values.copy(), (axis,), "chromatogram", notes=notes)
+    first_axis = max((left for left in axes if left < signals[0]), default=axes[0])
+    return Columns(traces, titles[first_axis], has_text=bool(text))
 
 
 def _column_titles(block: Block, path: Path) -> tuple[list[str], list[str]]:
@@ -53,7 +70,7 @@ def _column_titles(block: Block, path: Path) -> tuple[list[str], list[str]]:
     if above and _NO_TIME.fullmatch(last[0]) and all(map(is_number, last[1:])):
         raise InputError(f"{path} has no time in its first row.\nFill it in, or delete the row.")
     units = [cell.strip("()[] ").casefold() for cell in last]
-    only_units = units[0] == time_unit(units[0]) or all(x[:1] in "([" for x in last)
+    only_units = is_unit(units[0]) or all(x[:1] in "([" for x in last)
     if above and (only_units or len(set(units[1:])) == 1 < width - 1):
         return [" ".join(x) for x in zip(*rows, strict=True)], distinct_names(above[0])
     return last, distinct_names(last)
@@ -77,3 +94,6 @@ def _axis(title: str, values: Vector) -> Axis:
     if names_time(title) or not title:
         return Axis("retention_time", "", values)
     return named_axis(title, values, "retention_time")
+
+
+COLUMNS = Format((".arw", *SHEETS), _read)

@@ -1,15 +1,19 @@
-"""The files under a folder, and what their places in it say about them."""
+"""The files under a folder, and what their places in it, or a simulator's truth, say of them."""
 
+import json
 import os
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from inoculum.core.notes import listed
-from inoculum.io.content import suffix_of
-from inoculum.io.records.formats import READERS, SHEETS
+from inoculum.core.notes import Finding, listed
+from inoculum.io.content import opened, suffix_of
+from inoculum.io.records.formats import formats_for
+from inoculum.io.records.reader import SHEETS
 
 _CLUTTER = re.compile(r"[.~].*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _OWN_OUTPUT = re.compile(r"out_of_fold\.csv|.*\.(inoculum|html|json|png|filled\.csv)")
@@ -17,19 +21,18 @@ _UNLABELLED = re.compile(r"(unlabell?ed|unknowns?)", re.IGNORECASE)
 _SHARED = re.compile(
     r"\d{6}|\d\d[-_.]\d\d|day|week|session|subject|patient|donor|participant", re.IGNORECASE
 )
+_TRUTH = "truth.json"
+_OPENING = b'{\n "simulated": true'
+_DEPTH = 4  # of the deepest simulated file below its study's folder
 
 
 def is_record_folder(path: Path) -> bool:
-    """Agilent keeps one run in a folder."""
-    return path.is_dir() and path.suffix.lower() == ".d"
+    """Some vendors keep one run in a folder."""
+    return any(format.folders for format in formats_for(path)) and path.is_dir()
 
 
 def is_sheet(path: Path) -> bool:
     return path.name.lower() == f"samples{suffix_of(path)}" and suffix_of(path) in SHEETS
-
-
-def has_record_suffix(path: Path) -> bool:
-    return suffix_of(path) in READERS or suffix_of(path) in SHEETS
 
 
 def find_files(root: Path) -> list[Path]:
@@ -72,13 +75,26 @@ def folder_labels(folders: list[tuple[str, ...]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["label", "group"], dtype=str)
 
 
-def layout_notes(folders: list[tuple[str, ...]]) -> list[str]:
+def layout_notes(folders: list[tuple[str, ...]]) -> list[Finding]:
     """A stray subfolder of a group makes that group's name a label."""
     places = {parts for parts in folders if len(parts) > 1}
     deeper = sorted("/".join(parts) for parts in places if parts[:-1] in places)
-    if not deeper:
-        return []
-    return [
-        f"{listed(deeper, 3)} lies within a folder of records, and that folder's name was taken "
-        "as its label. If that is wrong, move the files up, or write a sample sheet."
-    ]
+    fact = (
+        f"{listed(deeper, 3)} lies within a folder of records, whose name was taken as its label."
+    )
+    remedy = "If that is wrong, move the files up, or write a sample sheet."
+    return [Finding("nested-folder", fact, remedy=remedy)] if deeper else []
+
+
+def write_truth(facts: Mapping[str, Any], folder: Path) -> None:
+    (folder / _TRUTH).write_bytes(json.dumps({"simulated": True, **facts}, indent=1).encode())
+
+
+def is_simulated(path: Path) -> bool:
+    """Whether a file or folder is a simulated study, or a part of one."""
+    path = path.resolve()
+    for folder in (path, *path.parents[:_DEPTH]):
+        if (folder / _TRUTH).is_file():
+            with opened(folder / _TRUTH) as stream:
+                return stream.read(len(_OPENING)) == _OPENING
+    return False

@@ -1,76 +1,132 @@
-"""The formats of records by suffix, and one `read_record` for all of them."""
+"""The one list of the formats of records, and reading a file in whichever is its own."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inoculum.core.errors import InputError
-from inoculum.core.options import RecordOptions
-from inoculum.data.records import Record
-from inoculum.io.content import read_text, suffix_of
-from inoculum.io.records.agilent import read_agilent
-from inoculum.io.records.andi import read_andi
-from inoculum.io.records.block import block_of_lines, block_of_rows
-from inoculum.io.records.chromeleon import chromeleon_record, is_chromeleon
-from inoculum.io.records.columns import column_traces
-from inoculum.io.records.empower import empower_record, is_empower
-from inoculum.io.records.gcims_tools import HDF5, read_hdf5
-from inoculum.io.records.isas import is_isas, isas_record
-from inoculum.io.records.matrix import matrix_record
-from inoculum.io.records.mea import read_mea
-from inoculum.io.records.mzml import read_mzml
-from inoculum.io.records.netcdf import write_records
-from inoculum.io.records.sample_rows import write_sample_rows
-from inoculum.io.records.shimadzu import is_shimadzu, read_shimadzu
-from inoculum.io.records.trace import pick_channel
-from inoculum.io.workbook import WORKBOOKS, read_worksheet
+import numpy as np
 
-READERS: dict[str, Callable[[Path, RecordOptions], Record]] = {
-    ".mea": read_mea,
-    ".mzml": read_mzml,
-    **dict.fromkeys(HDF5, read_hdf5),
-    **dict.fromkeys([".cdf", ".nc"], read_andi),
-    **dict.fromkeys([".d", ".ch", ".ms", ".uv"], read_agilent),
-}
-# These are told apart by their content, and may hold something other than records.
-SHEETS = (".csv", ".tsv", ".txt", ".arw", ".asc", ".dat", ".xy", *WORKBOOKS)
+from inoculum.core.errors import FailedRunError, InputError
+from inoculum.core.options import RecordOptions
+from inoculum.data.records import Axis, Record
+from inoculum.io.content import suffix_of
+from inoculum.io.records import (
+    agilent,
+    andi,
+    chromeleon,
+    columns,
+    empower,
+    gcims_tools,
+    isas,
+    matrix,
+    mea,
+    mzml,
+    shimadzu,
+)
+from inoculum.io.records.netcdf import write_records
+from inoculum.io.records.reader import SHEETS, Columns, Format, RecordFile, Stamp, pick_channel
+from inoculum.io.records.sample_rows import write_sample_rows
+
+# Formats that share a suffix are tried in this order.
+FORMATS = (
+    mea.MEA,
+    gcims_tools.GCIMS_TOOLS,
+    mzml.MZML,
+    andi.ANDI,
+    agilent.AGILENT,
+    shimadzu.SHIMADZU,
+    isas.ISAS,
+    chromeleon.CHROMELEON,
+    empower.EMPOWER,
+    matrix.MATRIX,
+    columns.COLUMNS,
+)
 # Each of these holds a whole set of reduced records in one file.
 SET_WRITERS = {".nc": write_records, ".csv": write_sample_rows}
 
 
-def read_record(path: Path, options: RecordOptions) -> Record:
+def formats_for(path: Path) -> list[Format]:
+    suffix = suffix_of(path)
+    return [format for format in FORMATS if suffix in format.suffixes]
+
+
+def has_instrument_suffix(path: Path) -> bool:
+    """Whether the suffix alone shows a record."""
+    return suffix_of(path) not in SHEETS and bool(formats_for(path))
+
+
+def read_file(file: RecordFile) -> Record | Columns:
+    """A file with an unknown suffix is tried as text."""
+    formats = formats_for(file.path) or formats_for(Path("text.txt"))
+    return next(held for format in formats if (held := format.read(file)) is not None)
+
+
+def read_record(path: Path, options: RecordOptions, member: str | None = None) -> Record:
     """One record as its file holds it. Of several columns of traces, --channel picks one."""
-    reader = READERS.get(suffix_of(path))
-    if reader:
-        return _whole(reader(path, options), path)
-    held = read_sheet(path, options)
-    if isinstance(held, Record):
-        return _whole(held, path)
-    if len(held) == 1:
-        return next(iter(held.values()))
-    channel = pick_channel(held, options.channel, path)
-    return replace(held[channel], channel=channel, channels=tuple(held))
-
-
-def read_sheet(path: Path, options: RecordOptions) -> Record | dict[str, Record]:
-    """The record in a text file or workbook; or, for plain columns, a trace for each."""
-    if suffix_of(path) in WORKBOOKS:
-        block = block_of_rows(read_worksheet(path, options)[0], path, options)
-    else:
-        text = read_text(path, options)
-        if is_shimadzu(text):
-            return read_shimadzu(text, path, options)
-        block = block_of_lines(text.split("\n"), path, options)
-    if is_isas(block):
-        return isas_record(block, path, options)
-    if is_chromeleon(block):
-        return chromeleon_record(block, path, options)
-    if is_empower(block, path):
-        return empower_record(block, path, options)
-    return matrix_record(block, path, options) or column_traces(block, path)
-
-
-def _whole(record: Record, path: Path) -> Record:
+    file = RecordFile(path, options, member)
+    record = read_file(file)
+    if isinstance(record, Columns):
+        traces = record.traces
+        record, *others = traces.values()
+        if others:
+            channel = pick_channel(traces, options.channel, path)
+            record = replace(traces[channel], channel=channel, channels=tuple(traces))
     if not record.values.size:
         raise InputError(f"{path} holds no points.\nExport it again, or leave it out.")
-    return record
+    return replace(record, synthetic=stamp_of(file).synthetic)
+
+
+def stamp_of(file: RecordFile) -> Stamp:
+    return next(filter(any, (format.stamp(file) for format in formats_for(file.path))), Stamp())
+
+
+@dataclass(frozen=True)
+class Source:
+    """`member` names one of several records in the file. A wide sheet's are `held` once read."""
+
+    path: Path
+    options: RecordOptions
+    member: str | None = None
+    held: Record | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.path} ({self.member})" if self.member else str(self.path)
+
+    def read_unchecked(self) -> Record:
+        return self.held or read_record(self.path, self.options, self.member)
+
+    def read(self) -> Record:
+        record = self.read_unchecked()
+        if fault := _fault(record):
+            raise FailedRunError(
+                f"{self.name} {fault}.\n"
+                "Export it again, or leave it out: give it the role `exclude` in the sample sheet."
+            )
+        return replace(record, axes=tuple(map(_without_repeats, record.axes)))
+
+
+def _fault(record: Record) -> str | None:
+    """Why the record cannot be used, in words that follow its name."""
+    for axis in record.axes:
+        steps = np.diff(axis.values)
+        if not np.isfinite(steps).all():
+            return f"has a gap in its {axis.name} axis: a cell is empty or is not a number"
+        backwards = steps * (axis.values[-1] - axis.values[0]) < 0
+        if backwards.any():
+            return f"has its {axis.name} out of order after {axis.values[backwards.argmax()]:g}"
+    values = record.values
+    # The first test spares a pass over a large record.
+    if not np.diff(values[len(values) // 2].ravel()).any() and values.min() == values.max():
+        return f"is flat: every value is {values.flat[0]:g}"
+    return None
+
+
+def _without_repeats(axis: Axis) -> Axis:
+    """Spread out the times that an export has rounded to one value."""
+    repeats = np.diff(axis.values) == 0
+    if repeats.all() or not repeats.any():
+        return axis
+    starts = np.flatnonzero([True, *~repeats])
+    starts[-1] = len(axis.values) - 1
+    spread = np.interp(np.arange(len(axis.values)), starts, axis.values[starts])
+    return replace(axis, values=spread)

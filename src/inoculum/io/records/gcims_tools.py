@@ -5,17 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
 from inoculum.io.content import damage_reported
 from inoculum.io.limits import MAX_CELLS, MAX_POINTS, check_size
 from inoculum.io.records.axes import mobility_axes
+from inoculum.io.records.reader import Format, RecordFile
 
-HDF5 = (".hdf5", ".h5")
 _FORMAT = "an HDF5 file of gc-ims-tools"
 
 
-def list_members(path: Path) -> dict[str, tuple[str, str]]:
+def _members(path: Path) -> dict[str, tuple[str, str]]:
     """The label and sample of each file in a data set; nothing for a single record."""
     import h5py
 
@@ -40,9 +39,10 @@ def list_members(path: Path) -> dict[str, tuple[str, str]]:
     return members
 
 
-def read_hdf5(path: Path, options: RecordOptions, member: str | None = None) -> Record:
+def _read(given: RecordFile) -> Record:
     import h5py
 
+    path, member = given.path, given.member
     with damage_reported(path, _FORMAT), h5py.File(path) as file:
         group = file[_group_name(member)] if member else file
         arrays = [group[key] for key in ("values", "ret_time", "drift_time")]
@@ -61,3 +61,6 @@ def read_hdf5(path: Path, options: RecordOptions, member: str | None = None) -> 
 
 def _group_name(file: str) -> str:
     return file.split(".")[0]
+
+
+GCIMS_TOOLS = Format((".hdf5", ".h5"), _read, members=_members)

@@ -1,28 +1,26 @@
 """ISAS CSV, from MCC-IMS instruments and G.A.S. LAV: a line for each drift time."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import TextOptions
 from inoculum.data.records import Record
 from inoculum.io.numbers import parse_row
 from inoculum.io.records.axes import mobility_axes
-from inoculum.io.records.block import Block
+from inoculum.io.records.reader import MOMENT, SHEETS, Format, RecordFile, Stamp
 
 _MISSING = re.compile(r"|-9999([.,][09])?")
 
 
-def is_isas(block: Block) -> bool:
-    return _retention_row(block) is not None
-
-
-def isas_record(block: Block, path: Path, options: TextOptions) -> Record:
+def _read(file: RecordFile) -> Record | None:
     """The header's counts are often wrong, so the shape comes from the lines themselves."""
-    cells = [cell for cell in _retention_row(block) or [] if cell]
-    retention = parse_row(cells[2:], path, options)
+    block, path = file.block, file.path
+    rows = (row for row in block.head[-3:] if len(row) > 2)
+    times = next((row for row in rows if row[0] == "\\" and row[1].casefold() == "tr"), None)
+    if times is None:
+        return None
+    retention = parse_row([cell for cell in times[2:] if cell], path, file.options)
     # Lines open with 1/K0 and the drift time, and peaks are stored negative.
     values = np.negative(block.values[:, 2:].T, order="C")
     if len(retention) != len(values):
@@ -39,6 +37,8 @@ def isas_record(block: Block, path: Path, options: TextOptions) -> Record:
     return Record(values, mobility_axes(retention, drift), "ion-mobility", header)
 
 
-def _retention_row(block: Block) -> list[str] | None:
-    rows = (row for row in block.head[-3:] if len(row) > 2)
-    return next((row for row in rows if row[0] == "\\" and row[1].casefold() == "tr"), None)
+def _stamp(file: RecordFile) -> Stamp:
+    return Stamp(file.stated(rf"\n#,date,{MOMENT}"))
+
+
+ISAS = Format(SHEETS, _read, _stamp, signature="#.data type")

@@ -20,18 +20,19 @@ from inoculum.io.records.axes import (
     time_unit,
 )
 from inoculum.io.records.block import Block
+from inoculum.io.records.reader import SHEETS, Format, RecordFile, Stamp
 
-SYNTHETIC_MARK = " (synthetic)"
+_SYNTHETIC_MARK = " (synthetic)"
 _PARTNERS = {"emission": "excitation", "excitation": "emission", "em": "ex", "ex": "em"}
 
 
-def matrix_record(block: Block, path: Path, options: TextOptions) -> Record | None:
+def _read(file: RecordFile) -> Record | None:
     """The block as a 2D record, or None if its columns are named and not an axis."""
-    found = _second_axis(block, path, options)
+    found = _second_axis(file.block, file.path, file.options)
     if found is None:
         return None
     corner, columns, body = found
-    titles = re.split(r"\\|/(?![^()\[\]]*[)\]])", corner.removesuffix(SYNTHETIC_MARK), maxsplit=1)
+    titles = re.split(r"\\|/(?![^()\[\]]*[)\]])", corner.removesuffix(_SYNTHETIC_MARK), maxsplit=1)
     first = named_axis(titles[0], body[:, 0].copy(), "row")
     second = named_axis(titles[1] if titles[1:] else "", columns, "column")
     if first.name in _PARTNERS and not titles[1:]:
@@ -50,7 +51,7 @@ def matrix_record(block: Block, path: Path, options: TextOptions) -> Record | No
 def write_matrix(record: Record, path: Path) -> None:
     """Write a 2D record, or a trace as two columns, as CSV; gzipped if the name ends in .gz."""
     first, *second = record.axes
-    mark = SYNTHETIC_MARK if record.header.get("Synthetic") == "yes" else ""
+    mark = _SYNTHETIC_MARK if record.synthetic else ""
     if second:
         corner = f"{axis_title(first)}\\{axis_title(second[0])}{mark}"
         names = [corner, *(f"{value:.10g}" for value in second[0].values)]
@@ -87,3 +88,10 @@ def _second_axis(
 
 def _numbers_runs(columns: Vector) -> bool:
     return np.array_equal(columns, np.arange(1, len(columns) + 1))
+
+
+def _stamp(file: RecordFile) -> Stamp:
+    return Stamp(synthetic=_SYNTHETIC_MARK in file.head.partition("\n")[0])
+
+
+MATRIX = Format((".arw", *SHEETS), _read, _stamp)

@@ -10,11 +10,11 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import InputError
-from inoculum.core.options import RecordOptions
 from inoculum.data.records import Record
 from inoculum.io.content import is_gzipped, opened
 from inoculum.io.limits import MAX_POINTS, check_size
 from inoculum.io.records.axes import mobility_axes
+from inoculum.io.records.reader import MOMENT, Format, RecordFile, Stamp
 
 _MAX_HEADER = 1 << 20
 _ROWS, _COLUMNS = "Chunks count", "Chunk sample count"
@@ -25,7 +25,7 @@ _BARE_VALUE = re.compile(r"(-?[0-9.]+|xxx)( \[[ -Z°µ^-~]*\])?")
 _INT16 = np.iinfo(np.int16)
 
 
-def read_mea(path: Path, options: RecordOptions | None = None) -> Record:
+def read_mea(path: Path) -> Record:
     """The spectra stay on disk until they are used, unless the file is gzipped."""
     with opened(path) as stream:
         head, nul, _ = stream.read(1 << 16).partition(b"\0")
@@ -60,6 +60,7 @@ def write_mea(record: Record, path: Path) -> None:
         values = np.rint(values).clip(_INT16.min, _INT16.max)
     # Other readers insist on a time stamp.
     header = {"Timestamp": "1970-01-01T00:00:00", **record.header, **_grid_keys(record)}
+    header |= {"Synthetic": "yes"} if record.synthetic else {}
     header = {key: header[key] for key in sorted(header, key=str.lower)}
     # Long lists go last, so that the synthetic mark stays among the first lines.
     even_axes = _even_axes(header, values.shape, path)
@@ -142,3 +143,11 @@ def _escaped(text: str, delimiter: str) -> str:
 
 def _unescaped(text: str) -> str:
     return re.sub(r"&#([0-9]{1,7});", lambda match: chr(min(int(match[1]), 0x10FFFF)), text)
+
+
+def _stamp(file: RecordFile) -> Stamp:
+    synthetic = file.stated(r'(?m)^Synthetic *= *"?(yes)')
+    return Stamp(file.stated(rf'\nTimestamp *= *"{MOMENT}'), bool(synthetic))
+
+
+MEA = Format((".mea",), lambda file: read_mea(file.path), _stamp)

@@ -12,13 +12,12 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
 from inoculum.io.content import damage_reported, opened
 from inoculum.io.limits import MAX_CELLS, check_size
 from inoculum.io.records import numpress
-from inoculum.io.records.axes import convert_time, time_unit
-from inoculum.io.records.trace import minutes, pick_channel, trace
+from inoculum.io.records.axes import convert_time, minutes, time_unit
+from inoculum.io.records.reader import Format, RecordFile, pick_channel, trace
 
 # An element's terms from the PSI-MS vocabulary, by accession.
 Terms: TypeAlias = dict[str, dict[str, str]]
@@ -39,8 +38,9 @@ _NUMPRESS = {
 _KNOWN_CODINGS = {"MS:1000576", *_ZLIB, *_NUMPRESS}
 
 
-def read_mzml(path: Path, options: RecordOptions) -> Record:
+def _read(file: RecordFile) -> Record:
     """Each MS level and polarity is a channel of its own, so interleaved scans never mix."""
+    path = file.path
     shared: dict[str, Terms] = {}
     scans: dict[tuple[int, str], list[tuple[float, float]]] = defaultdict(list)
     stored: dict[str, Element] = {}
@@ -57,7 +57,7 @@ def read_mzml(path: Path, options: RecordOptions) -> Record:
         ordered = sorted(scans, key=lambda key: (key[0], key[1] != "positive"))
         summed = {f"MS{level} {sign}".strip(): scans[level, sign] for level, sign in ordered}
         channels = [*summed, *stored]
-        channel = pick_channel(channels, options.channel, path)
+        channel = pick_channel(channels, file.options.channel, path)
         if channel in summed:
             times, totals = np.array(summed[channel]).T
             return trace(minutes(times, "min"), totals, channel, channels, {})
@@ -144,3 +144,6 @@ def _decode(owner: Element, array: Element, terms: Terms, path: Path) -> Vector:
     if len(values) != count:
         raise ValueError(f"an array has {len(values)} values where {count} are promised")
     return values
+
+
+MZML = Format((".mzml",), _read)

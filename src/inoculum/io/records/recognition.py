@@ -9,19 +9,20 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Record
+from inoculum.data.vocabulary import unit_in
 from inoculum.io.content import opened, suffix_of
-from inoculum.io.records.axes import is_ordered, names_time, tokens_of
+from inoculum.io.records.axes import RETENTION_WORDS, is_ordered, names_time, tokens_of
 from inoculum.io.records.block import NoRecordError
-from inoculum.io.records.folders import find_files, has_record_suffix, is_record_folder, is_sheet
-from inoculum.io.records.formats import READERS, read_sheet
+from inoculum.io.records.folders import find_files, is_record_folder, is_sheet
+from inoculum.io.records.formats import formats_for, has_instrument_suffix, read_file
 from inoculum.io.records.netcdf import is_prepared
+from inoculum.io.records.reader import Columns, RecordFile
 from inoculum.io.records.sheet import lists_files_beside_it
 
 _PROBE = 4096
 _LONG = 200  # rows; sampled by hand, a table is shorter, and a chromatogram is far longer
-_TRACE_AXES = {"retention", "retentiontime", "ret", "rt", "tr", "scan", "scans", "wavelength"}
+_TRACE_AXES = {*RETENTION_WORDS, "scan", "scans", "wavelength"}
 _SIGNALS = {"intensity", "signal", "tic", "abundance", "response", "counts", "mau", "pa", "fid"}
-_SLOW_CLOCKS = {"h", "hr", "hrs", "hour", "hours", "day", "days", "week", "weeks", "year"}
 _SAMPLE_WORDS = {"sample", "id", "label", "class", "batch", "taxon", "otu"}
 _MOST_DETECTORS = 6
 _DETECTORS = re.compile(r"ch|channel|det|detector|uv|dad|pda|nm|rid?|fid|tcd|ecd|fld|elsd|tic|cond")
@@ -31,16 +32,19 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
     """Whether `data` is for the readers of records, rather than those of tables."""
     if data.is_dir() and not is_record_folder(data):
         return _folder_holds_records(data, options)
-    if suffix_of(data) in READERS or lists_files_beside_it(data, options):
+    if has_instrument_suffix(data) or lists_files_beside_it(data, options):
         return True
-    if not has_record_suffix(data):
+    if not formats_for(data):
         return False
+    file = RecordFile(data, options)
     try:
-        held = read_sheet(data, options)
+        held = read_file(file)
     except NoRecordError:
         return False
     except InputError:
-        return suffix_of(data) == ".arw" or _has_vendor_header(data)
+        return any(
+            x.signature and re.search(x.signature, file.head[:_PROBE]) for x in formats_for(data)
+        )
     if isinstance(held, Record):
         return held.kind != "spectrum" or _is_map(held)
     names_columns = options.time or options.target
@@ -66,9 +70,9 @@ def pick_records(paths: dict[str, Path], suffixes: set[str], options: RecordOpti
 
 
 def _is_record(path: Path, options: RecordOptions) -> bool:
-    if suffix_of(path) in READERS:
+    if has_instrument_suffix(path):
         return not is_prepared(path)
-    if is_sheet(path) or not has_record_suffix(path):
+    if is_sheet(path) or not formats_for(path):
         return False
     with opened(path) as stream:
         head = stream.read(_PROBE)
@@ -80,10 +84,10 @@ def _is_record(path: Path, options: RecordOptions) -> bool:
     ):
         return not head.startswith((b"file,", b"row,"))
     try:
-        held = read_sheet(path, options)
+        held = read_file(RecordFile(path, options))
     except NoRecordError:
         return False
-    return isinstance(held, Record) or not _is_small_table(held)
+    return isinstance(held, Record) or len(held.traces) == 1 or _is_long(held) or _are_traces(held)
 
 
 def are_runs(names: list[str]) -> bool:
@@ -109,7 +113,7 @@ def _folder_holds_records(folder: Path, options: RecordOptions) -> bool:
     """An empty folder counts, so that listing it says that it is empty."""
     everything = find_files(folder)
     files = [path for path in everything if not is_sheet(path)]
-    if not files or any(suffix_of(path) in READERS for path in files):
+    if not files or any(has_instrument_suffix(path) for path in files):
         return True
     # A sample sheet or folders of labels speak for records; a folder may also hold a table a batch.
     has_sheet = options.samples or len(files) < len(everything)
@@ -126,36 +130,33 @@ def _verdict(path: Path, options: RecordOptions) -> bool | None:
     try:
         return _is_record(path, options)
     except InputError:
-        return True if suffix_of(path) in READERS else None
-
-
-def _has_vendor_header(path: Path) -> bool:
-    with opened(path) as stream:
-        return (
-            re.search(rb"\[Header\]|#.data type|\nData Points\t", stream.read(_PROBE)) is not None
-        )
+        return True if has_instrument_suffix(path) else None
 
 
 def _is_map(record: Record) -> bool:
     """A table's columns may be numbers too, but its rows are samples or days."""
     rows = record.axes[0]
-    by_sample = {*tokens_of(rows.name), rows.unit} & (_SLOW_CLOCKS | _SAMPLE_WORDS)
-    return not by_sample and is_ordered(rows.values)
+    words = {*tokens_of(rows.name), rows.unit}
+    return not (words & _SAMPLE_WORDS or _is_slow(words)) and is_ordered(rows.values)
 
 
-def _is_small_table(traces: dict[str, Record]) -> bool:
-    first = next(iter(traces.values()))
-    return len(traces) > 1 and len(first.values) < _LONG and not _are_traces(traces)
+def _is_slow(words: set[str]) -> bool:
+    """Whether the unit is that of a fermentation, and not of a run."""
+    units = {unit_in(word) for word in words - {"d", "w"} if word.isalpha()}
+    return "year" in words or bool(units - {None, "s", "min"})
 
 
-def _are_traces(traces: dict[str, Record]) -> bool:
+def _is_long(columns: Columns) -> bool:
+    return len(next(iter(columns.traces.values())).values) >= _LONG
+
+
+def _are_traces(columns: Columns) -> bool:
     """Plain columns beside a time may also be a fermenter's log, which has no peaks."""
-    first = next(iter(traces.values()))
-    title = first.header["Axis"]
+    traces, title, has_text = columns
     words = set(tokens_of(title))
     is_named = bool(words & _TRACE_AXES) or all(_SIGNALS & set(tokens_of(x)) for x in traces)
-    is_long = len(first.values) >= _LONG
-    if words & _SLOW_CLOCKS or ("Text columns" in first.header and not (is_named and is_long)):
+    is_long = _is_long(columns)
+    if _is_slow(words) or (has_text and not (is_named and is_long)):
         return False
     if is_named:
         return True

@@ -1,18 +1,21 @@
-"""Sample sheets: finding one, reading it, and matching its rows to files."""
+"""Sample sheets: finding one, and from its columns each record's label, group, role and date."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.notes import texts
-from inoculum.core.options import RecordOptions
+from inoculum.core.notes import Decision, Finding, Note
+from inoculum.core.options import RecordOptions, StudyOptions
+from inoculum.data.vocabulary import words_of
 from inoculum.io.records.folders import is_sheet
-from inoculum.io.text import find_column, read_frame, read_rows, under_header
+from inoculum.io.selection import is_marked, named_column, rows_where
+from inoculum.io.text import find_column, parse_dates, read_frame, read_rows, under_header
 
 # The first of each list that the sheet has.
 _COLUMNS = {
@@ -24,6 +27,9 @@ _COLUMNS = {
     "synthetic": ("synthetic",),
 }
 _ROLES = {"", "sample", "blank", "qc", "exclude"}
+_CONTROLS = re.compile(r"(?:(blank)s?|(qc)s?|quality[-_ ]?(control)s?)(?:[-_ ]?\d[-_ \d]*)?", re.I)
+STAMPED = "header date"  # what the files themselves say, until the dates are chosen
+_FIRST = ["file", "label", "group", "role", "synthetic"]
 
 
 def find_sheet(folder: Path) -> Path | None:
@@ -46,10 +52,10 @@ def lists_files_beside_it(path: Path, options: RecordOptions) -> bool:
     return column is not None and any(re.split(r"[\\/]", x)[0] in neighbours for x in frame[column])
 
 
-def read_sample_sheet(path: Path, options: RecordOptions) -> tuple[pd.DataFrame, list[str]]:
+def read_sample_sheet(path: Path, options: RecordOptions) -> tuple[pd.DataFrame, list[Note]]:
     """The sheet as text, with its known columns under their usual names; and notes."""
     read = read_rows(path, options)
-    sheet, notes = under_header(read.rows, path, _COLUMNS["file"][:2]), texts(read.notes)
+    sheet, notes = under_header(read.rows, path, _COLUMNS["file"][:2]), list(read.notes)
     for name, spellings in _COLUMNS.items():
         column = next(filter(None, (find_column(sheet, each) for each in spellings)), None)
         if column and find_column(sheet, name):
@@ -57,7 +63,7 @@ def read_sample_sheet(path: Path, options: RecordOptions) -> tuple[pd.DataFrame,
         elif column:
             sheet[name] = sheet[column]
             if name != "file":
-                notes.append(f"The {name} is column '{column}' of {path.name}.")
+                notes.append(Decision(f"The {name} is column '{column}' of {path.name}."))
     if "file" not in sheet:
         raise InputError(
             f"{path} has no column `file`; it has {', '.join(sheet.columns[:12])}.\n"
@@ -66,7 +72,7 @@ def read_sample_sheet(path: Path, options: RecordOptions) -> tuple[pd.DataFrame,
     if "role" in sheet:
         sheet["role"] = _roles(sheet["role"], path)
     if nameless := int((sheet["file"] == "").sum()):
-        notes.append(f"Rows of {path.name} that name no file are left out: {nameless}.")
+        notes.append(Decision(f"Rows of {path.name} that name no file are left out: {nameless}."))
     return sheet[sheet["file"] != ""].reset_index(drop=True), notes
 
 
@@ -108,3 +114,92 @@ class NameIndex:
 def _parts(name: str) -> tuple[str, ...]:
     folded = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
     return PurePosixPath(folded).parts or ("",)
+
+
+def control_role(*names: str) -> str:
+    """`blank` or `qc` if a label, folder or file is so named, as `Blanks` and `QC_03` are."""
+    match = next(filter(None, map(_CONTROLS.fullmatch, names)), None)
+    return "" if match is None else "blank" if match[1] else "qc"
+
+
+def completed(rows: pd.DataFrame, defaults: pd.DataFrame) -> pd.DataFrame:
+    """A sheet's `rows`, with the columns that it lacks taken from folders and file headers.
+
+    A file that the sheet does not list has a row of NaN, and gets no label from its folder.
+    """
+    listed = rows["file"].notna() if "file" in rows else pd.Series(False, rows.index)
+    samples = rows.fillna("").assign(file=defaults["file"])
+    for name in defaults.columns.difference(samples.columns):
+        samples[name] = defaults[name]
+    if "label" not in rows and listed.any():
+        samples["label"] = samples["label"].where(listed, "")
+    labelled = samples["label"] != "" if "label" in rows else False
+    guessed = samples["label"].map(control_role).replace("", None)
+    guessed = guessed.fillna(defaults["role"].mask(labelled & listed, "")).replace("", "sample")
+    stated = samples["role"] if "role" in rows else pd.Series("", rows.index)
+    samples["role"] = stated.where(stated != "", guessed)
+    marked = is_marked(samples["synthetic"]) if "synthetic" in rows else False
+    samples["synthetic"] = defaults["synthetic"] | marked
+    return samples[_FIRST + [name for name in samples if name not in _FIRST]]
+
+
+def choose_columns(samples: pd.DataFrame, options: StudyOptions, origin: Path) -> pd.DataFrame:
+    """Apply --where, --target, --group and --time. Rows keep their index."""
+    samples = samples[rows_where(samples, options.where, origin)].copy()
+    chosen = {
+        name: samples[named_column(samples, column, origin, flag)].astype(str)
+        for name, column, flag in (
+            ("label", options.target, "`--target`"),
+            ("group", options.group, "`--group`"),
+        )
+        if column
+    }
+    for name, cells in chosen.items():
+        if f"sheet {name}" not in samples and cells.name != name:
+            samples[f"sheet {name}"] = samples[name]
+        samples[name] = cells
+    samples["label"] = samples["label"].where(samples["role"] == "sample", "")
+    for name in ("label", "group"):  # macOS spells accents in folder names in its own way
+        samples[name] = samples[name].str.normalize("NFC")
+    dates = _dates(samples, options, origin)
+    if dates is not None:
+        samples["date"] = iso_text(dates)
+    elif "date" in samples:
+        samples = samples.rename(columns={"date": "sheet date"})
+    return samples.drop(columns=STAMPED, errors="ignore")
+
+
+def date_notes(samples: pd.DataFrame, options: StudyOptions, origin: Path) -> list[Finding]:
+    """Why dates that seem to be there are not used."""
+    try:
+        for name in [] if "date" in samples else _date_columns(samples):
+            parse_dates(samples[name], origin, options)
+    except InputError as error:
+        fact, _, remedy = error.message.partition("\n")
+        return [Finding("unclear-dates", fact, "So later days are not tested.", remedy)]
+    return []
+
+
+def iso_text(moments: pd.Series) -> list[str]:
+    return ["" if pd.isna(x) else x.isoformat().removesuffix("T00:00:00") for x in moments]
+
+
+def _date_columns(samples: pd.DataFrame) -> list[str]:
+    named = [name for name in samples if {"date", "day", "time", "datetime"} & set(words_of(name))]
+    return [*sorted(named, key=lambda name: (name != "date", name == STAMPED)), "group"]
+
+
+def _dates(samples: pd.DataFrame, options: StudyOptions, origin: Path) -> pd.Series | None:
+    """The dates in --time; or else in a column named like a date, the headers or the groups."""
+    if options.time:
+        cells = samples[named_column(samples, options.time, origin, "`--time`")]
+        dates = parse_dates(cells, origin, options)
+        if dates.notna().any():
+            return dates
+    for name in _date_columns(samples):
+        # Dates only serve a check on run order, so doubtful ones must not stop the work.
+        with suppress(InputError):
+            dates = parse_dates(samples[name], origin, options)
+            if dates.notna().mean() > 0.5:
+                return dates
+    return None

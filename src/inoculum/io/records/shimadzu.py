@@ -1,14 +1,21 @@
 """Shimadzu LabSolutions text: `[Sections]` of `key, value` lines, some followed by a trace."""
 
 import re
-from pathlib import Path
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import RecordOptions
 from inoculum.data.records import Record
-from inoculum.io.records.axes import time_unit
+from inoculum.io.records.axes import minutes, time_unit
 from inoculum.io.records.block import block_of_lines
-from inoculum.io.records.trace import check_count, minutes, pick_channel, trace
+from inoculum.io.records.reader import (
+    MOMENT,
+    SHEETS,
+    Format,
+    RecordFile,
+    Stamp,
+    check_count,
+    pick_channel,
+    trace,
+)
 
 _SECTION = re.compile(r'\n"?\[([^\]\n]+)\]"?[^\w\n]*(?=\n)')
 # Status traces, such as the pump's pressure, are no signal.
@@ -16,12 +23,11 @@ _TRACE = re.compile(r"(?:\w+ )*Chromatogram ?(?:\((.+)\))?")
 _FACTOR = re.compile(r"[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?")
 
 
-def is_shimadzu(text: str) -> bool:
-    return "[Header]" in text[:200]
-
-
-def read_shimadzu(text: str, path: Path, options: RecordOptions) -> Record:
-    _, *parts = _SECTION.split("\n" + text)
+def _read(file: RecordFile) -> Record | None:
+    path, options = file.path, file.options
+    if "[Header]" not in file.text[:200]:
+        return None
+    _, *parts = _SECTION.split("\n" + file.text)
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
     traces = {m[1] or m[0]: sections[title] for title in sections if (m := _TRACE.fullmatch(title))}
     channel = pick_channel(traces, options.channel, path)
@@ -34,3 +40,10 @@ def read_shimadzu(text: str, path: Path, options: RecordOptions) -> Record:
         raise InputError(f"{path} has no readable trace for {channel}.\nExport it again.")
     axis = minutes(block.values[:, 0], time_unit(block.head[-1][0]) or "min")
     return trace(axis, block.values[:, 1] * float(multiplier), channel, traces, header)
+
+
+def _stamp(file: RecordFile) -> Stamp:
+    return Stamp(file.stated(rf"\nAcquired[\t,]{MOMENT}"))
+
+
+SHIMADZU = Format(SHEETS, _read, _stamp, signature=r"\[Header\]")

@@ -1,7 +1,7 @@
 """Giving each column its type: floats or text, with NaN for gaps."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from inoculum.data.roles import NUMBER_ROLES, TEXT_ROLES
 from inoculum.data.vocabulary import GAP, names_a_condition, words_of
 from inoculum.io.numbers import with_exponent
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.text import name_key, parse_numbers
+from inoculum.io.text import parse_numbers
 
 # Written like a number, but a name: 007, or more digits than a float keeps.
 _CODE = re.compile(r"^(?:0\d+|\d{17,})$", re.MULTILINE)
@@ -62,19 +62,6 @@ def type_columns(
     gaps = _marked_gaps(sheet.cells, floats)
     texts = {name: _without_gaps(cells, gaps, name == target) for name, cells in texts.items()}
     return pd.DataFrame(floats | texts, sheet.cells.index)[list(numbers)], notes
-
-
-def lookalike_notes(frame: pd.DataFrame, names: Iterable[str]) -> list[Note]:
-    """Values that differ only in case, spaces or the way an accent is stored stay apart."""
-    notes: list[Note] = []
-    for name in names:
-        levels = pd.Series(frame[name].dropna().unique())
-        alike = levels[levels.map(name_key).duplicated(keep=False)]
-        if len(alike):
-            found = listed(map(repr, sorted(alike, key=name_key)))
-            message = f"In '{name}', these count as different but look alike: {found}."
-            notes.append(Finding("lookalike-names", message))
-    return notes
 
 
 def as_text(column: pd.Series) -> pd.Series:

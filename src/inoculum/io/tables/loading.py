@@ -13,8 +13,15 @@ from inoculum.data.roles import JOINT, TARGET, assign_roles
 from inoculum.data.table import Roles, Spelling, Table
 from inoculum.data.vocabulary import time_candidates
 from inoculum.io.content import checksum
-from inoculum.io.selection import columns_named, given_roles, named_column, rows_where, used_columns
-from inoculum.io.tables.columns import as_text, lookalike_notes, plain_numbers, type_columns
+from inoculum.io.selection import (
+    columns_named,
+    given_roles,
+    lookalike_notes,
+    named_column,
+    rows_where,
+    used_columns,
+)
+from inoculum.io.tables.columns import as_text, plain_numbers, type_columns
 from inoculum.io.tables.courses import CourseColumns, course_faults, find_courses, with_courses
 from inoculum.io.tables.marks import filled_cells, synthetic_rows
 from inoculum.io.tables.parts import OTHER, commonest_parts, screen_depth, with_other

@@ -8,7 +8,7 @@ import pandas as pd
 from inoculum import __version__
 from inoculum.core.notes import listed, texts
 from inoculum.page.page import Block, Page, Section
-from inoculum.preprocessing.description import describe_reduction
+from inoculum.preprocessing.plan import describe_reduction
 from inoculum.training.assessment import Assessment
 from inoculum.training.comparison import Comparison
 from inoculum.training.out_of_fold import COVERAGE, confusion, reliability
