@@ -17,9 +17,8 @@ from threadpoolctl import threadpool_limits
 import inoculum
 from inoculum.core.options import RecordOptions
 from inoculum.io.records.mea import read_mea
-from inoculum.preprocessing.baseline import remove_baseline
 from inoculum.preprocessing.plan import plan_reduction
-from inoculum.preprocessing.reduction import compress
+from inoculum.preprocessing.reduction import compress, remove_baseline
 from inoculum.preprocessing.registration import Registration
 from inoculum.simulation.gcims import simulate_records
 

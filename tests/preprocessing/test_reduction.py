@@ -8,9 +8,8 @@ from inoculum import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record, RecordSet
 from inoculum.io.records.formats import read_record
-from inoculum.preprocessing.baseline import remove_baseline
 from inoculum.preprocessing.plan import plan_reduction
-from inoculum.preprocessing.reduction import compress, finish
+from inoculum.preprocessing.reduction import compress, finish, remove_baseline
 from inoculum.preprocessing.restore import restore
 from inoculum.preprocessing.rip import find_rip
 from inoculum.preprocessing.soundness import saturated_share

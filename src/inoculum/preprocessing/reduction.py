@@ -9,12 +9,17 @@ from scipy import sparse
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.data.records import Axis, Record
-from inoculum.preprocessing.baseline import remove_baseline
 from inoculum.preprocessing.plan import AxisPlan, Plan
 from inoculum.preprocessing.ranges import Range, inside
 from inoculum.preprocessing.resampling import Band, approximation, resampling, step
 from inoculum.preprocessing.rip import Rip, find_rip
+from inoculum.preprocessing.smoothing import interpolation
 from inoculum.preprocessing.soundness import checked, saturated_share
+
+# A chromatogram's baseline bends with the oven's programme. An ion-mobility record's barely moves,
+# and its peaks can tail for half the run, which a supple line would take for baseline.
+TRACE_KNOTS, SPECTRUM_KNOTS = 14, 3
+QUANTILE = 0.25
 
 
 @dataclass(frozen=True)
@@ -115,3 +120,24 @@ def _cached_operator(source: bytes, axis: AxisPlan) -> sparse.csr_array:
 @lru_cache(maxsize=4)
 def _cached_band(source: bytes, axis: AxisPlan) -> Band:
     return Band.of(_operator(np.frombuffer(source), axis))
+
+
+def remove_baseline(values: Vector | Matrix) -> Vector | Matrix:
+    """Subtract the line through the lower quartiles of overlapping windows of rows.
+
+    Peaks may fill three quarters of a window, and dips one quarter, before they move it. A slope
+    pulls a quartile down, so a second pass fits what the first left.
+    """
+    rows = len(values)
+    most = TRACE_KNOTS if values.ndim == 1 else SPECTRUM_KNOTS
+    knots = np.linspace(0, rows - 1, max(2, min(most, rows // 8)))
+    reach = knots[1]
+    windows = [slice(max(0, round(knot - reach)), round(knot + reach) + 1) for knot in knots]
+    hats = interpolation(knots, rows)
+    for _ in range(2):
+        values = values - hats @ np.array([_low_level(values[window]) for window in windows])
+    return values
+
+
+def _low_level(window: Vector | Matrix) -> Vector:
+    return np.sort(window, axis=0)[int(QUANTILE * len(window))]

@@ -1,6 +1,7 @@
 """mzML: total-ion traces summed from the spectra, and the chromatograms that the file stores."""
 
 import base64
+import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +16,6 @@ from inoculum.core.errors import InputError
 from inoculum.data.records import Axis, Record
 from inoculum.io.content import damage_reported, opened
 from inoculum.io.limits import MAX_CELLS, check_size
-from inoculum.io.records import numpress
 from inoculum.io.records.axes import convert_time, minutes, time_unit
 from inoculum.io.records.reader import Format, RecordFile, pick_channel, trace
 
@@ -30,12 +30,6 @@ _POLARITIES = {"MS:1000130": "positive", "MS:1000129": "negative"}
 _UNITS = {"UO:0000010": "s", "UO:0000028": "ms", "UO:0000031": "min", "UO:0000032": "h"}
 _TYPES = {"MS:1000521": "<f4", "MS:1000523": "<f8", "MS:1000519": "<i4", "MS:1000522": "<i8"}
 _ZLIB = {"MS:1000574", "MS:1002746", "MS:1002747", "MS:1002748"}
-_NUMPRESS = {
-    **dict.fromkeys(["MS:1002312", "MS:1002746"], numpress.decode_linear),
-    **dict.fromkeys(["MS:1002313", "MS:1002747"], numpress.decode_whole),
-    **dict.fromkeys(["MS:1002314", "MS:1002748"], numpress.decode_logarithms),
-}
-_KNOWN_CODINGS = {"MS:1000576", *_ZLIB, *_NUMPRESS}
 
 
 def _read(file: RecordFile) -> Record:
@@ -145,5 +139,47 @@ def _decode(owner: Element, array: Element, terms: Terms, path: Path) -> Vector:
         raise ValueError(f"an array has {len(values)} values where {count} are promised")
     return values
 
+
+# The three MS-Numpress codings (Teleman et al. 2014).
+
+
+def _decode_linear(data: bytes) -> Vector:
+    """Fixed-point numbers, stored as two starting values and then second differences."""
+    (scale,) = struct.unpack_from(">d", data)
+    first = np.frombuffer(data[8:16], "<u4").astype(np.int64)
+    steps = np.cumsum([*np.diff(first), *_integers(data[16:])])
+    return np.cumsum([*first[:1], *steps]) / scale
+
+
+def _decode_whole(data: bytes) -> Vector:
+    return np.array(_integers(data), np.int64) % 2**32
+
+
+def _decode_logarithms(data: bytes) -> Vector:
+    (scale,) = struct.unpack_from(">d", data)
+    return np.expm1(np.frombuffer(data[8:], "<u2") / scale)
+
+
+def _integers(data: bytes) -> list[int]:
+    """Each is a hex digit that counts leading 0s or Fs, then the other digits, lowest first."""
+    digits, at, numbers = data.hex(), 0, []
+    while digits[at : at + 2] not in ("", "0"):  # a lone 0 pads the last byte
+        lead = int(digits[at], 16)
+        count = 8 - lead if lead <= 8 else 16 - lead
+        stored = digits[at + 1 : at + 1 + count]
+        if len(stored) < count:
+            raise ValueError("a Numpress array ends within a number")
+        number = int(stored[::-1].rjust(8, "0" if lead <= 8 else "f"), 16)
+        numbers.append(number - 2**32 * (number >= 2**31))
+        at += 1 + count
+    return numbers
+
+
+_NUMPRESS = {
+    **dict.fromkeys(["MS:1002312", "MS:1002746"], _decode_linear),
+    **dict.fromkeys(["MS:1002313", "MS:1002747"], _decode_whole),
+    **dict.fromkeys(["MS:1002314", "MS:1002748"], _decode_logarithms),
+}
+_KNOWN_CODINGS = {"MS:1000576", *_ZLIB, *_NUMPRESS}
 
 MZML = Format((".mzml",), _read)

@@ -59,7 +59,7 @@ def _data(assessment: Assessment) -> Iterator[Block]:
     if roles := study.roles:
         batch = f" The groups are the values of {roles.batch}." if roles.batch else ""
         yield f"It predicts from {listed(study.input_columns, 30)}.{batch}"
-    yield texts(study.notes)
+    yield list(study.notes)
     yield overview.counts if study.grouped else overview.counts.drop(columns="groups")
     if study.records is not None:
         yield study_figures.class_means(overview, study.records.axes)
