@@ -9,8 +9,8 @@ import pandas as pd
 from harness import DATA, publish
 
 from inoculum.core.options import TableOptions
+from inoculum.forecasting.batches import prepare_batches
 from inoculum.forecasting.outlook import look_ahead
-from inoculum.forecasting.study import prepare_study
 from inoculum.io.tables.loading import load_new_rows, load_table
 from inoculum.simulation.counts import TAXA, measure, true_courses
 
@@ -28,7 +28,7 @@ def outlook(past, running, until=None, **options):
     settings = TableOptions(**options)
     table = load_table(past, settings)
     rows = load_new_rows(running, settings, table.roles, table.time_unit)
-    return look_ahead(prepare_study(table, rows, until, seed=0), coverage=0.9)
+    return look_ahead(prepare_batches(table, rows, until, seed=0), coverage=0.9)
 
 
 def line(times, values, wanted):

@@ -16,7 +16,7 @@ from imputation_cases import as_codes, complete_table, standard_error
 from sklearn.metrics import cohen_kappa_score
 
 import inoculum
-from inoculum.imputation.coding import Coding
+from inoculum.imputation.donors import Coding
 from inoculum.imputation.ensembles import MEMBERS
 from inoculum.imputation.methods import DEFAULT, ENSEMBLES, IMPUTERS, make_imputer
 from inoculum.page.figures import MARKERS, panels

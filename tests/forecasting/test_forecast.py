@@ -6,6 +6,7 @@ import pytest
 
 import inoculum
 from inoculum.cli import main
+from inoculum.forecasting import backtest
 from inoculum.simulation.counts import TAXA, write_counts
 
 DAYS = np.arange(6.0)
@@ -159,4 +160,11 @@ def test_replicates_do_not_flatter_the_back_test():
     assert result.backtest.batches == 6
     assert result.backtest.ratio > 0.8
     assert result.backtest.coverage > 0.7
-    assert not result.outlook.study.new_designs
+    assert not result.outlook.batches.new_designs
+
+
+def test_results_do_not_depend_on_the_number_of_jobs(monkeypatch):
+    monkeypatch.setattr(backtest, "_CURVES_FOR_PROCESSES", 0)
+    running = souring([0.6], seed=1).head(2)
+    one, two = (inoculum.forecast(PAST, running=running, until="pH < 5", jobs=n) for n in (1, 2))
+    assert one.results == two.results

@@ -9,13 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inoculum.core.errors import InputError
-from inoculum.forecasting import kernels
-from inoculum.forecasting.blend import LEARNERS, predict
-from inoculum.forecasting.condition import parse_condition
-from inoculum.forecasting.crossing import crossing_times, observed_crossing
+from inoculum.forecasting import learners
+from inoculum.forecasting.blend import band, detection_limits, project
+from inoculum.forecasting.condition import crossing_times, observed_crossing, parse_condition
 from inoculum.forecasting.grid import Course, on_nodes, usual_times
-from inoculum.forecasting.spread import band, detection_limits
-from inoculum.forecasting.task import Setting, pose
+from inoculum.forecasting.learners import LEARNERS
+from inoculum.forecasting.problem import Setting, pose
 
 NODES = np.arange(5.0)
 SETTING = Setting(
@@ -53,11 +52,11 @@ def test_values_are_interpolated_but_not_invented_beyond_the_samples():
 
 
 def test_closed_form_leave_one_out_equals_refitting():
-    task = pose(lines(9, 0), [], SETTING)
+    problem = pose(lines(9, 0), [], SETTING)
     points = np.random.default_rng(0).normal(size=(9, 2))
-    kernel, targets = points @ points.T, task.tails[:, :, 0]
+    kernel, targets = points @ points.T, problem.tails[:, :, 0]
     full, mean = kernel + 7, targets.mean(axis=0)  # the level and the one design
-    for at, left_out in enumerate(kernels._regress(kernel, targets, task)):
+    for at, left_out in enumerate(learners._regress(kernel, targets, problem)):
         rest = np.arange(9) != at
         weights = np.linalg.solve(full[rest][:, rest] + 0.1 * np.eye(8), targets[rest] - mean)
         np.testing.assert_allclose(left_out, mean + full[at, rest] @ weights)
@@ -65,29 +64,29 @@ def test_closed_form_leave_one_out_equals_refitting():
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_no_learner_sees_the_batch_that_it_forecasts(name):
-    task = pose(lines(12, 0), [], SETTING)
-    tails = task.tails.copy()
+    problem = pose(lines(12, 0), [], SETTING)
+    tails = problem.tails.copy()
     tails[3] += 100
     learner = LEARNERS[name][0]
-    moved = learner(replace(task, tails=tails))[3] - learner(task)[3]
+    moved = learner(replace(problem, tails=tails))[3] - learner(problem)[3]
     assert np.abs(moved).max() < 1  # the kernels centre on a mean that holds it, weakly
 
 
 def test_later_samples_of_a_running_batch_do_not_change_its_forecast():
     past = lines(12, 0)
     sparse = [course([0, 3, 4], [0, end, end]) for end in (5, 50)]
-    np.testing.assert_array_equal(*(predict(past, [one], SETTING).centre for one in sparse))
+    np.testing.assert_array_equal(*(project(past, [one], SETTING).centre for one in sparse))
 
 
 def test_bands_and_time_intervals_hold_their_stated_share():
     unseen = lines(300, 1)
-    prediction = predict(lines(60, 0), unseen, SETTING)
-    misses = np.abs(on_nodes(unseen, NODES)[:, 2:] - prediction.centre)
-    assert 0.84 < np.mean(misses <= prediction.spread * prediction.errors.multiple(0.9)) < 0.96
+    projection = project(lines(60, 0), unseen, SETTING)
+    errors = np.abs(on_nodes(unseen, NODES)[:, 2:] - projection.centre)
+    assert 0.84 < np.mean(errors <= projection.spread * projection.errors.multiple(0.9)) < 0.96
 
     condition, inside = parse_condition("x > 3.5", {"x": None}), []
     for at, one in enumerate(unseen[:80]):
-        times = crossing_times(one.until(1), prediction, at, SETTING, condition, [0])
+        times = crossing_times(one.until(1), projection, at, SETTING, condition, [0])
         low, high = np.quantile(times, [0.05, 0.95], method="inverted_cdf")
         inside.append(low <= observed_crossing(one, SETTING, condition, [0]).time <= high)
     assert 0.8 < np.mean(inside) < 0.99

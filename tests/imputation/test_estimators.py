@@ -49,3 +49,19 @@ def test_the_blend_returns_a_frame_with_text_as_a_frame():
     pd.testing.assert_frame_equal(filled.drop(index=13), frame.drop(index=13))
     with pytest.raises(InputError, match="no column 'day'"):
         BlendImputer(time="day").fit(frame)
+
+
+@pytest.mark.parametrize(
+    ("imputer", "named"),
+    [
+        (MICEImputer(imputations=0), "imputations"),
+        (EMBImputer(categories=[3]), "categories"),
+        (ProximityImputer(trees=2.5), "trees"),
+        (EnsembleImputer(combine="boosting"), "combine"),
+        (EnsembleImputer(Ridge()), "imputer"),
+        (BlendImputer(time=7), "no column 7"),
+    ],
+)
+def test_a_bad_parameter_is_named(imputer, named):
+    with pytest.raises(InputError, match=named):
+        imputer.fit(np.eye(3))

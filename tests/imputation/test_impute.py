@@ -6,7 +6,7 @@ import inoculum
 from inoculum import InputError
 from inoculum.cli import main
 from inoculum.core.options import TableOptions
-from inoculum.imputation import learners
+from inoculum.imputation import fill, learners
 from inoculum.io.tables.loading import load_table
 
 NUMBERS = ["sugar", "acid"]
@@ -210,11 +210,12 @@ def test_a_large_table_changes_method_and_says_so(monkeypatch):
     gappy, hidden = holed(table, NUMBERS)
     result = inoculum.impute(gappy)
     assert "in place of Gaussian processes" in str(result)
-    misses = (result.frame[NUMBERS] - table[NUMBERS]) / table[NUMBERS].std()
-    assert np.abs(misses.to_numpy()[hidden]).mean() < 0.1
+    errors = (result.frame[NUMBERS] - table[NUMBERS]) / table[NUMBERS].std()
+    assert np.abs(errors.to_numpy()[hidden]).mean() < 0.1
 
 
-def test_results_do_not_depend_on_the_number_of_jobs():
+def test_results_do_not_depend_on_the_number_of_jobs(monkeypatch):
+    monkeypatch.setattr(fill, "_CELLS_FOR_PROCESSES", 0)
     gappy = holed(courses(), NUMBERS)[0]
     one, two = (inoculum.impute(gappy, jobs=jobs).marks for jobs in (1, 2))
     pd.testing.assert_frame_equal(one, two, check_exact=True)
@@ -257,8 +258,8 @@ def test_lost_samples_of_real_reactors_are_recovered(real_data):
     numbers, lost = table.columns[4:], [2, 13, 26, 38, 51]
     gappy = table.copy()
     gappy.loc[lost, numbers] = np.nan
-    misses = (inoculum.impute(gappy).frame[numbers] - table[numbers]) / table[numbers].std()
-    assert np.sqrt((misses.loc[lost] ** 2).mean(axis=None)) < 0.25
+    errors = (inoculum.impute(gappy).frame[numbers] - table[numbers]) / table[numbers].std()
+    assert np.sqrt((errors.loc[lost] ** 2).mean(axis=None)) < 0.25
 
 
 def filled_keys(data):

@@ -3,10 +3,9 @@ import pytest
 from scipy import stats
 
 from inoculum import InputError
-from inoculum.imputation.chained import MICEImputer, RegressionImputer
-from inoculum.imputation.coding import Coding
+from inoculum.imputation.chained import MICEImputer, RegressionImputer, match
+from inoculum.imputation.donors import Coding
 from inoculum.imputation.emb import EMBImputer, fit_gaussian
-from inoculum.imputation.equations import match
 from inoculum.imputation.methods import IMPUTERS, make_imputer
 from inoculum.imputation.pooling import pool
 from inoculum.imputation.proximity import fill_by_proximity

@@ -58,6 +58,11 @@ def grouped_splits(groups: Vector, labels: Vector | None, count: int, seed: int)
     return splits_of(assign_folds(groups, labels, count, seed))
 
 
+def interleaved_splits(numbers: Vector, count: int) -> list[Split]:
+    """Samples with the same number stay together, and successive numbers go to different folds."""
+    return splits_of(numbers % count)
+
+
 def splits_of(folds: Vector) -> list[Split]:
     return [split_off(folds, [fold]) for fold in np.unique(folds)]
 

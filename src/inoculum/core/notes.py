@@ -7,7 +7,7 @@ In any text for the user, an option is written as its flag between backticks: `-
 import re
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 _OPTION = re.compile(r"`--([a-z][a-z-]*)(?: ([^`]+))?`")
@@ -89,3 +89,10 @@ Note: TypeAlias = Decision | Finding
 
 def texts(notes: Iterable[Note]) -> list[str]:
     return [str(note) for note in notes]
+
+
+def prefixed(prefix: str, note: Note) -> Note:
+    """The note, saying which of several inputs it is about."""
+    if isinstance(note, Decision):
+        return replace(note, what=prefix + note.what)
+    return replace(note, message=prefix + note.message)

@@ -223,7 +223,7 @@ def _described(form: Any) -> str:
     if isinstance(form, ForwardRef):
         return f"a {form.__forward_arg__}"
     others = {Path: "a path", Sequence: "a list", Mapping: "a dictionary"}
-    return (_WORDS | others)[get_origin(form) or form]
+    return (_WORDS | others).get(get_origin(form) or form) or f"a {form.__name__}"
 
 
 def _pairs(given: Mapping[str, Any], *, ranges: bool) -> Iterator[str]:

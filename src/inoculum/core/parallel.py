@@ -72,6 +72,15 @@ def parallel_map(
     yield from track(run(delayed(function)(item) for item in items), description, len(items))
 
 
+def map_if_long(
+    function: Callable[[Item], Result], items: Sequence[Item], description: str, is_long: bool
+) -> Iterable[Result]:
+    """For work that is mostly Python, which threads slow down: in processes, if it repays them."""
+    if is_long and len(items) > 1:
+        return parallel_map(function, items, description)
+    return track(map(function, items), description, len(items))
+
+
 def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
     from threadpoolctl import threadpool_limits
 

@@ -1,13 +1,14 @@
 """A table with a sample in each row, and what its columns mean."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 import pandas as pd
 
 from inoculum.core.arrays import Vector
-from inoculum.core.notes import Note
+from inoculum.core.errors import InputError
+from inoculum.core.notes import Note, listed
 from inoculum.core.stored import Stored
 
 
@@ -15,7 +16,17 @@ from inoculum.core.stored import Stored
 class Roles:
     """Each column is the time, the batch, a number, a category or an identifier.
 
-    The other fields mark some of the numbers and categories further.
+    Args:
+        time: The column of sampling times.
+        batch: The column that says which samples belong together.
+        numbers: Measurements and settings that are numbers.
+        categories: Those that are words or codes.
+        identifiers: Names and remarks, from which nothing is learned.
+        constants: The numbers and categories that are the same throughout a batch.
+        counts: The numbers that are whole.
+        amounts: The numbers that are never negative.
+        parts: The numbers that are parts of one whole.
+        total: What the parts add up to; None for read counts, whose depth differs.
     """
 
     time: str | None = None
@@ -23,11 +34,11 @@ class Roles:
     numbers: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     identifiers: tuple[str, ...] = ()
-    constants: tuple[str, ...] = ()  # the same throughout a batch
-    counts: tuple[str, ...] = ()  # whole numbers
-    amounts: tuple[str, ...] = ()  # never negative
-    parts: tuple[str, ...] = ()  # of one whole
-    total: float | None = None  # of the parts; None for read counts, whose depth differs
+    constants: tuple[str, ...] = ()
+    counts: tuple[str, ...] = ()
+    amounts: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()
+    total: float | None = None
 
     STORED = Stored(
         time="time",
@@ -41,6 +52,20 @@ class Roles:
         parts="parts",
         total="total",
     )
+
+    def __post_init__(self) -> None:
+        for role in fields(self):
+            if role.default == ():
+                names = getattr(self, role.name)
+                if isinstance(names, str):
+                    raise InputError(f"{role.name} is {names!r}. Give a list of columns.")
+                object.__setattr__(self, role.name, tuple(names))
+        if both := set(self.numbers) & set(self.categories):
+            raise InputError(f"{listed(both)} cannot be both a number and a category.")
+        if others := set(self.parts) - set(self.numbers):
+            raise InputError(f"The parts must be among the numbers, unlike {listed(others)}.")
+        if self.total is not None and not self.total > 0:
+            raise InputError(f"The total of the parts is {self.total}. Give one above 0.")
 
     @property
     def measures(self) -> list[str]:
@@ -70,12 +95,18 @@ class Spelling:
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` holds numbers and the time as floats and the rest as text, with NaN for gaps.
+    """A sample in each row, with what its columns mean and which of its values were made.
 
-    Its index counts the data rows of the file from 0, and so skips those that were left out.
-    `synthetic` marks rows, and `filled` cells, that were made and not measured.
-    `time_unit` is a key of `vocabulary.HOURS`, if the table states one.
-    `checksums` maps input files to their digests, and `notes` tell the user what reading did.
+    Args:
+        frame: Numbers and the time as floats and the rest as text, with NaN for gaps. Its index
+            counts the data rows of the file from 0, and so skips those that were left out.
+        roles: What each column is.
+        synthetic: Marks the rows that were made and not measured.
+        filled: Marks the cells of `frame` that were filled in.
+        time_unit: A key of `vocabulary.HOURS`, if the table states one.
+        checksums: The digest of each input file.
+        notes: What reading did, for the user.
+        spelling: How the table was typed, if it was read from cells.
     """
 
     frame: pd.DataFrame
@@ -86,6 +117,13 @@ class Table:
     checksums: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     spelling: Spelling | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.synthetic) != len(self.frame) or self.filled.shape != self.frame.shape:
+            raise InputError("Give `synthetic` a mark for each row, and `filled` for each cell.")
+        named = {self.roles.time, self.roles.batch, *self.roles.measures} - {None}
+        if lacking := named - set(self.frame):
+            raise InputError(f"The roles name columns that the table lacks: {listed(lacking)}.")
 
     def take(self, rows: Vector) -> Self:
         """The rows that a mask or a list of positions chooses, with their marks."""

@@ -8,16 +8,17 @@ import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import Split, grouped_splits
-from inoculum.core.parallel import parallel_map
-from inoculum.forecasting.blend import LAST_VALUE, MEAN_CURVE, SAME_DESIGN, Prediction, predict
-from inoculum.forecasting.crossing import crossing_times, observed_crossing, summarise
+from inoculum.core.parallel import map_if_long
+from inoculum.forecasting.batches import Batches
+from inoculum.forecasting.blend import Projection, band, detection_limits, project
+from inoculum.forecasting.condition import crossing_times, observed_crossing, summarise
 from inoculum.forecasting.grid import Course, along, latest_for, slack
-from inoculum.forecasting.spread import band, detection_limits
-from inoculum.forecasting.study import Study
-from inoculum.forecasting.task import deviations
+from inoculum.forecasting.learners import LAST_VALUE, MEAN_CURVE, SAME_DESIGN
+from inoculum.forecasting.problem import deviations
 
 FORECAST = "forecast"
 _FOLDS, _FOLDS_OF_MANY, _MANY = 12, 5, 100
+_CURVES_FOR_PROCESSES = 1000
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,13 @@ class Backtest:
     crossings: pd.DataFrame
 
 
-def backtest(study: Study, coverage: float) -> Backtest | None:
+def backtest(batches: Batches, coverage: float) -> Backtest | None:
     """None if no past batch has samples both before and after the running batch's last."""
-    count = _FOLDS if len(study.past) < _MANY else _FOLDS_OF_MANY
-    splits = grouped_splits(np.arange(len(study.past)), None, count, study.setting.seed)
-    folds = list(
-        parallel_map(partial(_test_fold, study, coverage), splits, "Back-testing", "threads")
-    )
+    count = _FOLDS if len(batches.past) < _MANY else _FOLDS_OF_MANY
+    splits = grouped_splits(np.arange(len(batches.past)), None, count, batches.setting.seed)
+    is_long = len(batches.past) * len(batches.columns) >= _CURVES_FOR_PROCESSES
+    test = partial(_test_fold, batches, coverage)
+    folds = list(map_if_long(test, splits, "Back-testing", is_long))
     blocks = [block for cells, _ in folds for block in cells]
     if not blocks:
         return None
@@ -69,11 +70,11 @@ def backtest(study: Study, coverage: float) -> Backtest | None:
     if not np.allclose(cells[SAME_DESIGN], cells[MEAN_CURVE]):
         methods.append(SAME_DESIGN)
     squares = cells[methods].sub(cells["truth"], axis=0) ** 2
-    rmse = np.sqrt(squares.div(deviations(study.past)[cells["column"]] ** 2, axis=0).mean())
+    rmse = np.sqrt(squares.div(deviations(batches.past)[cells["column"]] ** 2, axis=0).mean())
     inside = cells["truth"].between(cells["low"], cells["high"]).astype(float).mask(cells["absent"])
     by_column = np.sqrt(squares.groupby(cells["column"]).mean())
     by_column["coverage"] = inside.groupby(cells["column"]).mean()
-    by_column.insert(0, "column", [study.columns[at] for at in by_column.index])
+    by_column.insert(0, "column", [batches.columns[at] for at in by_column.index])
     return Backtest(
         len(blocks),
         len(cells),
@@ -87,41 +88,46 @@ def backtest(study: Study, coverage: float) -> Backtest | None:
 
 
 def _test_fold(
-    study: Study, coverage: float, split: Split
+    batches: Batches, coverage: float, split: Split
 ) -> tuple[list[pd.DataFrame], list[dict]]:
-    past, held = ([study.past[at] for at in side] for side in split)
-    cutoff = study.setting.cutoff
+    past, held = ([batches.past[at] for at in side] for side in split)
+    cutoff = batches.setting.cutoff
     held = [course for course in held if course.times[0] <= cutoff < course.times[-1]]
     if not held:
         return [], []
-    prediction = predict(past, [course.until(cutoff) for course in held], study.setting)
+    projection = project(past, [course.until(cutoff) for course in held], batches.setting)
     limits = detection_limits(past)
     cells = [
-        _cells(course, prediction, at, study, coverage, limits) for at, course in enumerate(held)
+        _cells(course, projection, at, batches, coverage, limits) for at, course in enumerate(held)
     ]
     crossings = [
-        _crossing(course, prediction, at, study, coverage) for at, course in enumerate(held)
+        _crossing(course, projection, at, batches, coverage) for at, course in enumerate(held)
     ]
     return [block for block in cells if len(block)], list(filter(None, crossings))
 
 
 def _cells(
-    course: Course, prediction: Prediction, at: int, study: Study, coverage: float, limits: Vector
+    course: Course,
+    projection: Projection,
+    at: int,
+    batches: Batches,
+    coverage: float,
+    limits: Vector,
 ) -> pd.DataFrame:
     """The batch's later measurements, each beside what was forecast for its own time."""
-    setting = study.setting
+    setting = batches.setting
     end = latest_for(setting.nodes, -1)
     later = (course.times > setting.cutoff) & (course.times <= end)
-    times, truth, start = course.times[later], course.values[later], prediction.start[at]
+    times, truth, start = course.times[later], course.values[later], projection.start[at]
     seen = ~np.isnan(truth)
 
     def at_samples(first: Matrix, curve: Matrix) -> Matrix:
         values = along(setting.nodes[setting.known - 1 :], np.r_[[first], curve], times)
         return values.clip(setting.lowest, setting.highest)[seen]
 
-    curves = {name: prediction.by_learner[name] for name in (MEAN_CURVE, SAME_DESIGN)}
-    curves[FORECAST] = prediction.centre
-    spread = prediction.spread[at] * prediction.errors.multiple(coverage)
+    curves = {name: projection.by_learner[name] for name in (MEAN_CURVE, SAME_DESIGN)}
+    curves[FORECAST] = projection.centre
+    spread = projection.spread[at] * projection.errors.multiple(coverage)
     last = np.array(pd.DataFrame(np.r_[[start], course.until(setting.cutoff).values]).ffill())[-1]
     columns = np.nonzero(seen)[1]
     forecasts = {name: at_samples(start, curve[at]) for name, curve in curves.items()}
@@ -140,10 +146,10 @@ def _cells(
 
 
 def _crossing(
-    course: Course, prediction: Prediction, at: int, study: Study, coverage: float
+    course: Course, projection: Projection, at: int, batches: Batches, coverage: float
 ) -> dict | None:
     """None for a batch that had met the condition already, or was not followed long enough."""
-    condition, setting, watched = study.condition, study.setting, study.watched
+    condition, setting, watched = batches.condition, batches.setting, batches.watched
     head = course.until(setting.cutoff)
     if condition is None or observed_crossing(head, setting, condition, watched):
         return None
@@ -152,7 +158,7 @@ def _crossing(
     if not truth and not (measured >= setting.nodes[-1] - slack(setting.nodes)[0][-1]).any():
         return None
     forecast = summarise(
-        crossing_times(head, prediction, at, setting, condition, watched), coverage
+        crossing_times(head, projection, at, setting, condition, watched), coverage
     )
     observed = truth.time if truth and truth.time <= setting.nodes[-1] else np.inf
     return {"batch": course.name, "observed": observed, **vars(forecast)}

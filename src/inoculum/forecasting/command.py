@@ -8,16 +8,15 @@ import pandas as pd
 
 from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed, texts
+from inoculum.core.notes import Note, listed, prefixed, texts
 from inoculum.core.options import TableOptions
 from inoculum.data.table import Table
 from inoculum.forecasting.backtest import Backtest, backtest
-from inoculum.forecasting.crossing import Crossing
+from inoculum.forecasting.batches import prepare_batches, unit_of_forecast
+from inoculum.forecasting.condition import Crossing
 from inoculum.forecasting.outlook import Outlook, look_ahead
-from inoculum.forecasting.report import forecast_page
+from inoculum.forecasting.report import Wording, forecast_page
 from inoculum.forecasting.request import ForecastRequest
-from inoculum.forecasting.study import prepare_study, unit_of_forecast
-from inoculum.forecasting.wording import Wording
 from inoculum.io.tables.courses import course_faults
 from inoculum.io.tables.loading import load_new_rows, load_table
 from inoculum.page.page import Page
@@ -26,10 +25,19 @@ from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
 
 @dataclass(frozen=True)
 class Forecast(Result):
+    """What `forecast` returns.
+
+    Args:
+        outlook: The curves, the time of the condition, and what lies outside the past range.
+        backtest: How past batches were forecast from the same point, if any could be.
+        running: The running batch as it was read.
+        notes: The choices that were made, and the faults that were seen.
+    """
+
     outlook: Outlook
     backtest: Backtest | None
     running: Table
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def curves(self) -> pd.DataFrame:
@@ -46,7 +54,7 @@ class Forecast(Result):
         return plain(_results(self))
 
     def __str__(self) -> str:
-        return "\n".join([*self.notes, *self._wording().lead()])
+        return "\n".join([*texts(self.notes), *self._wording().lead()])
 
     def page(self) -> Page:
         return forecast_page(self._wording(), self.notes)
@@ -60,10 +68,10 @@ def forecast(request: ForecastRequest) -> Forecast:
     outputs = Outputs(request, request.out, [REPORT, RESULTS, "forecast.csv"])
     past = _load_past(request.table, request)
     current = _load_running(request.running, request, past)
-    study = prepare_study(past, current, request.until, request.seed)
-    outlook, test = look_ahead(study, request.coverage), backtest(study, request.coverage)
-    notes = (*texts(past.notes), *(f"Running batch: {note}" for note in current.notes))
-    result = Forecast(outlook, test, current, (*notes, *study.notes))
+    batches = prepare_batches(past, current, request.until, request.seed)
+    outlook, test = look_ahead(batches, request.coverage), backtest(batches, request.coverage)
+    notes = (*past.notes, *(prefixed("Running batch: ", note) for note in current.notes))
+    result = Forecast(outlook, test, current, (*notes, *batches.notes))
     return outputs.write(result, outlook.curves, checksums={**past.checksums, **current.checksums})
 
 
@@ -97,22 +105,23 @@ def _load_running(data: str | Path | pd.DataFrame, options: TableOptions, past: 
 
 
 def _results(result: Forecast) -> dict[str, Any]:
-    outlook, study = result.outlook, result.outlook.study
+    outlook, batches = result.outlook, result.outlook.batches
     return {
-        "batch": study.running.name,
-        "past_batches": len(study.past),
+        "batch": batches.running.name,
+        "past_batches": len(batches.past),
         "time_column": result.running.roles.time,
         "time_unit": result.running.time_unit,
-        "last_sample": study.running.times[-1],
-        "span_end": study.setting.nodes[-1],
+        "last_sample": batches.running.times[-1],
+        "span_end": batches.setting.nodes[-1],
         "coverage": outlook.coverage,
-        "condition": outlook.crossing and {"text": str(study.condition), **vars(outlook.crossing)},
+        "condition": outlook.crossing
+        and {"text": str(batches.condition), **vars(outlook.crossing)},
         "outside_range": outlook.outside_range,
         "departures": outlook.departures,
-        "new_design": study.new_designs,
-        "in_percent": study.percent,
+        "new_design": batches.new_designs,
+        "in_percent": batches.percent,
         "curves": outlook.curves,
         "weights": outlook.weights,
         "backtest": result.backtest,
-        "notes": result.notes,
+        "notes": texts(result.notes),
     }

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
-from inoculum.forecasting.blend import Prediction, predict
-from inoculum.forecasting.crossing import Crossing, crossing_times, observed_crossing, summarise
+from inoculum.forecasting.batches import Batches
+from inoculum.forecasting.blend import Projection, band, detection_limits, project
+from inoculum.forecasting.condition import Crossing, crossing_times, observed_crossing, summarise
 from inoculum.forecasting.departures import find_departures
 from inoculum.forecasting.grid import was_measured
-from inoculum.forecasting.spread import band, detection_limits
-from inoculum.forecasting.study import Study
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Outlook:
     `path_times` holds the condition's time on each possible path.
     """
 
-    study: Study
+    batches: Batches
     coverage: float
     curves: pd.DataFrame
     crossing: Crossing | None
@@ -34,40 +33,42 @@ class Outlook:
 
     @property
     def outside_range(self) -> bool:
-        return bool(self.departures["flagged"].any() or self.study.new_designs)
+        return bool(self.departures["flagged"].any() or self.batches.new_designs)
 
 
-def look_ahead(study: Study, coverage: float) -> Outlook:
-    running, setting, watched = study.running, study.setting, study.watched
-    prediction = predict(study.past, [running], setting)
+def look_ahead(batches: Batches, coverage: float) -> Outlook:
+    running, setting, watched = batches.running, batches.setting, batches.watched
+    projection = project(batches.past, [running], setting)
     crossing, path_times = None, np.empty(0)
-    if study.condition:
-        crossing = observed_crossing(running, setting, study.condition, watched)
+    if batches.condition:
+        crossing = observed_crossing(running, setting, batches.condition, watched)
         if crossing is None:
-            path_times = crossing_times(running, prediction, 0, setting, study.condition, watched)
+            path_times = crossing_times(running, projection, 0, setting, batches.condition, watched)
             crossing = summarise(path_times, coverage)
-    departures, false_alarms = find_departures(study.past, running, setting.nodes, watched)
-    departures["column"] = [study.columns[at] for at in departures["column"]]
+    departures, false_alarms = find_departures(batches.past, running, setting.nodes, watched)
+    departures["column"] = [batches.columns[at] for at in departures["column"]]
     return Outlook(
-        study,
+        batches,
         coverage,
-        _curves(study, prediction, coverage),
+        _curves(batches, projection, coverage),
         crossing,
         path_times,
         departures,
         false_alarms,
-        prediction.weights,
+        projection.weights,
     )
 
 
-def _curves(study: Study, prediction: Prediction, coverage: float) -> pd.DataFrame:
-    setting, centre = study.setting, prediction.centre[0]
-    half_width = prediction.spread[0] * prediction.errors.multiple(coverage)
-    low, high = band(centre, half_width, detection_limits(study.past))
+def _curves(batches: Batches, projection: Projection, coverage: float) -> pd.DataFrame:
+    setting, centre = batches.setting, projection.centre[0]
+    half_width = projection.spread[0] * projection.errors.multiple(coverage)
+    low, high = band(centre, half_width, detection_limits(batches.past))
     values = {"forecast": centre, "low": low, "high": high}
-    keys = [study.columns, setting.nodes[setting.known :]]
+    keys = [batches.columns, setting.nodes[setting.known :]]
     curves = pd.DataFrame(
         {name: one.clip(setting.lowest, setting.highest).T.ravel() for name, one in values.items()},
         pd.MultiIndex.from_product(keys, names=["column", "time"]),
     )
-    return curves[was_measured(study.past, setting.nodes)[setting.known :].T.ravel()].reset_index()
+    return curves[
+        was_measured(batches.past, setting.nodes)[setting.known :].T.ravel()
+    ].reset_index()

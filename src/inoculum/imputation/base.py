@@ -1,6 +1,6 @@
 """What scikit-learn asks of every imputer."""
 
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -8,6 +8,10 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.options import Between
+
+Count: TypeAlias = Annotated[int, Between(1)]
+Seed: TypeAlias = int | np.random.RandomState | None
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -24,14 +28,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def centre_and_scale(values: Matrix) -> tuple[Vector, Vector]:
-    """Mean and deviation of each column's measured cells; 0 and 1 where there is none."""
-    counts = np.maximum(np.isfinite(values).sum(axis=0), 1)
-    centre = np.nansum(values, axis=0) / counts
-    scale = np.sqrt(np.nansum((values - centre) ** 2, axis=0) / counts)
-    return centre, np.where(scale > 1e-12 * np.abs(centre), scale, 1.0)
-
-
-def seed_from(random_state: Any) -> int:
+def seed_from(random_state: Seed) -> int:
     """A seed to keep at `fit`, so that every later `transform` gives the same answer."""
     return int(check_random_state(random_state).randint(2**30))
+
+
+def majority(votes: Matrix) -> Vector:
+    """The commonest value in each column of `votes`."""
+    agreeing = np.array([(votes == vote).sum(axis=0) for vote in votes])
+    return np.take_along_axis(votes, agreeing.argmax(axis=0)[None], axis=0)[0]

@@ -1,5 +1,6 @@
 """The default imputer as a scikit-learn estimator."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -7,31 +8,33 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.errors import InputError
+from inoculum.core.estimators import check_parameters
 from inoculum.data.roles import assign_roles
 from inoculum.data.table import Table
-from inoculum.imputation.base import Imputer, seed_from
+from inoculum.imputation.base import Imputer, Seed, seed_from
 from inoculum.imputation.tables import impute_table
 
 
+@dataclass(eq=False, repr=False)
 class BlendImputer(Imputer):
     """A blend of curves, Gaussian processes and trees, weighed by hiding measured cells.
 
-    `time` and `batch` name columns, or give their positions. A DataFrame may hold text, and then
-    a DataFrame is returned. New rows are filled together with the training rows and each other,
-    since a batch's own samples say most about its gaps. A column with no measurement stays empty.
+    A DataFrame may hold text, and then a DataFrame is returned. New rows are filled together with
+    the training rows and each other, since a batch's own samples say most about its gaps. A column
+    with no measurement stays empty.
+
+    Args:
+        time: Name or position of the column of sampling times.
+        batch: Name or position of the column that names the batches.
+        random_state: Seed of every random choice.
     """
 
-    def __init__(
-        self,
-        time: str | int | None = None,
-        batch: str | int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.time = time
-        self.batch = batch
-        self.random_state = random_state
+    time: str | int | None = None
+    batch: str | int | None = None
+    random_state: Seed = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        check_parameters(self)
         self.rows_ = self._frame(X, fitting=True)
         self.roles_ = assign_roles(self.rows_, self._name(self.time), self._name(self.batch))
         self.seed_ = seed_from(self.random_state)
@@ -65,9 +68,9 @@ class BlendImputer(Imputer):
 
     def _name(self, column: str | int | None) -> str | None:
         names = list(self.get_feature_names_out())
-        if isinstance(column, str) and column not in names:
+        if column not in (None, *names, *range(-len(names), len(names))):
             raise InputError(f"There is no column {column!r}. Name one, or give its position.")
-        return names[column] if isinstance(column, int) else column
+        return column if column is None or isinstance(column, str) else names[column]
 
 
 def _has_text(X: Any) -> bool:

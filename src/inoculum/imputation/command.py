@@ -25,11 +25,15 @@ from inoculum.page.result import Outputs, Result
 
 @dataclass(frozen=True)
 class Imputation(Result):
-    """`frame` and each of `imputations` hold every row and column, as the output files do.
-    They carry their marks, so the other functions know which cells were filled.
+    """What `impute` returns.
 
-    `marks` lists the filled cells with their 90% intervals, and `table` has the columns that were
-    used, with times and limits such as `<0.1` as numbers.
+    Args:
+        frame: Every row and column, as in the output file. It carries its marks, so the other
+            functions know which cells were filled.
+        marks: A line for each filled cell, with its 90% interval.
+        imputations: The multiple imputations, each like `frame`.
+        accuracy: The errors on measured cells that were hidden.
+        filled: The columns that were used, with their intervals and what was blended.
     """
 
     frame: pd.DataFrame
@@ -40,6 +44,7 @@ class Imputation(Result):
 
     @property
     def table(self) -> Table:
+        """The columns that were used, with times and limits such as `<0.1` as numbers."""
         return self.filled.table
 
     def page(self) -> Page:

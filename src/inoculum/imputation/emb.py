@@ -1,15 +1,15 @@
 """Expectation-maximisation on bootstrap samples, as in Amelia."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import InputError
-from inoculum.imputation.coding import Coding
-from inoculum.imputation.donors import DonorImputer
+from inoculum.imputation.base import Count, Seed
+from inoculum.imputation.donors import Coding, DonorImputer
 
 MOST_COLUMNS = 300
 MOST_PASSES = 50
@@ -17,18 +17,21 @@ TOLERANCE = 3e-3
 CHUNK_ROWS = 2000
 
 
+@dataclass(eq=False, repr=False)
 class EMBImputer(DonorImputer):
     """Each imputation draws the gaps from a Gaussian that EM fitted to a bootstrap sample.
 
     A category enters as indicators, and is drawn in proportion to their expected values.
+
+    Args:
+        imputations: How many completed tables to draw. More steady their mean.
+        categories: Positions of the columns that hold codes of categories.
+        random_state: Seed of every random choice.
     """
 
-    def __init__(
-        self, imputations: int = 10, categories: Sequence[int] = (), random_state: Any = None
-    ) -> None:
-        self.imputations = imputations
-        self.categories = categories
-        self.random_state = random_state
+    imputations: Count = 10
+    categories: Sequence[int] = ()
+    random_state: Seed = None
 
     def complete(self, table: Coding, rng: Generator) -> Stack:
         encoded = table.encode(table.values)

@@ -1,6 +1,7 @@
 """The paper's multiple imputation ensembles: an imputer, then bagged or stacked regressors."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -13,9 +14,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
+from inoculum.imputation.base import Seed
 from inoculum.imputation.chained import MICEImputer
-from inoculum.imputation.coding import Coding, consensus
-from inoculum.imputation.donors import DonorImputer
+from inoculum.imputation.donors import Coding, DonorImputer, consensus
 
 _TREE = {"min_samples_leaf": 2, "random_state": 0}
 _FOREST = {"n_estimators": 20, "max_features": 0.5, **_TREE}
@@ -31,24 +32,24 @@ FOLDS = 3
 MOST_ROWS = 2000  # support vectors cost the square of these, or more
 
 
+@dataclass(eq=False, repr=False)
 class EnsembleImputer(DonorImputer):
-    """`imputer` (MICE by default) completes the predictors; four regressors then predict each gap.
+    """An imputer completes the predictors; four regressors then predict each gap.
 
-    Bagging fits them to bootstrap samples, each of another imputation, and averages them.
-    Stacking weighs them by their cross-validated predictions. Categories go by weighted vote.
+    Categories go by weighted vote.
+
+    Args:
+        imputer: Completes the predictors; MICE by default.
+        combine: `bagging` fits the regressors to bootstrap samples, each of another imputation, and
+            averages them. `stacking` weighs them by their cross-validated predictions.
+        categories: Positions of the columns that hold codes of categories.
+        random_state: Seed of every random choice.
     """
 
-    def __init__(
-        self,
-        imputer: DonorImputer | None = None,
-        combine: Literal["bagging", "stacking"] = "stacking",
-        categories: Sequence[int] = (),
-        random_state: Any = None,
-    ) -> None:
-        self.imputer = imputer
-        self.combine = combine
-        self.categories = categories
-        self.random_state = random_state
+    imputer: DonorImputer | None = None
+    combine: Literal["bagging", "stacking"] = "stacking"
+    categories: Sequence[int] = ()
+    random_state: Seed = None
 
     def complete(self, table: Coding, rng: Generator) -> Stack:
         return self.complete_with_members(table, rng)[:1]

@@ -1,30 +1,33 @@
 """Filling a matrix by any method, within limits, with intervals from hidden cells."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.imputation.base import centre_and_scale
-from inoculum.imputation.blend import Cells, fit_weights, reaches, unseen_misses
-from inoculum.imputation.layout import Layout
-from inoculum.imputation.limits import Limits
-from inoculum.imputation.masks import Gap
-from inoculum.imputation.rehearsal import Stage, rehearse
-from inoculum.imputation.task import Guesses, Planner
+from inoculum.core.notes import Note
+from inoculum.core.parallel import map_if_long
+from inoculum.data.matrix import centre_and_scale
+from inoculum.imputation.design import Design
+from inoculum.imputation.limits import Limits, absent_cells
+from inoculum.imputation.masks import SHARE, Gap, gap_kinds, hide_cells, hide_like
+from inoculum.imputation.procedure import Chooser, Guesses, Incomplete, Procedure
+from inoculum.imputation.weights import Cells, fit_weights, half_widths, held_out_errors
 
 BLIND_REACH = 3.0  # column deviations, where nothing could check a guess
+_CELLS_FOR_PROCESSES = 10_000
 FEWEST_CELLS = 30  # of one kind of gap, to judge it apart from the others
 FEWEST_MEASURED = 4  # in a column, for its deviation to say how far it may stray
+MOST_SCORED = 50_000  # cells in a round; more would not change the weights
 
 
 @dataclass(frozen=True)
 class Filled:
     """`kinds` holds the `Gap` of each guessed cell, and -1 elsewhere.
 
-    `blind` marks guesses that nothing could check. `hidden` are the cells that rehearsals hid, and
-    `misses` the errors there in column deviations, which are `scale`. `tallies` counts the hidden
+    `blind` marks guesses that nothing could check. `hidden` are the cells that were held out, and
+    `errors` the errors there in column deviations, which are `scale`. `tallies` counts the hidden
     cells of each factor that were right, and tried.
     """
 
@@ -37,30 +40,28 @@ class Filled:
     blind: Matrix
     weights: Mapping[Gap, Mapping[str, float]]
     hidden: Cells
-    misses: Vector
+    errors: Vector
     scale: Vector
     tallies: Matrix
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
-def fill_gaps(
-    values: Matrix, layout: Layout, limits: Limits, planner: Planner, seed: int
-) -> Filled:
+def fill_gaps(values: Matrix, design: Design, limits: Limits, choose: Chooser, seed: int) -> Filled:
     """Every column must have a measurement."""
     scale = centre_and_scale(values)[1]
-    structured = layout.times is not None or layout.batches.max() > 0
-    plan = planner(values[np.isfinite(values).any(axis=1)], bool(structured))
-    stage = Stage(values, layout, limits, plan, scale)
-    task = stage.task(seed)
-    guesses = plan.guess(task)
-    wanted = stage.cells(task, guesses, np.isnan(task.values))
-    rounds, tallies = rehearse(stage, task)
+    structured = design.times is not None or design.batches.max() > 0
+    procedure = choose(values[np.isfinite(values).any(axis=1)], bool(structured))
+    setup = _Setup(values, design, limits, procedure, scale)
+    data = setup.data(seed)
+    guesses = procedure.guess(data)
+    wanted = setup.cells(data, guesses, np.isnan(data.values))
+    rounds, tallies = _hold_out(setup, data)
     hidden = Cells.join([wanted.take(np.arange(0)), *rounds])
 
     kinds = np.full(values.shape, -1, np.int8)
     kinds[wanted.rows, wanted.columns] = wanted.kinds
     estimates, reach = np.zeros((2, *values.shape))
-    misses, weights = np.full(len(hidden), np.nan), {}
+    errors, weights = np.full(len(hidden), np.nan), {}
     for kind in map(Gap, np.unique(wanted.kinds)):
         suited, prior = _prior(guesses, kind)
         alike = hidden.kinds == kind
@@ -68,21 +69,21 @@ def fill_gaps(
         evidence = hidden.take(judges).among(suited)
         cells = wanted.take(wanted.kinds == kind).among(suited)
         mix = fit_weights(evidence, prior, len(scale))
-        missed = unseen_misses(evidence, prior, len(scale))
+        unseen = held_out_errors(evidence, prior, len(scale))
         estimates[kinds == kind] = cells.blended(mix)
-        reach[kinds == kind] = reaches(evidence, missed, cells, len(scale))
-        misses[alike] = missed[alike[judges]]
+        reach[kinds == kind] = half_widths(evidence, unseen, cells, len(scale))
+        errors[alike] = unseen[alike[judges]]
         names = np.array(list(guesses.values))[suited].tolist()
         weights[kind] = dict(zip(names, mix[cells.columns].mean(axis=0), strict=True))
 
-    blindness = _blindness(values, task.layout) * (kinds >= 0)
+    blindness = _blindness(values, data.design) * (kinds >= 0)
     reach = scale * np.maximum(reach, blindness * np.hypot(BLIND_REACH, estimates))
-    filled = limits.apply(task.values, scale * estimates, reach)
-    least, most = limits.bounds(task.values)
+    filled = limits.apply(data.values, scale * estimates, reach)
+    least, most = limits.bounds(data.values)
     low = np.minimum(np.maximum(filled - reach, least), filled)
     high = np.maximum(np.minimum(filled + reach, most), filled)
-    draws = [(limits.apply(task.values, drawn), factors) for drawn, factors in guesses.draws]
-    scored = np.isfinite(misses)
+    draws = [(limits.apply(data.values, drawn), factors) for drawn, factors in guesses.draws]
+    scored = np.isfinite(errors)
     return Filled(
         values=filled,
         low=low,
@@ -93,10 +94,10 @@ def fill_gaps(
         blind=blindness == 1,
         weights=weights,
         hidden=hidden.take(scored),
-        misses=misses[scored],
+        errors=errors[scored],
         scale=scale,
         tallies=tallies,
-        notes=plan.notes,
+        notes=procedure.notes,
     )
 
 
@@ -107,13 +108,78 @@ def _prior(guesses: Guesses, kind: Gap) -> tuple[Vector, Vector]:
     return np.isfinite(prior), prior[np.isfinite(prior)] / np.nansum(prior)
 
 
-def _blindness(values: Matrix, layout: Layout) -> Matrix:
+def _blindness(values: Matrix, design: Design) -> Matrix:
     """From 0 within the times at which a column was measured, to 1 far outside them.
 
     No hidden cell shows the error there, nor in a column with hardly any measurement.
     """
-    ranks = np.where(np.isnan(values), np.nan, layout.ranks[:, None])
+    ranks = np.where(np.isnan(values), np.nan, design.ranks[:, None])
     first, last = np.nanmin(ranks, axis=0), np.nanmax(ranks, axis=0)
-    outside = np.maximum(first - layout.ranks[:, None], layout.ranks[:, None] - last)
+    outside = np.maximum(first - design.ranks[:, None], design.ranks[:, None] - last)
     blindness = np.clip(2 * (outside - 0.25) / np.maximum((last - first) / 2, 1), 0, 1)
     return np.where(np.isfinite(values).sum(axis=0) < FEWEST_MEASURED, 1, blindness)
+
+
+@dataclass(frozen=True)
+class _Setup:
+    """A table to fill by a procedure. `scale` holds the deviations of its columns."""
+
+    values: Matrix
+    design: Design
+    limits: Limits
+    procedure: Procedure
+    scale: Vector
+
+    def data(self, seed: int) -> Incomplete:
+        design = self.design.seeing(self.values)
+        absent = absent_cells(self.values, design)
+        return Incomplete(
+            np.where(absent, 0, self.values), np.isnan(self.values), absent, design, seed
+        )
+
+    def cells(self, data: Incomplete, guesses: Guesses, chosen: Matrix) -> Cells:
+        """What was guessed for the `chosen` cells, beside what this setup holds there."""
+        rows, columns = np.nonzero(chosen)
+        design, scale = data.design, self.scale[columns, None]
+        kinds = gap_kinds(data.gaps, design.batches, design.visits)[chosen]
+        units = np.where(kinds == Gap.TIME, np.round(design.ranks[rows]), rows).astype(int)
+        said = [self.limits.apply(data.values, guess)[chosen] for guess in guesses.values.values()]
+        size = np.minimum(np.abs(np.median(said, axis=0)), 3 * scale[:, 0])
+        hints = [scale[:, 0], size, np.std(said, axis=0)]
+        hints += [uncertainty[chosen] for uncertainty in guesses.uncertainties]
+        guessed, uncertainties = np.transpose(said) / scale, np.transpose(hints) / scale
+        return Cells(
+            rows, columns, kinds, units, guessed, uncertainties, self.values[chosen] / scale[:, 0]
+        )
+
+
+def _hold_out(setup: _Setup, data: Incomplete) -> tuple[list[Cells], Matrix]:
+    """The cells that each round hid; and how many of each factor's were right, and tried."""
+    design, rng = data.design, np.random.default_rng(data.seed)
+    masks = hide_like(data.gaps, design.batches, design.visits, setup.procedure.rounds, rng)
+    # Rows with no measurement have nothing to hide or to teach.
+    rows = design.sampled
+    setup = replace(setup, values=setup.values[rows], design=design.take(rows))
+    unknown, lacking = np.isnan(setup.design.factors), np.isnan(design.factors).any(axis=0)
+    if lacking.any() and not masks:
+        masks = [np.zeros_like(data.gaps)] * setup.procedure.rounds
+    rounds = []
+    for mask in masks:
+        codes = hide_cells(unknown, SHARE, rng) & lacking
+        codes &= (~unknown & ~codes).any(axis=0)
+        rounds.append((setup, mask[rows], codes, int(rng.integers(2**30))))
+    is_long = setup.values.size >= _CELLS_FOR_PROCESSES
+    results = list(map_if_long(_fill_without, rounds, "Hiding measured cells", is_long))
+    tallies = sum((tally for _, tally in results), np.zeros((2, unknown.shape[1])))
+    return [cells for cells, _ in results], tallies
+
+
+def _fill_without(round_: tuple[_Setup, Matrix, Matrix, int]) -> tuple[Cells, Matrix]:
+    setup, mask, codes, seed = round_
+    design = replace(setup.design, factors=np.where(codes, np.nan, setup.design.factors))
+    data = replace(setup, values=np.where(mask, np.nan, setup.values), design=design).data(seed)
+    guesses = setup.procedure.guess(data)
+    share = MOST_SCORED / max(mask.sum(), 1)
+    scored = hide_cells(~mask | data.absent, share, np.random.default_rng(seed))
+    right = codes & (guesses.factors == setup.design.factors)
+    return setup.cells(data, guesses, scored), np.array([right.sum(axis=0), codes.sum(axis=0)])

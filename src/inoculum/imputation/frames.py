@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.notes import Note
 from inoculum.data.courses import batch_numbers, course_order
+from inoculum.data.matrix import Codebook
 from inoculum.data.table import Roles, put
+from inoculum.imputation.design import Design
 from inoculum.imputation.fill import Filled, fill_gaps
-from inoculum.imputation.layout import Layout
 from inoculum.imputation.limits import Limits, ceilings_of
 from inoculum.imputation.masks import Gap
-from inoculum.imputation.task import Planner
+from inoculum.imputation.procedure import Chooser
 
 SURELY_CONSTANT = 9  # equal measurements, after which the next is equal nine times in ten
 MOST_BATCH_MEANS = 30
@@ -24,8 +26,8 @@ MOST_BATCH_MEANS = 30
 class FilledFrame:
     """`frame` and each of `draws` are complete; `low`, `high` and `blind` cover its numbers.
 
-    `kinds` holds the `Gap` of each guessed number, and -1 elsewhere. `trial` has a row for each
-    hidden number: its `column`, `kind`, `truth` and `miss`. `tallies` has a row for each category:
+    `kinds` holds the `Gap` of each guessed number, and -1 elsewhere. `held_out` has a row for each
+    hidden number: its `column`, `kind`, `truth` and `error`. `tallies` has a row for each category:
     how many hidden cells came out `right`, and how many were `tried`.
     """
 
@@ -35,10 +37,10 @@ class FilledFrame:
     kinds: pd.DataFrame
     blind: pd.DataFrame
     draws: Sequence[pd.DataFrame]
-    trial: pd.DataFrame
+    held_out: pd.DataFrame
     tallies: pd.DataFrame
     weights: Mapping[Gap, Mapping[str, float]]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def mapped(self, change: Callable[..., pd.DataFrame], *others: Self) -> Self:
         """Apply `change` to each frame of cells, together with its like in `others`."""
@@ -57,56 +59,56 @@ class FilledFrame:
         return self.mapped(merged, other)
 
 
-def fill_frame(frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int) -> FilledFrame:
+def fill_frame(frame: pd.DataFrame, roles: Roles, choose: Chooser, seed: int) -> FilledFrame:
     """Fill the numbers and categories. What is fixed for a batch is settled first, once a batch."""
     fixed = [name for name in roles.constants if frame[name].notna().any()]
     if not fixed or roles.batch is None:
-        return _fill_rows(frame, roles, planner, seed)
+        return _fill_rows(frame, roles, choose, seed)
     batches = frame.groupby(roles.batch, sort=False)
     frame = put(frame, frame[fixed].fillna(batches[fixed].transform("first")))
     unknown = frame[fixed].isna()
     if not unknown.any(axis=None):
-        return _fill_rows(frame, roles, planner, seed)
+        return _fill_rows(frame, roles, choose, seed)
 
     varying = [name for name in roles.numbers if name not in fixed][:MOST_BATCH_MEANS]
     summary = batches[fixed].first().join(batches[varying].mean())
     parts = roles.parts if set(roles.parts) <= set(fixed) else ()
     own = replace(roles, time=None, batch=None, constants=(), parts=parts)
-    settled = _fill_rows(summary, own, planner, seed)
+    settled = _fill_rows(summary, own, choose, seed)
 
     def spread(per_batch: pd.DataFrame) -> pd.DataFrame:
         return per_batch.loc[frame[roles.batch]].set_axis(frame.index)
 
     by_row = settled.mapped(spread)
-    rows = _fill_rows(put(frame, by_row.frame[fixed]), roles, planner, seed)
+    rows = _fill_rows(put(frame, by_row.frame[fixed]), roles, choose, seed)
     return replace(
         rows.with_cells(by_row, unknown),
-        trial=pd.concat([rows.trial, settled.trial[settled.trial["column"].isin(fixed)]]),
+        held_out=pd.concat(
+            [rows.held_out, settled.held_out[settled.held_out["column"].isin(fixed)]]
+        ),
         tallies=rows.tallies.add(settled.tallies, fill_value=0),
     )
 
 
-def arrange(frame: pd.DataFrame, roles: Roles) -> tuple[Vector, Layout]:
-    """The positions of the rows by batch and time, and their layout without a design."""
+def arrange(frame: pd.DataFrame, roles: Roles) -> tuple[Vector, Design]:
+    """The positions of the rows by batch and time, and their design, as yet without factors."""
     batches = batch_numbers(frame, roles)
     times = frame[roles.time].to_numpy(float) if roles.time else None
     order = course_order(batches, times)
     nothing, every = np.zeros((len(frame), 0)), np.ones(len(frame), bool)
-    return order, Layout(batches, times, nothing, nothing, every).take(order)
+    return order, Design(batches, times, nothing, nothing, every).take(order)
 
 
-def _fill_rows(frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int) -> FilledFrame:
-    order, layout = arrange(frame, roles)
+def _fill_rows(frame: pd.DataFrame, roles: Roles, choose: Chooser, seed: int) -> FilledFrame:
+    order, design = arrange(frame, roles)
     rows, measured = frame.iloc[order], set(frame.columns[frame.notna().any()])
     numbers = rows[[name for name in roles.numbers if name in measured]].astype(float)
     level = numbers.columns[numbers.min() == numbers.max()]
     settings = numbers.columns.intersection(roles.constants).difference(level, sort=False)
     modelled = numbers.drop(columns=[*level, *settings])
-    factors = {name: pd.factorize(rows[name]) for name in roles.categories if name in measured}
-    codes = np.array([at for at, _ in factors.values()], float).reshape(-1, len(rows)).T
-    layout = replace(
-        layout, factors=np.where(codes < 0, np.nan, codes), settings=numbers[settings].to_numpy()
-    )
+    levels = {n: pd.Index(rows[n].dropna().unique()) for n in roles.categories if n in measured}
+    factors = Codebook(list(levels), levels)
+    design = replace(design, factors=factors.encode(rows), settings=numbers[settings].to_numpy())
 
     rest = numbers[level.intersection(roles.parts)].max().sum()
     total = None if roles.total is None else roles.total - rest
@@ -114,38 +116,37 @@ def _fill_rows(frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int) -
     columns = modelled if modelled.shape[1] else pd.DataFrame({None: 1.0}, rows.index)
     amounts, parts = columns.columns.isin(roles.amounts), columns.columns.isin(roles.parts)
     limits = Limits(amounts, parts, total, ceilings_of(columns, roles))
-    filled = fill_gaps(columns.to_numpy(), layout, limits, planner, seed)
+    filled = fill_gaps(columns.to_numpy(), design, limits, choose, seed)
 
     def framed(values: Matrix, others: pd.DataFrame) -> pd.DataFrame:
         made = pd.DataFrame(values, rows.index, columns.columns)[modelled.columns]
         return put(others, made).reindex(frame.index)
 
     def whole(values: Matrix, codes: Matrix) -> pd.DataFrame:
-        text = {n: factors[n][1][at] for n, at in zip(factors, codes.T.astype(int), strict=True)}
-        text_frame = pd.DataFrame(text, rows.index).reindex(frame.index)
-        return put(frame, pd.concat([framed(values, steady), text_frame], axis=1))
+        text = factors.decode(codes, rows.index).reindex(frame.index)
+        return put(frame, pd.concat([framed(values, steady), text], axis=1))
 
     steady = put(numbers, numbers[level].fillna(numbers[level].max()))
     blind = numbers.isna() & numbers.columns.isin(level) & (numbers.count() < SURELY_CONSTANT)
-    doubt = blind * steady.abs()
+    uncertainty = blind * steady.abs()
     return FilledFrame(
         whole(filled.values, filled.factors),
-        framed(filled.low, steady - doubt),
-        framed(filled.high, np.minimum(steady + doubt, ceilings_of(numbers, roles))),
+        framed(filled.low, steady - uncertainty),
+        framed(filled.high, np.minimum(steady + uncertainty, ceilings_of(numbers, roles))),
         framed(filled.kinds, pd.DataFrame(-1, rows.index, numbers.columns, dtype=np.int8)),
         framed(filled.blind, blind),
         [whole(*draw) for draw in filled.draws],
-        _trial(filled, columns.columns),
-        pd.DataFrame(filled.tallies.T, list(factors), ["right", "tried"]),
+        _held_out(filled, columns.columns),
+        pd.DataFrame(filled.tallies.T, factors.names, ["right", "tried"]),
         filled.weights,
         filled.notes,
     )
 
 
-def _trial(filled: Filled, names: pd.Index) -> pd.DataFrame:
+def _held_out(filled: Filled, names: pd.Index) -> pd.DataFrame:
     hidden = filled.hidden
     scale = filled.scale[hidden.columns]
-    truth, miss = hidden.truth * scale, filled.misses * scale
+    truth, error = hidden.truth * scale, filled.errors * scale
     return pd.DataFrame(
-        {"column": names[hidden.columns], "kind": hidden.kinds, "truth": truth, "miss": miss}
+        {"column": names[hidden.columns], "kind": hidden.kinds, "truth": truth, "error": error}
     )

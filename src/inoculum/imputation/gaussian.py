@@ -7,7 +7,8 @@ import numpy as np
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.linear import decomposed
 from inoculum.core.stored import Stored
-from inoculum.imputation.base import Imputer, centre_and_scale
+from inoculum.data.matrix import centre_and_scale
+from inoculum.imputation.base import Imputer
 
 MOST_FACTORS = 60
 MOST_ROWS = 5000  # more would hardly change the correlations

@@ -7,6 +7,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision, Note
 from inoculum.data.courses import course_order
 from inoculum.data.table import Table, batch_names
 from inoculum.data.vocabulary import HOURS, parse_duration
@@ -32,7 +33,7 @@ def with_grid(table: Table, every: str | float) -> Table:
     batches, names = pd.factorize(batch_names(frame, table.roles))
     owners, times = _lacking_times(table, batches, step, every)
     if not len(times):
-        notes.append(f"`--every {every}` adds no rows: each batch already has those times.")
+        notes.append(Decision(f"`--every {every}` adds no rows: each batch has those times."))
         return replace(table, notes=(*table.notes, *notes))
 
     start = len(table.spelling.cells) if table.spelling else frame.index.max() + 1
@@ -76,7 +77,7 @@ def _lacking_times(
     return owners[fresh], np.round(origin + ticks[fresh] * step, 10)
 
 
-def _step(every: str, time: str, unit: str | None) -> tuple[float, list[str]]:
+def _step(every: str, time: str, unit: str | None) -> tuple[float, list[Note]]:
     """The step in the unit of the time column, and a note if it had to be converted."""
     length, own = parse_duration(every) or (0, None)
     if length <= 0:
@@ -92,9 +93,8 @@ def _step(every: str, time: str, unit: str | None) -> tuple[float, list[str]]:
             f"Give a plain number in that column's unit, or rename it, as in '{time} (h)'."
         )
     step = length * HOURS[own] / HOURS[unit]
-    return step, [
-        f"The column {time!r} counts in {unit}, so `--every {every}` is a step of {step:.6g}."
-    ]
+    what = f"The column {time!r} counts in {unit}, so `--every {every}` is a step of {step:.6g}."
+    return step, [Decision(what)]
 
 
 def _refuse_too_many(rows: float, columns: int, every: str | float, present: int) -> None:

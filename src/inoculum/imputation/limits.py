@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.data.parts import closed
+from inoculum.data.parts import closed, round_to_total
 from inoculum.data.table import Roles
 from inoculum.data.vocabulary import words_of
-from inoculum.imputation.layout import Layout
+from inoculum.imputation.design import Design
 
 _PERCENT_WORDS = {"percent", "percentage", "pct"}
+DIGITS = 6
+PART_DECIMALS = 10  # of the total; enough for measured parts that carry many digits
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,18 @@ class Limits:
         alone = np.isnan(values[:, self.parts]).sum(axis=1, keepdims=True) == 1
         return np.where(self.parts & alone, rest, low), np.where(self.parts, rest, self.ceilings)
 
-    def apply(self, values: Matrix, guesses: Matrix, doubts: Matrix | None = None) -> Matrix:
+    def apply(self, values: Matrix, guesses: Matrix, uncertainties: Matrix | None = None) -> Matrix:
         """`values` with its gaps filled by the nearest possible `guesses`.
 
         The missing parts of a row make up its total, each moving in proportion to its variance:
-        `doubts` squared, or else its size.
+        `uncertainties` squared, or else its size.
         """
         gaps = np.isnan(values)
         filled = np.where(gaps, np.minimum(guesses, self.ceilings), values)
         filled[gaps & (self.amounts | self.parts) & (filled < 0)] = 0
         if self.total is not None and self.parts.any():
             shares, free = filled[:, self.parts], gaps[:, self.parts]
-            variances = shares if doubts is None else doubts[:, self.parts] ** 2
+            variances = shares if uncertainties is None else uncertainties[:, self.parts] ** 2
             moved = closed(shares * free, self._rest(values), (variances + 1e-12) * free)
             filled[:, self.parts] = np.where(free, moved, shares)
         return filled
@@ -62,18 +64,18 @@ def ceilings_of(numbers: pd.DataFrame, roles: Roles) -> Vector:
     return np.where(named.astype(bool) & lone & (numbers.max() <= 100), 100, np.inf)
 
 
-def absent_cells(values: Matrix, layout: Layout) -> Matrix:
+def absent_cells(values: Matrix, design: Design) -> Matrix:
     """Marks the series that are zero by design, such as a species that was not inoculated.
 
     Their batch measured only zeros, and in this column such zeros proved to foretell one another.
     """
-    if layout.batches.max() == 0:
+    if design.batches.max() == 0:
         return np.zeros(values.shape, bool)
-    starts = np.flatnonzero(np.diff(layout.batches, prepend=-1))
+    starts = np.flatnonzero(np.diff(design.batches, prepend=-1))
     zero, other = values == 0, np.isfinite(values) & (values != 0)
     # A zero says little at a time when batches that have the species measure zero too.
-    present = np.add.reduceat(other, starts, dtype=int)[layout.batches] > 0
-    visits = layout.visits + 1
+    present = np.add.reduceat(other, starts, dtype=int)[design.batches] > 0
+    visits = design.visits + 1
     usual = np.zeros((visits.max() + 1, values.shape[1]))
     np.add.at(usual, visits, other.astype(float) - (zero & present))
     telling = zero & (usual[visits] >= 0)
@@ -82,4 +84,24 @@ def absent_cells(values: Matrix, layout: Layout) -> Matrix:
     empty = (others == 0) & (zeros > 0)
     kept = (zeros * (empty & (zeros > 1))).sum(axis=0)
     broken = ((others == 1) & (zeros > 0)).sum(axis=0)
-    return (empty & (kept >= 3) & (broken <= 0.1 * kept))[layout.batches]
+    return (empty & (kept >= 3) & (broken <= 0.1 * kept))[design.batches]
+
+
+def rounded(filled: pd.DataFrame, known: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """The numbers of `known`, with its gaps taken from `filled` and rounded."""
+    names, values = filled.columns, known[filled.columns].to_numpy(float)
+    whole, parts = names.isin(roles.counts), names.isin(roles.parts)
+    made = Limits(names.isin(roles.amounts), parts, roles.total).apply(values, filled.to_numpy())
+    tidy = np.where(whole, np.round(made), significant(made))
+    if roles.total and parts.any():
+        decimals = 0 if whole[parts].all() else PART_DECIMALS - int(np.log10(roles.total))
+        missing = made[:, parts] * np.isnan(values[:, parts])
+        tidy[:, parts] = round_to_total(missing, missing.sum(axis=1, keepdims=True), decimals)
+    return pd.DataFrame(np.where(np.isnan(values), tidy + 0.0, values), filled.index, names)
+
+
+def significant(values: Matrix) -> Matrix:
+    size = np.floor(np.log10(np.abs(values), where=values != 0, out=np.zeros_like(values)))
+    # Whole powers of ten are exact, so dividing by one gives the shortest decimal.
+    up, down = 10 ** np.clip(DIGITS - 1 - size, 0, 300), 10 ** np.maximum(size + 1 - DIGITS, 0)
+    return np.round(values * up / down) * down / up

@@ -10,13 +10,12 @@ from sklearn.base import clone
 from inoculum.core.arrays import Matrix
 from inoculum.core.errors import InputError
 from inoculum.imputation.chained import MICEImputer, RegressionImputer
-from inoculum.imputation.coding import consensus
-from inoculum.imputation.donors import DonorImputer
+from inoculum.imputation.donors import DonorImputer, consensus
 from inoculum.imputation.emb import EMBImputer
 from inoculum.imputation.ensembles import EnsembleImputer
-from inoculum.imputation.learners import plan_blend
+from inoculum.imputation.learners import choose_learners
+from inoculum.imputation.procedure import Chooser, Guesses, Incomplete, Procedure
 from inoculum.imputation.proximity import ProximityImputer
-from inoculum.imputation.task import Guesses, Plan, Planner, Task
 
 DEFAULT = "blend"
 IMPUTERS: dict[str, Callable[[], DonorImputer]] = {
@@ -30,7 +29,7 @@ METHODS = (DEFAULT, *IMPUTERS, *(f"{name}-{kind}" for name in IMPUTERS for kind 
 MOST_IMPUTATIONS = 200
 
 
-def planner_for(method: str, imputations: int | None = None) -> Planner:
+def chooser_for(method: str, imputations: int | None = None) -> Chooser:
     """What `fill_gaps` needs to run `method`, keeping this many `imputations` if given."""
     if method not in METHODS:
         raise InputError(f"There is no `--method` {method}. Choose from {', '.join(METHODS)}.")
@@ -43,11 +42,11 @@ def planner_for(method: str, imputations: int | None = None) -> Planner:
     if imputations is not None and not 2 <= imputations <= MOST_IMPUTATIONS:
         raise InputError(f"`--imputations` is {imputations}. Give 2 to {MOST_IMPUTATIONS}.")
     if method == DEFAULT:
-        return plan_blend
+        return choose_learners
     imputer = make_imputer(method)
     if imputations:
         imputer.set_params(imputations=imputations)
-    return partial(_plan, imputer)
+    return partial(_procedure, imputer)
 
 
 def make_imputer(method: str) -> DonorImputer:
@@ -56,23 +55,23 @@ def make_imputer(method: str) -> DonorImputer:
     return EnsembleImputer(imputer, ENSEMBLES[ensemble]) if ensemble else imputer
 
 
-def _plan(imputer: DonorImputer, values: Matrix, structured: bool) -> Plan:
-    return Plan(partial(_guess, imputer), rounds=3 if values.size < 20_000 else 1)
+def _procedure(imputer: DonorImputer, values: Matrix, structured: bool) -> Procedure:
+    return Procedure(partial(_guess, imputer), rounds=3 if values.size < 20_000 else 1)
 
 
-def _guess(imputer: DonorImputer, task: Task) -> Guesses:
+def _guess(imputer: DonorImputer, data: Incomplete) -> Guesses:
     """The paper's imputers know time and batch only as two more columns."""
-    layout, width = task.layout, task.values.shape[1]
-    factors = slice(width, width + layout.factors.shape[1])
-    times = [] if layout.times is None else [layout.times]
-    table = np.column_stack([task.values, layout.factors, layout.batches, layout.settings, *times])
+    design, width = data.design, data.values.shape[1]
+    factors = slice(width, width + design.factors.shape[1])
+    times = [] if design.times is None else [design.times]
+    table = np.column_stack([data.values, design.factors, design.batches, design.settings, *times])
     categories = range(width, factors.stop + 1)
-    imputer = clone(imputer).set_params(categories=categories, random_state=task.seed)
+    imputer = clone(imputer).set_params(categories=categories, random_state=data.seed)
     draws = imputer.fit(table).draw(table)
     agreed = consensus(draws, categories)
     return Guesses(
         {"imputer": agreed[:, :width]},
         agreed[:, factors],
-        doubts=[draws[:, :, :width].std(axis=0)],
+        uncertainties=[draws[:, :, :width].std(axis=0)],
         draws=[(draw[:, :width], draw[:, factors]) for draw in draws],
     )

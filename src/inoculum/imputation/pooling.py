@@ -12,7 +12,16 @@ from inoculum.core.errors import InputError
 
 @dataclass(frozen=True)
 class Pooled:
-    """`from_gaps` is the share of each estimate's variance that is due to the missing cells."""
+    """What `pool` returns, for each quantity that was estimated.
+
+    Args:
+        estimate: The mean over the imputations.
+        standard_error: Its error, within and between the imputations.
+        freedom: Degrees of freedom of Student's interval.
+        low: The interval's lower end.
+        high: Its upper end.
+        from_gaps: The share of the variance that is due to the missing cells.
+    """
 
     estimate: Vector
     standard_error: Vector
@@ -25,14 +34,20 @@ class Pooled:
 def pool(
     estimates: ArrayLike, variances: ArrayLike, freedom: float = np.inf, coverage: float = 0.95
 ) -> Pooled:
-    """Pool `estimates` and their squared standard errors, given with an imputation in each row.
+    """Pool the analyses of several imputations by Rubin's rules.
 
-    `freedom` is the residual degrees of freedom that the analysis would have with no gaps. Give
-    it for small tables, where Barnard and Rubin's correction widens the interval.
+    Args:
+        estimates: An imputation in each row.
+        variances: Their squared standard errors.
+        freedom: The residual degrees of freedom that the analysis would have with no gaps. Give
+            it for small tables, where Barnard and Rubin's correction widens the interval.
+        coverage: Share of true values that the interval should hold.
     """
     estimates, variances = np.asarray(estimates, float), np.asarray(variances, float)
     if estimates.shape != variances.shape or estimates.ndim == 0 or len(estimates) < 2:
         raise InputError("Give an estimate and a variance for each of two or more imputations.")
+    if (variances < 0).any() or not (freedom > 0 and 0 < coverage < 1):
+        raise InputError("Give no negative variance, `--freedom` above 0 and `--coverage` below 1.")
     count = len(estimates)
     between = (1 + 1 / count) * estimates.var(axis=0, ddof=1)
     total = variances.mean(axis=0) + between

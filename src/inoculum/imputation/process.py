@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.imputation.layout import Layout
+from inoculum.imputation.design import Design
 
 BLOCK_ROWS = 500  # the cost is cubic in these
 CHUNK_ROWS = 1500
@@ -20,16 +20,16 @@ FREEDOM = 3  # of the Student noise that lets a process pass by bad samples
 
 
 def predict_processes(
-    values: Matrix, layout: Layout, robust: bool = False
+    values: Matrix, design: Design, robust: bool = False
 ) -> tuple[Matrix, Matrix]:
     """Mean and deviation of every cell given the other cells of its column, around zero.
 
     A long table is cut into blocks of neighbouring rows, each with a process of its own.
     """
     means, deviations = np.zeros_like(values), np.ones_like(values)
-    for sampled, others in _blocks(layout):
+    for sampled, others in _blocks(design):
         rows = np.concatenate([sampled, others])
-        kernels = _kernels(layout, sampled, rows)
+        kernels = _kernels(design, sampled, rows)
         for column, cells in enumerate(values[rows].T):
             seen = np.flatnonzero(np.isfinite(cells))
             if len(seen):
@@ -40,21 +40,21 @@ def predict_processes(
     return means, deviations
 
 
-def _blocks(layout: Layout) -> Iterator[tuple[Vector, Vector]]:
+def _blocks(design: Design) -> Iterator[tuple[Vector, Vector]]:
     """Runs of sampled rows, each with some of the unsampled rows that lie among them."""
-    sampled = np.flatnonzero(layout.sampled)
+    sampled = np.flatnonzero(design.sampled)
     count = -(-len(sampled) // BLOCK_ROWS)
     cuts = sampled[np.arange(1, count) * len(sampled) // count]
     # A batch stays whole unless it is a long one.
-    starts = np.searchsorted(layout.batches, layout.batches[cuts])
+    starts = np.searchsorted(design.batches, design.batches[cuts])
     short = np.searchsorted(sampled, cuts) - np.searchsorted(sampled, starts) < BLOCK_ROWS / 4
-    for rows in np.split(np.arange(len(layout.batches)), np.where(short, starts, cuts)):
-        others = rows[~layout.sampled[rows]]
+    for rows in np.split(np.arange(len(design.batches)), np.where(short, starts, cuts)):
+        others = rows[~design.sampled[rows]]
         for chunk in np.array_split(others, len(others) // CHUNK_ROWS + 1):
-            yield rows[layout.sampled[rows]], chunk
+            yield rows[design.sampled[rows]], chunk
 
 
-def _kernels(layout: Layout, sampled: Vector, rows: Vector) -> Stack:
+def _kernels(design: Design, sampled: Vector, rows: Vector) -> Stack:
     """Each part's covariance at unit size, as (parts, sampled, rows); `rows` start with those."""
 
     def same(codes: Vector) -> Matrix:
@@ -65,18 +65,18 @@ def _kernels(layout: Layout, sampled: Vector, rows: Vector) -> Stack:
         # Matern's curve, cut to zero far out, where subnormal numbers would slow the arithmetic.
         return np.where(distance < 20, (1 + distance) * np.exp(-distance), 0)
 
-    designs = [close(setting, 2 * np.nanstd(setting)) for setting in layout.settings.T]
-    designs = [d for d in [*map(same, layout.factors.T), *designs] if d.min() < 1]
+    designs = [close(setting, 2 * np.nanstd(setting)) for setting in design.settings.T]
+    designs = [d for d in [*map(same, design.factors.T), *designs] if d.min() < 1]
     groups = [np.ones((len(sampled), len(rows))), *designs[:MOST_DESIGN_COLUMNS]]
     if len(designs) > 1:
         groups.append(np.prod(designs, axis=0))
-    if layout.batches.max() > 0:
-        groups.append(same(layout.batches))
+    if design.batches.max() > 0:
+        groups.append(same(design.batches))
     courses = [groups[0]]
-    if layout.times is not None:
-        courses.append(close(layout.times, np.ptp(layout.times[sampled])))
-        courses.append(close(layout.ranks, 1.5))
-        courses.append(close(layout.ranks, max(4, np.ptp(layout.ranks[sampled]) / 4)))
+    if design.times is not None:
+        courses.append(close(design.times, np.ptp(design.times[sampled])))
+        courses.append(close(design.ranks, 1.5))
+        courses.append(close(design.ranks, max(4, np.ptp(design.ranks[sampled]) / 4)))
     kernels = np.array([group * course for group in groups for course in courses], np.float32)
     own = np.arange(len(sampled))
     kernels[:, own, own] = 1  # a row whose design is unknown is like itself
@@ -103,8 +103,8 @@ def _fit_sizes(kernels: Stack, cells: Vector, robust: bool) -> tuple[Vector, Vec
         noise *= np.clip(excess @ weights**2 / (excess @ inverse.diagonal()), 0.2, 5)
         noise = max(noise, 1e-4 * sizes.sum(), 1e-4 * total)
         if robust:
-            misses = variances + variances**2 * (weights**2 - inverse.diagonal())
-            excess = (FREEDOM + misses / noise) / (FREEDOM + 1)
+            errors = variances + variances**2 * (weights**2 - inverse.diagonal())
+            excess = (FREEDOM + errors / noise) / (FREEDOM + 1)
     return sizes, noise * excess
 
 

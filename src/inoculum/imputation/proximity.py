@@ -1,7 +1,7 @@
 """Breiman's imputation by the proximities of a random forest (RFI)."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -9,30 +9,30 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
 from inoculum.core.arrays import Matrix, Stack
-from inoculum.imputation.coding import Coding
-from inoculum.imputation.donors import DonorImputer
+from inoculum.imputation.base import Count, Seed
+from inoculum.imputation.donors import Coding, DonorImputer
 
 MOST_ROWS = 5000  # that grow one tree
 
 
+@dataclass(eq=False, repr=False)
 class ProximityImputer(DonorImputer):
     """Start from medians; then refill each gap from the rows that often share a leaf with its own.
 
     A number gets the mean weighted by proximity, and a category the level of largest mean
     proximity. There is no response, so the forest learns to tell the rows from shuffled ones.
+
+    Args:
+        trees: Size of the forest. More give smoother proximities.
+        iterations: Passes over the incomplete columns.
+        categories: Positions of the columns that hold codes of categories.
+        random_state: Seed of every random choice.
     """
 
-    def __init__(
-        self,
-        trees: int = 100,
-        iterations: int = 4,
-        categories: Sequence[int] = (),
-        random_state: Any = None,
-    ) -> None:
-        self.trees = trees
-        self.iterations = iterations
-        self.categories = categories
-        self.random_state = random_state
+    trees: Count = 100
+    iterations: Count = 4
+    categories: Sequence[int] = ()
+    random_state: Seed = None
 
     def complete(self, table: Coding, rng: Generator) -> Stack:
         values = table.rough()

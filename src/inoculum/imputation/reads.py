@@ -9,15 +9,15 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.parts import DEPTH, to_shares
 from inoculum.data.table import Roles, put
 from inoculum.imputation.frames import FilledFrame, arrange, fill_frame
+from inoculum.imputation.procedure import Chooser
 from inoculum.imputation.smoothers import design_curves
-from inoculum.imputation.task import Planner
 
 PASSES = 4
-SHARE_DOUBT = 0.5  # the log error to expect in a guess at the missing share
+SHARE_ERROR = 0.5  # the log error to expect in a guess at the missing share
 
 
 def fill_reads(
-    frame: pd.DataFrame, roles: Roles, planner: Planner, seed: int
+    frame: pd.DataFrame, roles: Roles, choose: Chooser, seed: int
 ) -> tuple[FilledFrame, FilledFrame]:
     """The filled counts, and the filled percentages that they came from."""
     parts = list(roles.parts)
@@ -32,7 +32,7 @@ def fill_reads(
         share_roles = replace(share_roles, total=None)
     unread = shares[[*parts, DEPTH]].isna().all()  # measured only in samples with no reads
     shares = put(shares, shares[unread.index[unread]].fillna(0))
-    filled = fill_frame(shares, share_roles, planner, seed)
+    filled = fill_frame(shares, share_roles, choose, seed)
 
     def as_counts(percent: pd.DataFrame, depth: Matrix) -> pd.DataFrame:
         made = frame[parts].fillna(percent[parts] * depth / 100)
@@ -67,19 +67,19 @@ def _depth(percent: pd.DataFrame, parts: list[str], partial: Vector) -> Matrix:
 
 def _depths(counts: Matrix, frame: pd.DataFrame, roles: Roles) -> Vector:
     """Each row's measured reads over the share that its measured parts should have; NaN if none."""
-    order, layout = arrange(frame, roles)
+    order, design = arrange(frame, roles)
     counts = counts[order]
     gaps, reads = np.isnan(counts), np.nansum(counts, axis=1)
     reads[reads == 0] = np.nan
-    layout = layout.seeing(reads[:, None])
+    design = design.seeing(reads[:, None])
     expected = np.broadcast_to(np.nanmean(counts, axis=0), counts.shape)
     for _ in range(PASSES):
         share = np.clip((expected * ~gaps).sum(axis=1) / (expected.sum(axis=1) + 1e-12), 1e-3, 1)
         logs = np.log(reads / share)
         # Where the main parts are missing, the usual depth says more than the few measured reads.
-        usual, spread = design_curves(logs[:, None], layout)
-        doubt = (SHARE_DOUBT * (1 - share) / np.sqrt(share)) ** 2
-        logs += doubt / (doubt + spread[:, 0] ** 2) * (usual[:, 0] - logs)
+        usual, spread = design_curves(logs[:, None], design)
+        uncertainty = (SHARE_ERROR * (1 - share) / np.sqrt(share)) ** 2
+        logs += uncertainty / (uncertainty + spread[:, 0] ** 2) * (usual[:, 0] - logs)
         depths = np.maximum(np.exp(logs), reads)
-        expected = design_curves(counts / depths[:, None], layout)[0].clip(0)
+        expected = design_curves(counts / depths[:, None], design)[0].clip(0)
     return depths[np.argsort(order)]

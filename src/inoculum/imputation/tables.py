@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from inoculum.core.notes import Decision, Note
 from inoculum.data.growth import from_logs, growing_columns, to_logs
 from inoculum.data.table import Roles, Table, put
 from inoculum.imputation.frames import FilledFrame, fill_frame
 from inoculum.imputation.grid import with_grid
-from inoculum.imputation.methods import DEFAULT, planner_for
+from inoculum.imputation.limits import rounded, significant
+from inoculum.imputation.methods import DEFAULT, chooser_for
+from inoculum.imputation.procedure import Chooser
 from inoculum.imputation.reads import fill_reads
-from inoculum.imputation.rounding import rounded, significant
-from inoculum.imputation.task import Planner
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,13 @@ def impute_table(
 
     Cells that an earlier run filled keep their values, though each of `imputations` redraws them.
     """
-    planner = planner_for(method, imputations)
+    choose = chooser_for(method, imputations)
     grown = table if every is None else with_grid(table, every)
     roles, frame = grown.roles, grown.frame
     measured = grown.measured_cells(keep_times=True)
     measured = put(measured, frame.loc[:, measured.isna().all()])  # or it would be left empty
     growing = growing_columns(measured, roles)
-    filled, model = _fill_real_first(to_logs(measured, growing), grown, planner, seed)
+    filled, model = _fill_real_first(to_logs(measured, growing), grown, choose, seed)
     filled = _from_logs(filled, growing)
 
     def finished(made: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
@@ -78,14 +79,14 @@ def impute_table(
 
 
 def _fill_real_first(
-    measured: pd.DataFrame, table: Table, planner: Planner, seed: int
+    measured: pd.DataFrame, table: Table, choose: Chooser, seed: int
 ) -> tuple[FilledFrame, FilledFrame]:
     """Real rows are filled from real rows only; synthetic ones from all."""
 
     def fill(rows: pd.DataFrame) -> tuple[FilledFrame, FilledFrame]:
         if table.roles.has_reads:
-            return fill_reads(rows, table.roles, planner, seed)
-        return (fill_frame(rows, table.roles, planner, seed),) * 2
+            return fill_reads(rows, table.roles, choose, seed)
+        return (fill_frame(rows, table.roles, choose, seed),) * 2
 
     everything, model = fill(measured)
     real = measured[~table.synthetic]
@@ -102,16 +103,19 @@ def _from_logs(filled: FilledFrame, names: list[str]) -> FilledFrame:
     return replace(filled, frame=frame, low=low, high=high, draws=draws)
 
 
-def _logs_note(names: list[str]) -> list[str]:
+def _logs_note(names: list[str]) -> list[Note]:
     fact = "spans powers of ten, so it was filled as log10, and its errors and plots are in log10."
-    return [f"The column {name!r} {fact}" for name in names]
+    return [Decision(f"The column {name!r} {fact}") for name in names]
 
 
-def _left_open(table: Table) -> list[str]:
+def _left_open(table: Table) -> list[Note]:
     names = table.frame[list(table.roles.identifiers)]
     open_ = names.columns[names.isna().any() & names.notna().any()]
-    advice = "holds names or remarks, so its gaps stay. To fill them, give it another `--role`."
-    return [f"The column {name!r} {advice}" for name in open_]
+    fact, change = (
+        "holds names or remarks, so its gaps stay.",
+        "To fill them, give it another `--role`.",
+    )
+    return [Decision(f"The column {name!r} {fact}", change=change) for name in open_]
 
 
 def _widened(

@@ -8,18 +8,19 @@ from typing import TypeAlias
 import numpy as np
 
 from inoculum.core.arrays import Matrix
-from inoculum.imputation.layout import Layout
+from inoculum.core.notes import Note
+from inoculum.imputation.design import Design
 from inoculum.imputation.masks import Gap
 
 
 @dataclass(frozen=True)
-class Task:
+class Incomplete:
     """`values` has NaN in its `gaps`, but for the `absent` cells, which are zero by design."""
 
     values: Matrix
     gaps: Matrix
     absent: Matrix
-    layout: Layout
+    design: Design
     seed: int
 
     @cached_property
@@ -30,28 +31,28 @@ class Task:
 
 @dataclass(frozen=True)
 class Guesses:
-    """Named guesses at the gaps, and the filled codes of the layout's factors.
+    """Named guesses at the gaps, and the filled codes of the design's factors.
 
-    `doubts` are hints at the size of each cell's error. `prior` names the guesses that suit each
-    kind of gap, with their weights before any evidence; all suit equally if it is empty.
+    `uncertainties` are hints at the size of each cell's error. `prior` names the guesses that suit
+    each kind of gap, with their weights before any evidence; all suit equally if it is empty.
     `draws` are multiple imputations of values and factors.
     """
 
     values: Mapping[str, Matrix]
     factors: Matrix
-    doubts: Sequence[Matrix] = ()
+    uncertainties: Sequence[Matrix] = ()
     prior: Mapping[Gap, Mapping[str, float]] = field(default_factory=dict)
     draws: Sequence[tuple[Matrix, Matrix]] = ()
 
 
 @dataclass(frozen=True)
-class Plan:
-    """How to guess, how many `rounds` of rehearsal to afford, and what to tell the user."""
+class Procedure:
+    """How to guess, how many `rounds` of hiding cells to afford, and what to tell the user."""
 
-    guess: Callable[[Task], Guesses]
+    guess: Callable[[Incomplete], Guesses]
     rounds: int
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 # From the rows that have measurements, and whether they have times or batches.
-Planner: TypeAlias = Callable[[Matrix, bool], Plan]
+Chooser: TypeAlias = Callable[[Matrix, bool], Procedure]

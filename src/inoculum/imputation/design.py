@@ -8,13 +8,11 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.imputation.base import centre_and_scale
-
-MOST_LEVELS = 40
+from inoculum.data.matrix import centre_and_scale, indicators
 
 
 @dataclass(frozen=True)
-class Layout:
+class Design:
     """Rows are ordered by batch, then time, and batches are numbered from 0 in that order.
 
     `factors` holds the codes of categories, and `settings` the numbers that are fixed for a
@@ -83,18 +81,8 @@ class Layout:
         return PchipInterpolator(centres, np.arange(len(centres)))(inside) + beyond
 
     @cached_property
-    def design(self) -> Matrix:
+    def matrix(self) -> Matrix:
         """The settings, standardised, and an indicator for each common level of each factor."""
         centre, scale = centre_and_scale(self.settings)
         settings = np.nan_to_num((self.settings - centre) / (2 * scale))
         return np.hstack([settings, *map(indicators, self.factors.T)])
-
-
-def indicators(codes: Vector, levels: Vector | None = None) -> Matrix:
-    """A column of 0 and 1 for each of `levels`; by default the commonest ones."""
-    return (codes[:, None] == (common_levels(codes) if levels is None else levels)).astype(float)
-
-
-def common_levels(codes: Vector) -> Vector:
-    levels, counts = np.unique_counts(codes[np.isfinite(codes)])
-    return levels[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]

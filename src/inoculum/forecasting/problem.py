@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.data.courses import Curves
+from inoculum.data.matrix import centre_and_scale
 from inoculum.forecasting.grid import Course, latest_for, on_nodes
 
 
@@ -33,7 +35,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Task:
+class Problem:
     """Values are (batches, nodes, columns) in units of `scale`, with their gaps bridged.
 
     `heads` and `unlikeness` list the past batches, and then those to forecast. `unlikeness` is the
@@ -53,17 +55,17 @@ class Task:
         return len(self.tails)
 
 
-def pose(past: Sequence[Course], running: Sequence[Course], setting: Setting) -> Task:
+def pose(past: Sequence[Course], running: Sequence[Course], setting: Setting) -> Problem:
     """Heads come from early samples alone, so that interpolation cannot carry in later ones."""
     everyone, known = [*past, *running], setting.known
     early = [course.until(setting.cutoff) for course in everyone]
     heads = on_nodes(early, setting.nodes)[:, :known]
     whole = on_nodes(past, setting.nodes).clip(setting.lowest, setting.highest)
     scale = deviations(past)
-    mean = _mean_curve(whole)
+    mean = _carried(np.ma.masked_invalid(whole).mean(axis=0, keepdims=True).filled(np.nan))[0]
     heads = _bridged(np.where(setting.measured, heads, np.nan), mean[:known])
     design, unlikeness = _compare_designs(everyone, len(past), setting.categorical)
-    return Task(
+    return Problem(
         heads.clip(setting.lowest, setting.highest) / scale,
         _bridged(whole, mean)[:, known:].clip(setting.lowest, setting.highest) / scale,
         ~np.isnan(whole[:, known:]),
@@ -76,14 +78,7 @@ def pose(past: Sequence[Course], running: Sequence[Course], setting: Setting) ->
 
 def deviations(courses: Sequence[Course]) -> Vector:
     """Each column's standard deviation over all samples, or 1 if it has none."""
-    values = np.ma.masked_invalid(np.concatenate([course.values for course in courses]))
-    spread = values.std(axis=0).filled(0)
-    return np.where(spread > 1e-12 * np.abs(values).max(axis=0).filled(0), spread, 1)
-
-
-def _mean_curve(cube: Stack) -> Matrix:
-    mean = np.ma.masked_invalid(cube).mean(axis=0).filled(np.nan)
-    return _carried(mean[None])[0]
+    return centre_and_scale(np.concatenate([course.values for course in courses]))[1]
 
 
 def _bridged(cube: Stack, mean: Matrix) -> Stack:
@@ -93,11 +88,9 @@ def _bridged(cube: Stack, mean: Matrix) -> Stack:
 
 def _carried(cube: Stack) -> Stack:
     """Each gap takes the value before it, or else the one after it, or else 0."""
-    cube = cube.copy()
-    for view in (cube, cube[:, ::-1]):
-        for node in range(1, cube.shape[1]):
-            view[:, node] = np.where(np.isnan(view[:, node]), view[:, node - 1], view[:, node])
-    return np.nan_to_num(cube)
+    batches, nodes = np.indices(cube.shape[:2]).reshape(2, -1)
+    previous = Curves(cube.reshape(len(nodes), -1), batches, nodes).previous()
+    return np.nan_to_num(np.where(np.isnan(cube), previous.reshape(cube.shape), cube))
 
 
 def _compare_designs(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.folds import grouped_splits
+from inoculum.core.folds import interleaved_splits
 from inoculum.core.linear import blending_weights
 from inoculum.imputation.masks import Gap
 
@@ -16,14 +16,14 @@ ENOUGH = 9  # errors, for the next one to lie below their largest at that rate
 # As many hidden cells as these weigh as much as what was believed before them.
 TABLE_STRENGTH, COLUMN_STRENGTH, WIDTH_STRENGTH = 100, 40, 15
 LEAST_SCALE = 1e-3
-IMAGINED_MISS = 0.5  # in column deviations
+IMAGINED_ERROR = 0.5  # in column deviations
 
 
 @dataclass(frozen=True)
 class Cells:
     """Some cells of a table, with what the learners said of them, in column deviations.
 
-    `guesses` is (cells, learners) and `doubts` (cells, hints); the first two hints are a
+    `guesses` is (cells, learners) and `uncertainties` (cells, hints); the first two hints are a
     constant and the size of the value. Cells of one `unit` err together.
     """
 
@@ -32,7 +32,7 @@ class Cells:
     kinds: Vector
     units: Vector
     guesses: Matrix
-    doubts: Matrix
+    uncertainties: Matrix
     truth: Vector
 
     def __len__(self) -> int:
@@ -69,42 +69,42 @@ def fit_weights(hidden: Cells, prior: Vector, width: int) -> Matrix:
     return weights
 
 
-def unseen_misses(hidden: Cells, prior: Vector, width: int) -> Vector:
+def held_out_errors(hidden: Cells, prior: Vector, width: int) -> Vector:
     """The blend's error at each hidden cell, with weights that were learned without it."""
-    misses = np.empty(len(hidden))
-    for training, held in grouped_splits(hidden.units % 4, None, 4, 0) if len(hidden) else ():
+    errors = np.empty(len(hidden))
+    for training, held in interleaved_splits(hidden.units, 4):
         weights = fit_weights(hidden.take(training), prior, width)
-        misses[held] = hidden.take(held).blended(weights) - hidden.truth[held]
-    return misses
+        errors[held] = hidden.take(held).blended(weights) - hidden.truth[held]
+    return errors
 
 
-def reaches(hidden: Cells, misses: Vector, wanted: Cells, width: int) -> Vector:
+def half_widths(hidden: Cells, errors: Vector, wanted: Cells, width: int) -> Vector:
     """Half the width of the interval at each `wanted` cell.
 
-    The hints are mixed into a scale that tracks the misses, and stretched until it covers
+    The hints are mixed into a scale that tracks the errors, and stretched until it covers
     `COVERAGE` of them, as in conformal prediction.
     """
     evidence = 1 / hidden.repeats()
     count = evidence.sum()
     if count < ENOUGH:
-        # Student's interval, with one imagined miss among the few real ones.
-        spread = np.sqrt((evidence @ misses**2 + IMAGINED_MISS**2) / (count + 1))
+        # Student's interval, with one imagined error among the few real ones.
+        spread = np.sqrt((evidence @ errors**2 + IMAGINED_ERROR**2) / (count + 1))
         return np.full(len(wanted), spread * stdtrit(count + 1, (1 + COVERAGE) / 2))
-    sizes = np.abs(misses) + LEAST_SCALE
-    mix = _fit_scale(hidden.doubts, sizes)
-    scales = hidden.doubts @ mix + LEAST_SCALE
+    sizes = np.abs(errors) + LEAST_SCALE
+    mix = _fit_scale(hidden.uncertainties, sizes)
+    scales = hidden.uncertainties @ mix + LEAST_SCALE
     excess = np.bincount(hidden.columns, evidence * np.minimum(sizes / scales, 5), width)
     by_column = (excess + WIDTH_STRENGTH) / (
         np.bincount(hidden.columns, evidence, width) + WIDTH_STRENGTH
     )
     level = min(1, COVERAGE * (count + 1) / count)
     stretch = np.quantile(sizes / scales / by_column[hidden.columns], level, method="higher")
-    reach = stretch * by_column[wanted.columns] * (wanted.doubts @ mix + LEAST_SCALE)
+    reach = stretch * by_column[wanted.columns] * (wanted.uncertainties @ mix + LEAST_SCALE)
     if len(np.unique(hidden.units)) < ENOUGH:
         # Hiding one of few times doubles the gap, and so the variance of a random walk across it.
         reach = reach / np.where(wanted.kinds == Gap.TIME, np.sqrt(2), 1)
-        # They also say little about the other times, so no doubt is dismissed.
-        reach = np.hypot(reach, wanted.doubts[:, 2:].max(axis=1) / 2)
+        # They also say little about the other times, so no uncertainty is dismissed.
+        reach = np.hypot(reach, wanted.uncertainties[:, 2:].max(axis=1) / 2)
     return reach
 
 
@@ -119,11 +119,11 @@ def _stack(errors: Matrix, prior: Vector, strength: float) -> Vector:
     return blending_weights(errors, prior, np.sqrt(strength), 1e3 * np.sqrt(len(errors)))
 
 
-def _fit_scale(doubts: Matrix, sizes: Vector) -> Vector:
-    """The non-negative mix of `doubts` that is likeliest as the scale of Laplace errors."""
-    mix = sizes.mean() / (doubts.mean(axis=0) + LEAST_SCALE) / doubts.shape[1]
+def _fit_scale(uncertainties: Matrix, sizes: Vector) -> Vector:
+    """The non-negative mix of `uncertainties` that is likeliest as the scale of Laplace errors."""
+    mix = sizes.mean() / (uncertainties.mean(axis=0) + LEAST_SCALE) / uncertainties.shape[1]
     for _ in range(60):
-        scales = doubts @ mix + LEAST_SCALE
-        # The 1 is a small cost of each hint, or one that is tiny in rehearsal could be huge later.
-        mix *= np.sqrt((sizes / scales**2) @ doubts / ((1 / scales) @ doubts + 1))
+        scales = uncertainties @ mix + LEAST_SCALE
+        # The 1 is a small cost of each hint, or one that is tiny so far could be huge later.
+        mix *= np.sqrt((sizes / scales**2) @ uncertainties / ((1 / scales) @ uncertainties + 1))
     return mix

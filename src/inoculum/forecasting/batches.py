@@ -1,22 +1,21 @@
 """From a table of past batches and one of a running batch, to courses and their setting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import Decision, Note, listed
 from inoculum.data.growth import growing_columns, to_logs
-from inoculum.data.parts import to_shares
-from inoculum.data.roles import outer_batch
+from inoculum.data.parts import share_total, to_shares
+from inoculum.data.roles import JOINT, outer_batch
 from inoculum.data.table import Roles, Table
 from inoculum.forecasting.condition import Condition, parse_condition
-from inoculum.forecasting.grid import Course
-from inoculum.forecasting.replicates import mean_of_replicates, roles_of_means
-from inoculum.forecasting.setting import find_setting, whole_of
-from inoculum.forecasting.task import Setting, pose
+from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
+from inoculum.forecasting.problem import Setting, pose
 
 FEWEST_BATCHES = 3
 # The kernels take the cube of the batches, and the trees the square of the columns.
@@ -24,7 +23,7 @@ MOST_BATCHES, MOST_COLUMNS = 200, 50
 
 
 @dataclass(frozen=True)
-class Study:
+class Batches:
     """The values of the courses follow `columns`; those in `percent` were read counts."""
 
     past: Sequence[Course]
@@ -34,7 +33,7 @@ class Study:
     percent: list[str]
     condition: Condition | None
     new_designs: list[str]
-    notes: list[str]
+    notes: list[Note]
 
     @property
     def watched(self) -> list[int]:
@@ -43,18 +42,18 @@ class Study:
         )
 
 
-def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> Study:
+def prepare_batches(past: Table, running: Table, until: str | None, seed: int) -> Batches:
     roles = past.roles
     history, notes = _measured(past)
     current, _ = _measured(running)
     if (outer := unit_of_forecast(past)) != roles.batch:
-        roles = roles_of_means(history, roles, outer)
-        history, current = (mean_of_replicates(frame, roles) for frame in (history, current))
-        notes.append(f"The replicates of each {outer} were averaged.")
+        roles = _roles_of_means(history, roles, outer)
+        history, current = (_mean_of_replicates(frame, roles) for frame in (history, current))
+        notes.append(Decision(f"The replicates of each {outer} were averaged."))
     changing = [
         name for name in roles.numbers if name not in roles.constants and history[name].count()
     ]
-    totals = {name: whole_of(name, roles) for name in changing}
+    totals = {name: _whole_of(name, roles) for name in changing}
     condition = parse_condition(until, totals) if until is not None else None
     columns = _chosen_columns(history[changing], roles, condition, notes)
     design = [name for name in roles.constants if current[name].count()]
@@ -62,24 +61,26 @@ def prepare_study(past: Table, running: Table, until: str | None, seed: int) -> 
     name = next(iter(current[roles.batch].dropna()), "the running batch")
     if (history[roles.batch] == name).any():
         history = history[history[roles.batch] != name]
-        notes.append(f"Batch {name} is the running one, so it does not count among the past ones.")
+        notes.append(
+            Decision(f"Batch {name} is the running one, so it does not count among the past ones.")
+        )
     both = pd.concat([history, current.assign(**{str(roles.batch): name})], ignore_index=True)
     logs = {name: f"log10 {name}" for name in growing_columns(history, roles) if name in columns}
     notes += [
-        f"'{name}' spans powers of ten, so it is forecast as '{logs[name]}'." for name in logs
+        Decision(f"'{name}' spans powers of ten, so it is forecast as '{logs[name]}'.")
+        for name in logs
     ]
     *courses, course = _courses(to_logs(both, list(logs)), roles, columns, design, name)
 
-    setting = find_setting(courses, course, roles, columns, design, condition, seed)
+    setting = _find_setting(courses, course, roles, columns, design, condition, seed)
     if course.times[-1] > setting.cutoff:
-        notes.append(
-            f"Past batches were not sampled near {roles.time} {course.times[-1]:g}, so the "
-            f"forecast rests on the samples up to {setting.nodes[setting.known - 1]:.3g}, and the "
-            "later one only starts its curves."
-        )
+        early = setting.nodes[setting.known - 1]
+        what = f"The forecast rests on the samples up to {early:.3g}."
+        why = f"Past batches were not sampled near {roles.time} {course.times[-1]:g}."
+        notes.append(Decision(f"{what} The later one only starts its curves.", why))
     percent = [name for name in columns if name in roles.parts] if roles.has_reads else []
     new = _new_designs(history, current, design, roles)
-    return Study(
+    return Batches(
         _nearest(courses, course, setting, notes),
         course,
         setting,
@@ -98,17 +99,19 @@ def unit_of_forecast(past: Table) -> str:
     return str(outer if is_enough else past.roles.batch)
 
 
-def _measured(table: Table) -> tuple[pd.DataFrame, list[str]]:
+def _measured(table: Table) -> tuple[pd.DataFrame, list[Note]]:
     """Only what was measured may teach or test a forecast."""
     frame = table.real_rows().measured_cells(keep_times=True)
     filled = table.filled[table.roles.measures].to_numpy().sum()
     made = {"synthetic rows": table.synthetic.sum(), "filled cells": filled}
-    notes = [f"{count} {what} were left out." for what, count in made.items() if count]
+    notes: list[Note] = [
+        Decision(f"{count} {what} were left out.") for what, count in made.items() if count
+    ]
     return to_shares(frame, table.roles)[0], notes
 
 
 def _chosen_columns(
-    values: pd.DataFrame, roles: Roles, condition: Condition | None, notes: list[str]
+    values: pd.DataFrame, roles: Roles, condition: Condition | None, notes: list[Note]
 ) -> list[str]:
     if values.shape[1] <= MOST_COLUMNS:
         return list(values)
@@ -119,10 +122,9 @@ def _chosen_columns(
         *parts.sort_values(ascending=False).index,
     ]
     kept = list(dict.fromkeys(ranked))[:MOST_COLUMNS]
-    notes.append(
-        f"Of {values.shape[1]} columns, {MOST_COLUMNS} are used: those of the condition, then the "
-        "first others, then the commonest parts. `--columns` chooses others."
-    )
+    what = f"Of {values.shape[1]} columns, {MOST_COLUMNS} are used:"
+    which = "those of the condition, then the first others, then the commonest parts."
+    notes.append(Decision(f"{what} {which}", change="`--columns` chooses others."))
     return [name for name in values if name in kept]
 
 
@@ -154,13 +156,17 @@ def _courses(
 
 
 def _nearest(
-    past: list[Course], running: Course, setting: Setting, notes: list[str]
+    past: list[Course], running: Course, setting: Setting, notes: list[Note]
 ) -> list[Course]:
     if len(past) <= MOST_BATCHES:
         return past
-    task = pose(past, [running], setting)
-    distances = np.mean((task.heads[:-1] - task.heads[-1]) ** 2, axis=(1, 2)) + task.unlikeness[-1]
-    notes.append(f"Of {len(past)} past batches, the {MOST_BATCHES} that began most alike are used.")
+    problem = pose(past, [running], setting)
+    distances = (
+        np.mean((problem.heads[:-1] - problem.heads[-1]) ** 2, axis=(1, 2)) + problem.unlikeness[-1]
+    )
+    notes.append(
+        Decision(f"Of {len(past)} past batches, the {MOST_BATCHES} that began most alike are used.")
+    )
     return [past[at] for at in np.sort(np.argsort(distances, kind="stable")[:MOST_BATCHES])]
 
 
@@ -176,3 +182,76 @@ def _new_designs(
         elif value not in set(before) and before.nunique() < history[roles.batch].nunique() / 2:
             new.append(f"{name} = {value}")
     return new
+
+
+def _roles_of_means(frame: pd.DataFrame, roles: Roles, batch: str) -> Roles:
+    """The roles once `batch` alone names a course, less the columns that name its replicates."""
+    naming = str(roles.batch).split(JOINT)
+    differs = frame.groupby(batch)[list(roles.constants)].nunique().gt(1).any()
+    dropped = {*naming, *differs.index[differs].intersection(roles.categories)}
+    numbers, categories, constants = (
+        tuple(name for name in names if name not in dropped)
+        for names in (roles.numbers, roles.categories, roles.constants)
+    )
+    return replace(roles, batch=batch, numbers=numbers, categories=categories, constants=constants)
+
+
+def _mean_of_replicates(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """Apart, replicates would pass for proof that batches hardly differ."""
+    by_sample = frame.groupby([roles.batch, roles.time], dropna=False)
+    means = by_sample[list(roles.numbers)].mean()
+    return means.join(by_sample[list(roles.categories)].first()).reset_index()
+
+
+def _whole_of(name: str, roles: Roles) -> float | None:
+    """The whole of which this column is a part. Read counts are forecast in percent."""
+    return share_total(roles) if name in roles.parts else None
+
+
+def _find_setting(
+    past: list[Course],
+    running: Course,
+    roles: Roles,
+    columns: list[str],
+    design: list[str],
+    condition: Condition | None,
+    seed: int,
+) -> Setting:
+    nodes = usual_times(past)
+    known = _known_nodes(nodes, running, roles)
+    for watched in condition.columns if condition else ():
+        measured = was_measured(past, nodes)[:, columns.index(watched)]
+        nodes = _while_measured(watched, measured, nodes, known)
+    head = running.until(latest_for(nodes, known - 1))
+    return Setting(
+        nodes,
+        known,
+        measured=~np.isnan(on_nodes([head], nodes)[0, :known]),
+        categorical=np.isin(design, roles.categories),
+        lowest=np.where(np.isin(columns, roles.amounts), 0, -np.inf),
+        highest=np.array([_whole_of(name, roles) or np.inf for name in columns]),
+        parts=np.isin(columns, roles.parts) & set(roles.parts).issubset(columns),
+        seed=seed,
+    )
+
+
+def _known_nodes(nodes: Vector, course: Course, roles: Roles) -> int:
+    known = int(np.sum(nodes - slack(nodes)[0] <= course.times[-1])) if len(nodes) > 1 else 0
+    if not 0 < known < len(nodes):
+        span = f"from {nodes[0]:g} to {nodes[-1]:g}" if len(nodes) > 1 else "over no common span"
+        raise InputError(
+            f"The running batch was last sampled at {roles.time} {course.times[-1]:g}, and past "
+            f"batches were sampled {span}.\nA forecast needs a sample within that span and "
+            "before its end. Check that both tables count time alike."
+        )
+    return known
+
+
+def _while_measured(name: str, measured: Vector, nodes: Vector, known: int) -> Vector:
+    """A condition can be followed only as far as past batches measured its columns."""
+    if not measured[known]:
+        raise InputError(
+            f"Past batches have no values of '{name}' around {nodes[known]:.3g}, the next time to "
+            "forecast.\nGive `--until` a column that was measured throughout, or leave it out."
+        )
+    return nodes[: np.flatnonzero(measured)[-1] + 1]
