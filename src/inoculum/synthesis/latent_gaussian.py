@@ -7,6 +7,8 @@ from numpy.random import Generator
 from sklearn.base import clone
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.options import TaskName
+from inoculum.core.errors import InputError
 from inoculum.features.autoencoders.double import DoubleAutoencoder
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.synthesis.record_sampler import Batch, RecordSampler, deviation_weights
@@ -20,6 +22,9 @@ class LatentGaussian(RecordSampler):
     Args:
         factor: Synthetic records for each real one.
         autoencoder: By default, linear stages with d = 32.
+        task: "classes" or "numbers": what `y` holds. By default it holds classes unless it has
+            fractions, as in scikit-learn. A made number is mixed as its record is.
+        random_state: Seed of the draws.
     """
 
     def __init__(
@@ -27,8 +32,9 @@ class LatentGaussian(RecordSampler):
         factor: float = 1.0,
         autoencoder: DoubleAutoencoder | None = None,
         random_state: int | None = None,
+        task: TaskName | None = None,
     ) -> None:
-        super().__init__(factor, random_state)
+        super().__init__(factor, random_state, task)
         self.autoencoder = autoencoder
 
     def decode(self, latents: Matrix) -> Stack:
@@ -38,6 +44,8 @@ class LatentGaussian(RecordSampler):
         return self.scale_.inverse_transform(np.clip(scaled, 0, 1, out=scaled))
 
     def _fit(self, X: Stack, groups: Vector | None) -> None:
+        if not isinstance(self.autoencoder, DoubleAutoencoder | None):
+            raise InputError("`--autoencoder` must be a DoubleAutoencoder, or None.")
         self.scale_ = LogMinMax()
         scaled = self.scale_.fit_transform(X)
         self.autoencoder_ = clone(self.autoencoder or DoubleAutoencoder())

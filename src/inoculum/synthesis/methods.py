@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from inoculum.core.errors import InputError
+from inoculum.core.options import TaskName
 from inoculum.features.autoencoders.double import DoubleAutoencoder
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 from inoculum.synthesis.record_sampler import RecordSampler
@@ -26,6 +27,7 @@ def record_sampler(
     device: str = "cpu",
     seed: int = 0,
     drifts: bool = True,
+    task: TaskName | None = None,
 ) -> RecordSampler:
     """An unfitted sampler. Settings of an autoencoder, without a method, mean `latent-gaussian`.
 
@@ -40,14 +42,14 @@ def record_sampler(
     if method == "latent-gaussian":
         coder = DoubleAutoencoder(device=device).set_params(**settings)
         coder.check()
-        return LatentGaussian(autoencoder=coder, random_state=seed)
+        return LatentGaussian(autoencoder=coder, random_state=seed, task=task)
     if encoded:
         raise InputError(
             f"The method {method} has no autoencoder, so `--autoencoder`, `--latent-size`, "
-            "`--steps` "
-            "and `--device` do not apply.\nLeave them out, or pass `--method` latent-gaussian."
+            "`--steps` and `--device` do not apply.\n"
+            "Leave them out, or pass `--method latent-gaussian`."
         )
-    return METHODS[method](drifts=drifts, random_state=seed)
+    return METHODS[method](drifts=drifts, random_state=seed, task=task)
 
 
 def sampler_settings(sampler: RecordSampler) -> dict[str, str]:
@@ -60,7 +62,7 @@ def sampler_settings(sampler: RecordSampler) -> dict[str, str]:
 
 
 def sampler_from(
-    settings: Mapping[str, Any], device: str, seed: int, drifts: bool
+    settings: Mapping[str, Any], device: str, seed: int, drifts: bool, task: TaskName
 ) -> RecordSampler | None:
     """The sampler that `sampler_settings` described, or None for another program's records."""
     if settings.get("method") not in METHODS:
@@ -68,4 +70,4 @@ def sampler_from(
     texts = (str(settings.get(name)) for name in ("latent_size", "steps"))
     size, steps = (int(text) if text.isdecimal() else None for text in texts)
     stage = settings.get("autoencoder") or None
-    return record_sampler(settings["method"], stage, size, steps, device, seed, drifts=drifts)
+    return record_sampler(settings["method"], stage, size, steps, device, seed, drifts, task)

@@ -10,6 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.estimators import StackEstimator
+from inoculum.core.options import TaskName
+from inoculum.synthesis.sampler import Sampler, evenly
 
 # Real records with neighbouring numbers stand in for a class, this many at a time.
 NEIGHBOURS = 6
@@ -19,21 +21,19 @@ NEIGHBOURS = 6
 Batch: TypeAlias = tuple[Vector, Stack, Vector, Matrix]
 
 
-class RecordSampler(StackEstimator):
-    """A method gives `_fit` and `_draw`. A `y` of floats is a number; any other holds classes.
+class RecordSampler(Sampler, StackEstimator):
+    """A method gives `_fit` and `_draw`."""
 
-    Args:
-        factor: Synthetic records for each real one, in the real proportions of the classes.
-    """
-
-    def __init__(self, factor: float = 1.0, random_state: int | None = None) -> None:
+    def __init__(
+        self, factor: float = 1.0, random_state: int | None = None, task: TaskName | None = None
+    ) -> None:
         self.factor = factor
         self.random_state = random_state
+        self.task = task
 
     def fit(self, X: Stack, y: Vector, groups: Vector | None = None) -> Self:
-        self.records_, self.targets_ = validate_data(self, X, y, allow_nd=True, dtype=np.float32)
-        self.numeric_ = self.targets_.dtype.kind == "f"
-        self.rng_ = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        self.records_, y = validate_data(self, X, y, allow_nd=True, dtype=np.float32)
+        self.targets_ = self._begin(y)
         lowest, highest = self.records_.min(axis=0), self.records_.max(axis=0)
         # Nothing leaves the range that was measured, and masked points keep their value.
         self.floor_ = np.where(lowest == highest, lowest, lowest.min())
@@ -85,20 +85,10 @@ class RecordSampler(StackEstimator):
         size = max(4, 2**19 // self.records_[0].size)
         return [places[at : at + size] for at in range(0, len(places), size)]
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
 
 def spread_parents(y: Vector, count: int, rng: Generator) -> Vector:
     """`count` positions in `y`, among which the classes have their own proportions."""
     return evenly(np.lexsort((rng.random(len(y)), y)), count)
-
-
-def evenly(items: Vector, count: int) -> Vector:
-    """`count` of the items at even spacing, so that each is taken as often as another, nearly."""
-    return items[(2 * np.arange(count) + 1) * len(items) // max(2 * count, 1)]
 
 
 def deviation_weights(size: int, count: int, rng: Generator) -> Matrix:

@@ -23,6 +23,13 @@ class RegisteredDraws(WarpingSampler):
     Mixing registered records digs no holes beside peaks, and mixing at full resolution keeps
     the small peaks that an autoencoder would lose. A class of one record gets that record with
     new drift and noise.
+
+    Args:
+        factor: Synthetic records for each real one, in the real proportions of the classes.
+        drifts: Whether the first axis drifts, as times do. Give False for wavelengths.
+        task: "classes" or "numbers": what `y` holds. By default it holds classes unless it has
+            fractions, as in scikit-learn. A made number is mixed as its record is.
+        random_state: Seed of the draws.
     """
 
     def _fit(self, X: Stack, groups: Vector | None) -> None:

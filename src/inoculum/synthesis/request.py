@@ -3,7 +3,10 @@
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
+from inoculum.core.errors import InputError
 from inoculum.core.options import OUTPUT, AutoencoderName, Data, DataOptions, File, Ranges, TaskName
+
+MOST_RECORDS = 100_000
 
 
 @dataclass(frozen=True)
@@ -48,3 +51,18 @@ class SynthesizeRequest(DataOptions):
     imputer: str | None = None
     steps: int | None = None
     device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.factor <= MOST_RECORDS:
+            raise InputError(
+                f"`--factor` is {self.factor:g}. "
+                f"Give a number above 0 and at most {MOST_RECORDS:,}."
+            )
+        if self.count is not None and self.count < 1:
+            raise InputError(f"`--count` is {self.count}. Give 1 or more.")
+        if (self.factor != 1) + (self.count is not None) + self.balance > 1:
+            raise InputError(
+                "`--factor`, `--count` and `--balance` each set the number. Give only one."
+            )
+

@@ -16,6 +16,13 @@ class WarpedCopies(WarpingSampler):
 
     The noise that interpolation smooths away is made up. Peaks keep their heights, so records
     that do not drift come back as they are.
+
+    Args:
+        factor: Synthetic records for each real one, in the real proportions of the classes.
+        drifts: Whether the first axis drifts, as times do. Give False for wavelengths.
+        task: "classes" or "numbers": what `y` holds. By default it holds classes unless it has
+            fractions, as in scikit-learn.
+        random_state: Seed of the draws.
     """
 
     def _draw(self, parents: Vector, rng: Generator) -> Iterator[Batch]:

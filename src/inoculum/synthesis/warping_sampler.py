@@ -7,6 +7,7 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.options import TaskName
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import NOISE_DEPTH
 from inoculum.preprocessing.smoothing import typical_size
@@ -25,16 +26,10 @@ GAINS = np.array([0, 0.6, 1, 1.4, 2.2], np.float32)
 
 
 class WarpingSampler(RecordSampler):
-    """
-    Args:
-        factor: Synthetic records for each real one.
-        drifts: Whether the first axis drifts, as times do. Give False for wavelengths.
-    """
-
     def __init__(
-        self, factor: float = 1.0, drifts: bool = True, random_state: int | None = None
+        self, factor: float = 1.0, drifts: bool = True, random_state: int | None = None, task: TaskName | None = None
     ) -> None:
-        super().__init__(factor, random_state)
+        super().__init__(factor, random_state, task)
         self.drifts = drifts
 
     def _fit(self, X: Stack, groups: Vector | None) -> None:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.stored import Stored
+from inoculum.data.matrix import Codebook, with_indicators
 from inoculum.data.parts import DEPTH, to_shares
 from inoculum.data.table import Roles
 from inoculum.imputation.gaussian import GaussianImputer
@@ -37,10 +38,8 @@ class TableEncoder(BaseEstimator):
         self.roles = roles
 
     def fit(self, X: pd.DataFrame, y: Vector | None = None) -> Self:
-        self.levels_: Mapping[str, Any] = {
-            name: list(X[name].value_counts().index[: self.MAX_LEVELS])
-            for name in self.roles.categories
-        }
+        found = Codebook.of(X, self.roles.categories, self.roles.categories).levels
+        self.levels_ = {name: list(levels[: self.MAX_LEVELS]) for name, levels in found.items()}
         numbers = self._numbers(X)
         self.numbers_ = list(numbers)
         self.centre_ = numbers.mean().fillna(0).to_numpy()
@@ -78,8 +77,7 @@ class TableEncoder(BaseEstimator):
         return pd.DataFrame(numbers, columns=names)
 
     def _encoded(self, X: pd.DataFrame) -> Matrix:
-        blocks = [(self._numbers(X).to_numpy() - self.centre_) * self.factor_]
-        for name, levels in self.levels_.items():
-            indicators = X[name].to_numpy(object)[:, None] == np.array(levels, object)
-            blocks.append(np.where(X[name].isna().to_numpy()[:, None], np.nan, indicators))
-        return np.hstack(blocks)
+        codebook = Codebook(list(self.levels_), {n: pd.Index(at, object) for n, at in self.levels_.items()})
+        levels = {at: np.arange(count) for at, count in codebook.categories.items()}
+        scores = (self._numbers(X).to_numpy() - self.centre_) * self.factor_
+        return np.hstack([scores, with_indicators(codebook.encode(X), levels)])

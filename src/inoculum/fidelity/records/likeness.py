@@ -14,7 +14,7 @@ from inoculum.models.samples import Samples
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.preprocessing.smoothing import coarse
-from inoculum.synthesis.record_sampler import evenly
+from inoculum.synthesis.sampler import evenly
 
 # A synthetic record is a near copy when it is this much nearer to a real record than that
 # record's own nearest real neighbour is.

@@ -11,7 +11,7 @@ from inoculum.data.matrix import Codebook
 from inoculum.data.parts import to_shares
 from inoculum.data.table import Roles, put
 from inoculum.imputation.gaussian import GaussianImputer
-from inoculum.synthesis.record_sampler import evenly
+from inoculum.synthesis.sampler import evenly
 from inoculum.synthesis.tables.courses import Courses
 
 

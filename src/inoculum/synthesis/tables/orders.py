@@ -16,7 +16,7 @@ from inoculum.data.parts import to_shares
 from inoculum.data.table import Roles
 from inoculum.io.selection import named_column
 from inoculum.io.text import name_key
-from inoculum.synthesis.amount import Amount
+from inoculum.synthesis.request import SynthesizeRequest
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.guarantees import conform, rename
 from inoculum.synthesis.tables.methods import Synthesiser
@@ -36,20 +36,19 @@ class Order:
 
 
 def plan_orders(
-    request: Amount,
-    given: list[str],
+    request: SynthesizeRequest,
     target: str | None,
     frame: pd.DataFrame,
     roles: Roles,
-    origin: Path,
+    origin: Path
 ) -> list[Order]:
     """One order, or with `balance` one for each scarce class. A factor counts the rows like it."""
     if target is None and (request.balance or request.label is not None):
         raise InputError(f"{origin} has no column 'label'.\nName the classes' with `--target`.")
     labelled = [] if request.label is None else [f"{target}={request.label}"]
-    conditions = _parse_conditions([*given, *labelled], frame, roles, origin)
+    conditions = _parse_conditions([*request.given, *labelled], frame, roles, origin)
     if request.balance:
-        pool = frame[_meeting(_parse_conditions(given, frame, roles, origin), frame, roles)]
+        pool = frame[_meeting(_parse_conditions(request.given, frame, roles, origin), frame, roles)]
         orders = _balancing(pool[target], conditions, roles)
     else:
         like = _meeting(conditions, frame, roles).sum()

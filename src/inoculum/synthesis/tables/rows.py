@@ -16,7 +16,6 @@ from inoculum.io.tables.real_rows import origin_of, real_rows, target_of, with_n
 from inoculum.io.tables.writing import write_table
 from inoculum.page.page import Page
 from inoculum.page.result import Outputs, Result
-from inoculum.synthesis.amount import Amount
 from inoculum.synthesis.request import SynthesizeRequest
 from inoculum.synthesis.tables.coding import encode
 from inoculum.synthesis.tables.guarantees import without_joint
@@ -46,7 +45,7 @@ class SyntheticTable(Result):
         return f"<pre>{escape(str(self))}</pre>{rows}"
 
 
-def synthesize_table(table: Table, amount: Amount, options: SynthesizeRequest) -> SyntheticTable:
+def synthesize_table(table: Table, options: SynthesizeRequest) -> SyntheticTable:
     """With `every` or a GAN, the rows are also scored, and NAME.report.html goes beside `out`."""
     method, every, imputer = options.method or DEFAULT, options.every, options.imputer
     fit = table_method(method, options.steps, options.device)
@@ -57,7 +56,7 @@ def synthesize_table(table: Table, amount: Amount, options: SynthesizeRequest) -
     target = target_of(table.frame, options)
     table = _learnable(real_rows(with_names_apart(table, target)), every, imputer, options.seed)
     real, roles = table.frame, table.roles
-    orders = plan_orders(amount, list(options.given), target, real, roles, origin_of(table))
+    orders = plan_orders(options, target, real, roles, origin_of(table))
 
     rng = np.random.default_rng(options.seed)
     coded = encode(real, roles, keep=list(orders[0].conditions))

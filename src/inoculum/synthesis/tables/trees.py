@@ -10,6 +10,9 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from inoculum.core.arrays import Vector
+from inoculum.core.errors import InputError
+from inoculum.core.options import TaskName
+from inoculum.synthesis.sampler import Sampler
 from inoculum.data.roles import assign_roles, infer_roles
 from inoculum.data.table import Roles
 from inoculum.synthesis.tables.coding import encode
@@ -19,30 +22,35 @@ from inoculum.synthesis.tables.recombination import Recombiner
 _TARGET, _GROUP = "\0target", "\0group"  # names that no column has
 
 
-class TreeSampler(BaseEstimator):
+class TreeSampler(Sampler):
     """Adds whole new batches to time courses, and new rows to a plain table. `X` may have gaps.
-
-    A `y` of floats is a number, and any other holds classes.
 
     Args:
         roles: What the columns of `X` mean; inferred if None.
         factor: Synthetic rows for each real one, rounded up to whole batches.
+        task: "classes" or "numbers": what `y` holds. By default it holds classes unless it has
+            fractions, as in scikit-learn. A made number is mixed as its row is.
+        random_state: Seed of the draws.
     """
 
     def __init__(
-        self, roles: Roles | None = None, factor: float = 1.0, random_state: int | None = None
+        self, roles: Roles | None = None, factor: float = 1.0, random_state: int | None = None, task: TaskName | None = None
     ) -> None:
         self.roles = roles
         self.factor = factor
         self.random_state = random_state
+        self.task = task
 
     def fit(self, X: Any, y: Any, groups: Vector | None = None) -> Self:
         tabular = isinstance(X, pd.DataFrame)
         X, y = validate_data(self, X, y, skip_check_array=tabular, ensure_all_finite="allow-nan")
         check_consistent_length(X, y, groups)
         frame = pd.DataFrame(X).rename(columns=str).reset_index(drop=True)
-        self.frame_, self.roles_ = _joined(frame, self.roles, column_or_1d(y), groups)
-        self.rng_ = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        if not isinstance(self.roles, Roles | None):
+            raise InputError("`--roles` must be a Roles, or None.")
+        self.targets_ = self._begin(column_or_1d(y))
+        target = self.targets_ if self.numeric_ else self.targets_.astype(object)
+        self.frame_, self.roles_ = _joined(frame, self.roles, target, groups)
         # Classes keep their shares if each new row has its parent's; a class that changes along
         # a course has to agree with the curves that are made for it, which this also ensures.
         keep = [_TARGET] if _TARGET in self.roles_.categories else []
@@ -58,7 +66,7 @@ class TreeSampler(BaseEstimator):
             made = conform(self.coded_.codebook.decode(made), rows, self.roles_)
             made = rename(made, batches, rows, self.roles_)
             rows = pd.concat([rows, _typed_like(made, rows)], ignore_index=True)
-        targets = rows[_TARGET].to_numpy(np.asarray(y).dtype)
+        targets = rows[_TARGET].to_numpy(self.targets_.dtype)
         rows = rows.iloc[:, : self.n_features_in_]
         if isinstance(X, pd.DataFrame):
             return rows.set_axis(X.columns, axis=1), targets
@@ -67,7 +75,6 @@ class TreeSampler(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.target_tags.required = True
         return tags
 
 
@@ -76,7 +83,7 @@ def _joined(
 ) -> tuple[pd.DataFrame, Roles]:
     """One table of the inputs, the target and, unless there is a batch column, the groups."""
     roles = _within(roles or infer_roles(frame), set(frame))
-    extra = pd.DataFrame({_TARGET: y if y.dtype.kind == "f" else y.astype(object)})
+    extra = pd.DataFrame({_TARGET: y})
     if roles.batch is None and groups is not None:
         extra[_GROUP], roles = np.asarray(groups), replace(roles, batch=_GROUP)
     frame = pd.concat([frame, extra], axis=1)
