@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import inoculum
 from inoculum.data.roles import infer_roles
-from inoculum.synthesis.tables.courses import Courses
+from inoculum.data.courses import Courses
 from inoculum.synthesis.tables.donors import deal
 from inoculum.synthesis.tables.trees import TreeSampler
 

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import Decision, Finding, Note, listed, texts
 from inoculum.core.options import DataOptions
 from inoculum.data.table import Table
 from inoculum.fidelity.request import CompareRequest
 from inoculum.fidelity.tables.judgement import Judgement, judge_table
 from inoculum.fidelity.tables.report import fidelity_page, findings, summary
-from inoculum.fidelity.tables.sides import FEWEST_BATCHES, MOST_ROWS, batch_numbers
+from inoculum.fidelity.tables.sides import FEWEST_BATCHES, MOST_ROWS, batches_of
 from inoculum.io.tables.loading import load_new_rows
 from inoculum.io.tables.real_rows import (
     FEWEST_ROWS,
@@ -25,20 +25,33 @@ from inoculum.io.tables.real_rows import (
 from inoculum.page.page import Page
 from inoculum.page.result import Outputs, Result, plain
 
+AGAINST_FILLED = Decision(
+    "The scores are against the filled table, as in the paper. Utility is left out, since "
+    "filled values are never scored as if measured."
+)
+FINER = Decision("The synthetic grid is finer; only its rows at real times are compared.")
+
 
 @dataclass(frozen=True)
 class TableComparison(Result):
-    """`real` and `made` are the tables as compared, and `unseen` counts the held-out rows."""
+    """What `compare` found of a synthetic table.
+
+    Args:
+        judgement: The checks, the paper's scores and the verdict.
+        real: The real rows, as compared.
+        made: The synthetic rows, as compared.
+        unseen: How many real rows were held out.
+        notes: What was chosen, and what is weak.
+    """
 
     judgement: Judgement
     real: pd.DataFrame
     made: pd.DataFrame
     unseen: int
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def results(self) -> dict[str, Any]:
-        """What results.json holds, apart from what repeats the run."""
         judged = self.judgement
         results = {
             "kind": "table",
@@ -49,10 +62,8 @@ class TableComparison(Result):
             "utility": judged.utility,
             "columns": judged.columns.reset_index(names="column"),
             "impossible": judged.impossible.reset_index(names="fault"),
-            "findings": [
-                {"code": code, "message": text} for code, text in findings(judged).items()
-            ],
-            "notes": self.notes,
+            "findings": findings(judged),
+            "notes": texts(self.notes),
         }
         return plain(results)
 
@@ -69,7 +80,7 @@ def compare_tables(
     real = _measured(real_rows(with_names_apart(real, target_of(real.frame, request))))
     made = _synthetic_rows(synthetic, real, request)
     unseen = None if request.holdout is None else _unseen_rows(request.holdout, real, request)
-    notes = (*real.notes, *(f"Synthetic table: {note}" for note in made.notes))
+    notes = (*real.notes, *(about("Synthetic table", note) for note in made.notes))
     result = compare_frames(real, made.frame, unseen and unseen.frame, request, notes)
     checksums = {**real.checksums, **made.checksums, **(unseen.checksums if unseen else {})}
     return outputs.write(result, checksums=checksums)
@@ -80,33 +91,27 @@ def compare_frames(
     made: pd.DataFrame,
     unseen: pd.DataFrame | None,
     options: DataOptions,
-    notes: tuple[str, ...],
+    notes: tuple[Note, ...],
 ) -> TableComparison:
-    frame, roles, remarks = real.frame, real.roles, []
-    target = _target(real, options)
+    frame, roles, target = real.frame, real.roles, _target(real, options)
     if real.filled.to_numpy().any():
-        remarks.append(
-            "The scores are against the filled table, as in the paper. Utility is left out, since "
-            "filled values are never scored as if measured."
-        )
-        target = None
-    if roles.time and batch_numbers(made, roles).max() + 1 < len(made):
+        notes, target = (*notes, AGAINST_FILLED), None
+    if roles.time and batches_of(made, roles).max() + 1 < len(made):
         shared = made[roles.time].isin(frame[roles.time])
         if frame[roles.time].isin(made[roles.time]).all() and shared.mean() < 0.8:
-            remarks.append("The synthetic grid is finer; only its rows at real times are compared.")
-            made = made[shared]
-    batches = batch_numbers(frame, roles).max() + 1
+            notes, made = (*notes, FINER), made[shared]
+    batches = batches_of(frame, roles).max() + 1
     if batches < min(FEWEST_BATCHES, len(frame)):
-        copies = " Only exact copies count as near." if batches == 1 else ""
-        remarks.append(
+        few = (
             f"With fewer than {FEWEST_BATCHES} real batches, real rows stand in for other batches, "
-            f"though they are more alike.{copies}"
+            "though they are more alike."
         )
+        notes += (Finding("few-batches", few, "Only exact copies count as near." if batches == 1 else ""),)
     if max(len(frame), len(made)) > MOST_ROWS:
-        remarks.append(f"Most scores use {MOST_ROWS:,} random rows of a table that has more.")
+        notes += (Decision(f"Most scores use {MOST_ROWS:,} random rows of a table that has more."),)
     judgement = judge_table(frame, made, roles, target, unseen, options.seed)
     held = 0 if unseen is None else len(unseen)
-    return TableComparison(judgement, frame, made, held, (*notes, *remarks))
+    return TableComparison(judgement, frame, made, held, notes)
 
 
 def _target(table: Table, options: DataOptions) -> str | None:
@@ -127,7 +132,7 @@ def _target(table: Table, options: DataOptions) -> str | None:
 def _measured(table: Table) -> Table:
     if not table.filled.to_numpy().any():
         return table
-    note = "Filled cells and rows of the real table are not scored."
+    note = Decision("Filled cells and rows of the real table are not scored.")
     return replace(table.measured(), notes=(*table.notes, note))
 
 
@@ -135,8 +140,8 @@ def _synthetic_rows(data: str | Path | pd.DataFrame, real: Table, options: DataO
     """Of a table that holds both kinds of row, the marked ones."""
     made = _like(real, data, replace(options, where=(), min_depth=None, metadata=None))
     if not made.synthetic.any():
-        return replace(made, notes=(*made.notes, "No row is marked as synthetic."))
-    notes = [] if made.synthetic.all() else ["Its real rows are left out."]
+        return replace(made, notes=(*made.notes, Finding("unmarked", "No row is marked as synthetic.")))
+    notes = [] if made.synthetic.all() else [Decision("Its real rows are left out.")]
     return replace(made.take(made.synthetic), notes=(*made.notes, *notes))
 
 

@@ -7,6 +7,8 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.distances import nearest_distances
+from inoculum.data.courses import course_order
+from inoculum.data.parts import read_depth
 from inoculum.data.table import Roles
 from inoculum.fidelity.tables.sides import Scale, Side
 from inoculum.imputation.gaussian import GaussianImputer
@@ -28,7 +30,7 @@ def impossibilities(rows: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.
     faults["an unknown category"] = ~pd.DataFrame(known, rows.index).all(axis=1)
     if roles.total:
         off, usual = (
-            (frame[list(roles.parts)].sum(axis=1, skipna=False) / roles.total - 1).abs()
+            (read_depth(frame, roles) / roles.total - 1).abs()
             for frame in (rows, real)
         )
         # Published shares are rounded, and so miss their total a little.
@@ -80,7 +82,7 @@ def measure_gaps(whole: Side, probes: Side, made: Side, scale: Scale) -> Gaps:
 def mean_step(side: Side, scale: Scale) -> float:
     """The mean change between a batch's neighbouring times, in deviations; NaN with no curves."""
     time, batches = scale.roles.time, side.batches
-    order = np.lexsort((side.values[:, scale.numbers.index(time)], batches))
+    order = course_order(batches, side.values[:, scale.numbers.index(time)])
     columns = [at for at, name in enumerate(scale.numbers) if name != time]
     steps = np.abs(np.diff(side.values[order][:, columns], axis=0))[np.diff(batches[order]) == 0]
     steps = steps[~np.isnan(steps)]

@@ -12,7 +12,7 @@ from matplotlib.ticker import NullFormatter
 from inoculum.data.parts import to_shares
 from inoculum.fidelity.tables.distributions import correlations
 from inoculum.fidelity.tables.judgement import Judgement
-from inoculum.fidelity.tables.sides import Scale, batch_numbers
+from inoculum.fidelity.tables.sides import Scale, batches_of
 from inoculum.page.figures import GREY, MADE, REAL, panels, picture, short
 
 MOST_PANELS = 12
@@ -47,7 +47,7 @@ def curves(real: pd.DataFrame, made: pd.DataFrame, scale: Scale) -> tuple[Figure
 
 def _courses(frame: pd.DataFrame, scale: Scale) -> list[tuple[pd.DataFrame, bool]]:
     """Some batches in order of time, and whether each is a curve."""
-    numbers = batch_numbers(frame, scale.roles)
+    numbers = batches_of(frame, scale.roles)
     if numbers.max() + 1 == len(frame):
         return [(frame, False)]
     chosen = np.random.default_rng(0).permutation(numbers.max() + 1)[:MOST_BATCHES]

@@ -55,8 +55,13 @@ class Judgement:
 
     @property
     def verdict(self) -> str:
-        verdicts = {score.verdict for score in self.checks.values()}
-        return next(word for word in (BAD, DOUBTFUL, GOOD) if word in verdicts)
+        return self.checks[self.missed[0]].verdict if self.missed else GOOD
+
+    @property
+    def missed(self) -> list[str]:
+        """The names of the checks that show a fault, the worst first."""
+        checks = self.checks.items()
+        return [name for word in (BAD, DOUBTFUL) for name, own in checks if own.verdict == word]
 
 
 def judge_table(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from inoculum.core.notes import Finding, Note, texts
 from inoculum.fidelity.tables import figures
 from inoculum.fidelity.tables.distributions import wording
 from inoculum.fidelity.tables.judgement import BAD, DOUBTFUL, GOOD, Judgement, Score
@@ -62,7 +63,7 @@ _SHARES = ("near_copies", "impossible_rows")
 
 
 def fidelity_page(
-    judgement: Judgement, real: pd.DataFrame, made: pd.DataFrame, unseen: int, notes: Sequence[str]
+    judgement: Judgement, real: pd.DataFrame, made: pd.DataFrame, unseen: int, notes: Sequence[Note]
 ) -> Page:
     lead = [
         _conclusion(judgement),
@@ -75,7 +76,7 @@ def fidelity_page(
         sections.append(Section("Curves", [figures.curves(real, made, scale)]))
     sections += [_paper(judgement), _columns(judgement)]
     if notes:
-        sections.append(Section("Notes", [list(notes)]))
+        sections.append(Section("Notes", [texts(notes)]))
     return Page("Synthetic rows against real ones", lead, sections)
 
 
@@ -131,21 +132,18 @@ def _columns(judgement: Judgement) -> Section:
     )
 
 
-def findings(judgement: Judgement) -> dict[str, str]:
-    """What is wrong, by the code of the check that shows it; the worst first."""
-    return {
-        name.replace("_", "-"): CHECKS[name][2]
-        for verdict in (BAD, DOUBTFUL)
-        for name, score in judgement.checks.items()
-        if score.verdict == verdict
-    }
+def findings(judgement: Judgement) -> list[Finding]:
+    return [
+        Finding(name.replace("_", "-"), f"Synthetic rows: {CHECKS[name][2]}.")
+        for name in judgement.missed
+    ]
 
 
 def _conclusion(judgement: Judgement) -> str:
     if judgement.verdict == GOOD:
         return "The synthetic rows are like real ones in every check that could be made."
     opening = "fail" if judgement.verdict == BAD else "differ from real ones"
-    return f"The synthetic rows {opening}: {'; '.join(findings(judgement).values())}."
+    return f"The synthetic rows {opening}: {'; '.join(CHECKS[name][2] for name in judgement.missed)}."
 
 
 def _check_table(judgement: Judgement) -> pd.DataFrame:

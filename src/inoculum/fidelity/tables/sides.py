@@ -10,6 +10,7 @@ from numpy.random import Generator
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.distances import nearest_rows
 from inoculum.core.folds import assign_folds
+from inoculum.data.courses import batch_numbers
 from inoculum.data.matrix import Codebook, Encoder, with_indicators
 from inoculum.data.parts import to_shares
 from inoculum.data.table import Roles
@@ -66,7 +67,7 @@ class Scale:
     def side(self, frame: pd.DataFrame) -> Side:
         frame = to_shares(frame, self.roles)[0]
         scores = self.encoder.scores(self.codebook.encode(frame))
-        return Side(scores, batch_numbers(frame, self.roles))
+        return Side(scores, batches_of(frame, self.roles))
 
     def features(self, side: Side, without: int | None = None) -> Matrix:
         """Numbers with gaps at the mean, and indicators of the common levels."""
@@ -74,10 +75,10 @@ class Scale:
         return features if without is None else np.delete(features, self.encoder.spans[without], 1)
 
 
-def batch_numbers(frame: pd.DataFrame, roles: Roles) -> Vector:
+def batches_of(frame: pd.DataFrame, roles: Roles) -> Vector:
     """Without names, batches are runs of rows that start together and go forward in time."""
     if roles.batch and frame[roles.batch].notna().any():
-        return pd.factorize(frame[roles.batch], use_na_sentinel=False)[0]
+        return batch_numbers(frame, roles)
     if roles.time:
         times = frame[roles.time].to_numpy()
         starts = np.r_[True, np.diff(times) < 0]

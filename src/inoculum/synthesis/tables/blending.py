@@ -32,18 +32,18 @@ class Blender:
         weights[leaving] = np.abs(weights[leaving])
         values = self._moved(first, second, weights[courses]).clip(self.low, self.high)
         stepped = self.is_step(first)
-        values[stepped] = self.steps[nearest_step(self.steps, values[stepped])]
+        values[stepped] = self.steps[_nearest_step(self.steps, values[stepped])]
         return np.where((values == 0) | (first == 0), first, values)
 
     def settle(self, values: Vector) -> Vector:
         """Free `values`, in range, and on a step wherever the nearest real value is one."""
-        nearest = self.values[nearest_step(self.values, values)]
+        nearest = self.values[_nearest_step(self.values, values)]
         return np.where(self.is_step(nearest), nearest, values.clip(self.low, self.high))
 
     def is_step(self, values: Vector) -> Vector:
         if not len(self.steps):
             return np.zeros(len(values), bool)
-        return self.steps[nearest_step(self.steps, values)] == values
+        return self.steps[_nearest_step(self.steps, values)] == values
 
     def _moved(self, first: Vector, second: Vector, weights: Vector) -> Vector:
         if self.low < 0:
@@ -52,15 +52,6 @@ class Blender:
         return first * np.exp(2 * weights * (second - first) / np.maximum(first + second, 1e-300))
 
 
-def nearest_step(steps: Vector, values: Vector) -> Vector:
+def _nearest_step(steps: Vector, values: Vector) -> Vector:
     """Positions in the sorted `steps`."""
     return np.searchsorted((steps[1:] + steps[:-1]) / 2, values)
-
-
-def closed(rows: Matrix, like: Matrix, parts: Vector) -> Matrix:
-    """`rows` with their `parts` scaled to the sums in `like`, whose own replace all zeros."""
-    shares = np.where(rows[:, parts].any(axis=1, keepdims=True), rows[:, parts], like[:, parts])
-    sums = np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
-    rows = rows.copy()
-    rows[:, parts] = shares * like[:, parts].sum(axis=1, keepdims=True) / sums
-    return rows

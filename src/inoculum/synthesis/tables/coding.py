@@ -12,7 +12,7 @@ from inoculum.data.parts import to_shares
 from inoculum.data.table import Roles, put
 from inoculum.imputation.gaussian import GaussianImputer
 from inoculum.synthesis.sampler import evenly
-from inoculum.synthesis.tables.courses import Courses
+from inoculum.data.courses import Courses, batch_numbers, course_order
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,10 @@ def _arrange(frame: pd.DataFrame, roles: Roles) -> tuple[Vector, Vector, Courses
     if roles.time:
         times = frame[roles.time].fillna(frame[roles.time].median()).to_numpy(float)
     if roles.batch:
-        batches = pd.factorize(frame[roles.batch], use_na_sentinel=False)[0]
+        batches = batch_numbers(frame, roles)
     else:
         batches = 0 * each if len(np.unique(times)) > 0.8 * len(frame) > 1 else each
-    rows = np.lexsort((times, batches))
+    rows = course_order(batches, times)
     return rows, batches[rows], Courses(batches[rows] if roles.time else each, times[rows])
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.data.parts import from_shares
 from inoculum.data.roles import naming_columns
+from inoculum.data.parts import from_shares, round_to_total, share_total
 from inoculum.data.table import Roles, put
 
 MOST_DECIMALS = 9
@@ -23,8 +23,10 @@ def conform(made: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFram
     parts = made.columns.intersection(roles.parts).difference(empty, sort=False)
     if len(parts):
         decimals = MOST_DECIMALS if roles.has_reads else _decimals(real[parts]).max()
-        made = put(made, _closed(made[parts], real[parts], roles.total or 100.0, decimals))
-        made = from_shares(made, roles)
+        shares = made[parts].to_numpy()
+        shares = np.where(shares.any(axis=1, keepdims=True), shares, real[parts].mean().to_numpy())
+        shares = round_to_total(shares, share_total(roles), min(decimals, MOST_DECIMALS))
+        made = from_shares(put(made, pd.DataFrame(shares, made.index, parts)), roles)
 
     numbers = made.columns.intersection(roles.numbers)
     loose = numbers if roles.has_reads else numbers.difference(parts, sort=False)
@@ -70,18 +72,6 @@ def _decimals(real: pd.DataFrame) -> Vector:
         exact = ~(np.abs(values.round(places) - values) > 1e-13 * values).any(axis=0)
         decimals[exact] = places
     return decimals
-
-
-def _closed(parts: pd.DataFrame, real: pd.DataFrame, total: float, decimals: float) -> pd.DataFrame:
-    """Parts that sum to `total` even after rounding, by the largest remainders."""
-    shares: Matrix = parts.to_numpy()
-    shares = np.where(shares.any(axis=1, keepdims=True), shares, real.mean().to_numpy())
-    scale = 10.0 ** min(decimals, MOST_DECIMALS)
-    units = shares / shares.sum(axis=1, keepdims=True) * round(total * scale)
-    whole = np.floor(units)
-    spare = round(total * scale) - whole.sum(axis=1, keepdims=True)
-    places = np.argsort(np.argsort(whole - units, axis=1, kind="stable"), axis=1)
-    return pd.DataFrame((whole + (places < spare)) / scale, parts.index, parts.columns)
 
 
 def _new_names(real: pd.Series, numbers: Vector) -> Vector:

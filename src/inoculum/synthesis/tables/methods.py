@@ -8,12 +8,13 @@ from numpy.random import Generator
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import InputError, import_extra
+from inoculum.core.notes import Note
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.recombination import Recombiner
 
 
 class Synthesiser(Protocol):
-    notes: list[str]
+    notes: list[Note]
 
     def sample(self, count: int, wanted: Vector, rng: Generator) -> tuple[Matrix, Vector]:
         """Coded rows, about `count` of them like the `wanted` real ones, and their batches.
@@ -40,7 +41,7 @@ def table_method(
         if steps is not None or device != "cpu":
             raise InputError(
                 f"The method {name} is not neural, so `--steps` and `--device` do not apply.\n"
-                "Leave them out, or pass `--method` tgan-skip-wgan-gp."
+                "Leave them out, or pass `--method tgan-skip-wgan-gp`."
             )
         return Recombiner
     if name not in GANS:

@@ -9,9 +9,11 @@ from scipy.stats import rankdata
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.distances import nearest_distances
 from inoculum.data.matrix import centre_and_scale
-from inoculum.synthesis.tables.blending import Blender, closed
+from inoculum.synthesis.tables.blending import Blender
+from inoculum.data.parts import closed
 from inoculum.synthesis.tables.coding import Coded
-from inoculum.synthesis.tables.courses import Courses, members
+from inoculum.data.courses import Courses
+from inoculum.core.notes import Decision, Note
 from inoculum.synthesis.tables.donors import TREES, Likeness, deal
 
 CANDIDATES = 16
@@ -22,7 +24,7 @@ REDRAWS = 5
 FEWEST_BATCHES = 3
 PACES = (0.85, 0.92, 1.08, 1.15)
 LEVEL_DEVIATION = 0.05  # of a column's range
-PACED_NOTE = (
+PACED = Decision(
     f"Fewer than {FEWEST_BATCHES} batches cannot show how batches differ. The synthetic ones run "
     "up to 15% slower or faster and about 5% higher or lower, which is assumed and not learned."
 )
@@ -39,9 +41,10 @@ class Recombiner:
     """
 
     def __init__(self, coded: Coded, rng: Generator) -> None:
-        self.real, self.notes = coded, []
-        if _lacks_batches(coded):
-            coded, self.notes = _with_paced_copies(coded, rng), [PACED_NOTE]
+        self.real = coded
+        self.notes: list[Note] = []
+        if not coded.courses.are_rows and len(coded.courses) < FEWEST_BATCHES:
+            coded, self.notes = _with_paced_copies(coded, rng), [PACED]
         self.coded = coded
         ranks = rankdata(coded.values, axis=0)
         centre, scale = centre_and_scale(ranks)
@@ -60,13 +63,13 @@ class Recombiner:
         """Whole batches with `count` rows whose parents are `wanted`, and the batch of each row."""
         batches = self.real.batches
         parents, rounds = _choose_parents(np.bincount(batches, wanted), count, rng)
-        rows, numbers = members(batches, parents)
+        rows, numbers = _members(batches, parents)
         courses = self.coded.courses
         firsts = np.flatnonzero(rows == courses.starts[courses.of_row[rows]])
         parents, rounds = courses.of_row[rows[firsts]], rounds[numbers[firsts]]
 
         made, faults = self._draw(parents, rounds, rng)
-        owners = members(courses.of_row, parents)[1]
+        owners = _members(courses.of_row, parents)[1]
         for _ in range(REDRAWS):
             if faults.sum() <= ACCEPTED_SHARE * len(made):
                 break
@@ -81,7 +84,7 @@ class Recombiner:
     def _draw(self, parents: Vector, rounds: Vector, rng: Generator) -> tuple[Matrix, Vector]:
         """A new course for each parent, and how many of its rows are too near real ones."""
         coded, courses = self.coded, self.coded.courses
-        rows, owners = members(courses.of_row, parents)
+        rows, owners = _members(courses.of_row, parents)
         made, times = np.asfortranarray(coded.values[rows]), courses.times[rows]
         donors, sources = np.c_[parents, parents], [rows]
         for position, at in enumerate(self.columns):
@@ -94,7 +97,7 @@ class Recombiner:
             else:
                 first, second = (courses.read(column, of[owners], times) for of in donors.T)
                 made[:, at] = self.blenders[at].blend(first, second, owners, rng)
-        made = closed(made, coded.values[rows], coded.parts)
+        made = _with_sums(made, coded.values[rows], coded.parts)
         return made, np.bincount(owners, self.spacing.spread(made, np.array(sources), rng))
 
     def _donors(
@@ -131,16 +134,20 @@ class Recombiner:
         return np.c_[first, candidates[each, merits.argmax(axis=1)]]
 
 
+def _with_sums(rows: Matrix, like: Matrix, parts: Vector) -> Matrix:
+    """`rows` with their `parts` scaled to the sums in `like`, whose own replace all zeros."""
+    shares = np.where(rows[:, parts].any(axis=1, keepdims=True), rows[:, parts], like[:, parts])
+    rows = rows.copy()
+    rows[:, parts] = closed(shares, like[:, parts].sum(axis=1, keepdims=True))
+    return rows
+
+
 def _choose_parents(yields: Vector, count: int, rng: Generator) -> tuple[Vector, Vector]:
     """Each useful batch once a round, until they yield `count` rows; and the round of each."""
     useful = np.flatnonzero(yields)
     parents = rng.permuted(np.tile(useful, (int(np.ceil(count / yields.sum())), 1)), axis=1).ravel()
     parents = parents[: 1 + np.searchsorted(np.cumsum(yields[parents]), count)]
     return parents, np.arange(len(parents)) // len(useful)
-
-
-def _lacks_batches(coded: Coded) -> bool:
-    return not coded.courses.are_rows and len(coded.courses) < FEWEST_BATCHES
 
 
 def _with_paced_copies(coded: Coded, rng: Generator) -> Coded:
@@ -218,7 +225,15 @@ class _Spacing:
         moves *= size / np.maximum(np.linalg.norm(moves, axis=1, keepdims=True), 1e-300)
         factors = np.exp((moves * self.scale / np.where(free, rows, 1)).clip(-0.7, 0.7))
         moved = np.where(free, (rows * factors).clip(self.low, self.high), rows)
-        return closed(moved, rows, self.parts)
+        return _with_sums(moved, rows, self.parts)
 
     def _scores(self, values: Matrix) -> Matrix:
         return np.ascontiguousarray(((values - self.centre) / self.scale)[:, self.numeric])
+
+
+def _members(of_row: Vector, chosen: Vector) -> tuple[Vector, Vector]:
+    """The rows of each `chosen` group in turn, and each row's position in `chosen`."""
+    sizes = np.bincount(of_row)
+    places = np.repeat(np.arange(len(chosen)), sizes[chosen])
+    within = np.arange(len(places)) - np.searchsorted(places, places)
+    return (np.cumsum(sizes) - sizes)[chosen][places] + within, places

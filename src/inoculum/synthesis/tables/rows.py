@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from inoculum.core.notes import listed, texts
+from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.data.table import Table
 from inoculum.fidelity.tables.compare import TableComparison, compare_frames
 from inoculum.imputation import methods as imputers
@@ -25,12 +25,20 @@ from inoculum.synthesis.tables.orders import fill_orders, plan_orders
 
 @dataclass(frozen=True)
 class SyntheticTable(Result):
-    """`frame` holds only the made rows. The paper's methods come with their `comparison`."""
+    """What `synthesize` made of a table.
+
+    Args:
+        frame: Only the made rows, with the mark `synthetic`.
+        method: The synthesiser's name.
+        summary: How many rows were made, from how many.
+        notes: What was chosen, and what is weak.
+        comparison: What `compare` says of them; only with `every` or a GAN.
+    """
 
     frame: pd.DataFrame
     method: str
     summary: str
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     comparison: TableComparison | None
 
     def __str__(self) -> str:
@@ -64,12 +72,12 @@ def synthesize_table(table: Table, options: SynthesizeRequest) -> SyntheticTable
     made = fill_orders(orders, synthesiser, coded, real, roles, rng)
 
     notes = (
-        *texts(table.notes),
+        *table.notes,
         *_gap_notes(real.drop(columns=list(roles.identifiers))),
         *synthesiser.notes,
     )
     if method == DEFAULT and not roles.batch and len(made) > len(real) and len(coded.courses) == 1:
-        notes += ("There is no batch column, so a new batch begins wherever time starts again.",)
+        notes += (Decision("There is no batch column, so a new batch begins wherever time starts again."),)
     comparison = compare_frames(table, made, None, options, notes) if scored else None
     mark = pd.Series(True, made.index, name="synthetic")
     marked = pd.concat([without_joint(made, real, roles), mark], axis=1)
@@ -93,18 +101,20 @@ def _learnable(table: Table, every: str | float | None, imputer: str | None, see
     filled = impute_table(table, imputer, every, seed).table
     added = len(filled.frame) - len(table.frame)
     what = f"Gaps and {added:,} added rows" if added else "Gaps"
-    note = (
+    note = Decision(
         f"{what} were first filled (imputer: {imputer}). "
         "Rows made from filled values know no more than the measured ones."
     )
     return replace(filled, notes=(*filled.notes, note))
 
 
-def _gap_notes(real: pd.DataFrame) -> list[str]:
+def _gap_notes(real: pd.DataFrame) -> list[Finding]:
     shares = real.isna().mean()
     scant = shares.index[(shares >= 0.4) & (shares < 1)]
-    note = (
-        f"Often not measured: {listed(scant)}. The synthetic rows have no gaps, so at times or "
-        "under conditions that no real row covers, these values are guesses."
+    note = Finding(
+        "often-unmeasured",
+        f"Often not measured: {listed(scant)}.",
+        "The synthetic rows have no gaps, so at times or under conditions that no real row covers, "
+        "these values are guesses.",
     )
     return [note] if len(scant) else []

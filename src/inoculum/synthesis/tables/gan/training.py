@@ -9,6 +9,7 @@ from numpy.random import Generator
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.distances import Discrepancy
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision, Finding, Note
 from inoculum.core.parallel import track
 from inoculum.data.matrix import Encoder
 from inoculum.features.autoencoders.training import repeatable
@@ -24,6 +25,7 @@ PROBES = 384
 ROWS_AT_ONCE = 128
 # The memory of attention grows with the square of the columns.
 MOST_COLUMNS = 100
+ROWS_ALONE = Finding("no-batches", "A GAN makes independent rows, not batches.", remedy="The default makes batches.")
 
 
 class Gan:
@@ -46,7 +48,7 @@ class Gan:
         self.game = Game(real, self.code, skip, wasserstein)
         self.best = self.game.average
         self.history: dict[int, float] = {}
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
 
         self.encoder = Encoder.of(coded.values, coded.codebook.categories)
         self.discrepancy = Discrepancy(
@@ -105,8 +107,8 @@ def trained_gan(
     best = min(gan.history, key=gan.history.__getitem__)
     ending = "the rows no longer improved" if gan.stalled else "the budget of `--steps` was spent"
     gan.notes.append(
-        f"After {gan.game.steps} steps {ending}; the generator of step {best} is used."
+        Decision(f"After {gan.game.steps} steps {ending}; the generator of step {best} is used.")
     )
     if coded.batches[-1] + 1 < len(coded.batches):
-        gan.notes.append("A GAN makes independent rows, not batches. The default makes batches.")
+        gan.notes.append(ROWS_ALONE)
     return gan
