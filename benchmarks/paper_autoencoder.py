@@ -29,7 +29,7 @@ from threadpoolctl import threadpool_limits
 
 from inoculum.core.folds import grouped_splits
 from inoculum.features.autoencoders.double import STAGES, DoubleAutoencoder, validation_records
-from inoculum.fidelity.records.comparison import measure_reconstruction
+from inoculum.fidelity.records.reconstruction import measure_reconstruction
 from inoculum.page.page import Page, Section
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 

@@ -111,6 +111,12 @@ def test_results_do_not_depend_on_the_jobs():
     assert one == two
 
 
+def test_forests_on_threads_give_the_scores_of_one_thread_with_a_holdout():
+    tables = {"real": courses(6), "synthetic": courses(6, 1), "holdout": courses(4, 2)}
+    one, four = (inoculum.compare(**tables, target="redox", jobs=jobs).results for jobs in (1, 4))
+    assert one == four
+
+
 def test_an_ignored_column_need_not_be_in_the_synthetic_table():
     made = inoculum.synthesize(courses(5), ignore=["redox"]).frame
     assert "redox" not in inoculum.compare(courses(5), made, ignore=["redox"]).made

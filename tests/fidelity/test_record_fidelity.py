@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter1d, median_filter
 
-from inoculum.fidelity.records.comparison import noise_floor
 from inoculum.fidelity.records.likeness import above_background, measure_fidelity
+from inoculum.fidelity.records.reconstruction import noise_floor
 from inoculum.fidelity.records.usefulness import measure_usefulness
 from inoculum.models.samples import Samples
 from inoculum.synthesis.methods import record_sampler

@@ -4,12 +4,14 @@ from imblearn.pipeline import make_pipeline
 from sklearn.linear_model import RidgeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from inoculum import InputError
 from inoculum.features.autoencoders.double import DoubleAutoencoder
 from inoculum.fidelity.records.likeness import ghost_dip_ratio
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 from inoculum.synthesis.methods import METHODS, record_sampler
 from inoculum.synthesis.record_sampler import deviation_weights
 from inoculum.synthesis.registered_draws import RegisteredDraws
+from inoculum.synthesis.tables.trees import TreeSampler
 
 ROWS = np.arange(400)
 TOPS = np.array([60, 130, 200, 270, 340])
@@ -152,3 +154,28 @@ def test_a_steady_axis_is_never_warped():
     X[:, 20] = 500 + np.arange(24)
     synthetic = made(RegisteredDraws(drifts=False, random_state=0), X, y)[0]
     assert (synthetic[:, 20] > 490).all()
+
+
+every_sampler = pytest.mark.parametrize("kind", [*METHODS.values(), TreeSampler])
+
+
+@every_sampler
+def test_labels_written_as_floats_stay_labels(kind):
+    X, y = traces(12)
+    targets = kind(random_state=0).fit_resample(X[:, 190:210], y.astype(float))[1]
+    assert targets.dtype == float and np.bincount(targets.astype(int)).tolist() == [12, 12]
+    assert set(targets) == {0.0, 1.0}
+
+
+@pytest.mark.parametrize("kind", [RegisteredDraws, LatentGaussian, TreeSampler])
+def test_whole_numbers_are_mixed_when_the_task_says_that_they_are_numbers(kind):
+    y = np.arange(12) * 100
+    targets = kind(random_state=0, task="numbers").fit_resample(traces(12)[0][:, 190:210], y)[1]
+    assert not np.isin(targets[12:], y).all()
+
+
+@every_sampler
+@pytest.mark.parametrize("setting", [{"factor": -1}, {"factor": "2"}, {"task": "regression"}])
+def test_a_bad_parameter_is_refused_by_name(kind, setting):
+    with pytest.raises(InputError, match=next(iter(setting))):
+        kind(**setting).fit(*traces(4))

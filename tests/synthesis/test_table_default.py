@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import inoculum
-from inoculum.data.roles import infer_roles
 from inoculum.data.courses import Courses
+from inoculum.data.roles import infer_roles
 from inoculum.synthesis.tables.donors import deal
 from inoculum.synthesis.tables.trees import TreeSampler
 

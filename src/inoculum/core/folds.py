@@ -53,6 +53,26 @@ def assign_folds(
     return fold_of[group_of]
 
 
+def following_folds(
+    folds: Vector, labels: Vector, twins: Vector, own_groups: Vector, own_labels: Vector
+) -> Vector:
+    """Folds for other samples, whose groups go where most of their `twins` are in `folds`.
+
+    Each fold still takes its share of each label, even when all the twins lie in one.
+    """
+    _, firsts, group_of, sizes = np.unique_all(own_groups)
+    votes = np.zeros((len(sizes), folds.max() + 1))
+    np.add.at(votes, (group_of, folds[twins]), 1)
+    fold_of = votes.argmax(axis=1)
+    order = np.argsort(fold_of, kind="stable")
+    for label in np.unique(labels):
+        own = order[own_labels[firsts[order]] == label]
+        ends = np.cumsum(np.bincount(folds[labels == label])) / np.sum(labels == label)
+        middles = np.cumsum(sizes[own]) - sizes[own] / 2
+        fold_of[own] = np.searchsorted(ends * sizes[own].sum(), middles)
+    return fold_of[group_of]
+
+
 def grouped_splits(groups: Vector, labels: Vector | None, count: int, seed: int) -> list[Split]:
     """Training and held-out positions for each fold of `assign_folds`."""
     return splits_of(assign_folds(groups, labels, count, seed))

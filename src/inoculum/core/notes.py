@@ -87,6 +87,13 @@ class Finding:
 Note: TypeAlias = Decision | Finding
 
 
+def about(subject: str, note: Note) -> Note:
+    """`note`, opened by the name of the input that it concerns."""
+    if isinstance(note, Finding):
+        return replace(note, message=f"{subject}: {note.message}")
+    return replace(note, what=f"{subject}: {note.what}")
+
+
 def texts(notes: Iterable[Note]) -> list[str]:
     return [str(note) for note in notes]
 

@@ -1,7 +1,7 @@
 """Writing synthetic records for other software."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from inoculum.io.records.formats import SET_WRITERS
 from inoculum.io.records.matrix import write_matrix
 from inoculum.io.records.mea import write_mea
 from inoculum.page.result import Content, Outputs
+from inoculum.preprocessing.loading import input_paths
 from inoculum.preprocessing.plan import plan_of
 from inoculum.preprocessing.restore import on_mea_grid, restore
 from inoculum.synthesis.request import SynthesizeRequest
@@ -32,9 +33,8 @@ class RecordFiles:
     Make it before the work, so that a clash or an impossible request is refused at once.
     """
 
-    def __init__(
-        self, request: SynthesizeRequest, real: RecordSet, inputs: Sequence[Path | None], count: int
-    ) -> None:
+    def __init__(self, request: SynthesizeRequest, real: RecordSet, count: int) -> None:
+        inputs = input_paths(request.data, request) if isinstance(request.data, Path) else []
         self.out = out = Path(request.out or "")
         self.format = _chosen_format(out, request.format, real)
         suffix = f".{self.format}" if self.format else ""

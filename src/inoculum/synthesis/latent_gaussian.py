@@ -7,8 +7,8 @@ from numpy.random import Generator
 from sklearn.base import clone
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.options import TaskName
 from inoculum.core.errors import InputError
+from inoculum.core.options import TaskName
 from inoculum.features.autoencoders.double import DoubleAutoencoder
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.synthesis.record_sampler import Batch, RecordSampler, deviation_weights

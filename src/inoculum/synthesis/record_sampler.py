@@ -5,7 +5,6 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector

@@ -1,6 +1,5 @@
 """`synthesize` for traces and spectra."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,30 +7,39 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
+from inoculum.core.commands import origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
-from inoculum.core.notes import Finding, listed, texts
+from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.records import RecordSet
 from inoculum.models.samples import Samples, fingerprints, labelled_records
 from inoculum.page.result import Result
-from inoculum.synthesis.amount import Amount
 from inoculum.synthesis.files import RecordFiles
 from inoculum.synthesis.latent_gaussian import LatentGaussian
-from inoculum.synthesis.methods import sampler_settings
-from inoculum.synthesis.record_sampler import RecordSampler
+from inoculum.synthesis.methods import record_sampler, sampler_settings
+from inoculum.synthesis.record_sampler import RecordSampler, spread_parents
+from inoculum.synthesis.request import MOST_RECORDS, SynthesizeRequest, check_count
+from inoculum.synthesis.sampler import evenly
 
 # Begins the names of the sheet's columns that say how the records were made.
 SETTING = "synthesis_"
+MOST_VALUES = 1_000_000_000
 
 
 @dataclass(frozen=True)
 class SyntheticRecords(Result):
-    """`records` holds only the made records, and `sampler` the fitted synthesiser."""
+    """What `synthesize` made of records.
+
+    Args:
+        records: Only the made records.
+        sampler: The fitted synthesiser.
+        notes: What was chosen, and what is weak.
+    """
 
     records: RecordSet
     sampler: RecordSampler
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def __str__(self) -> str:
         settings = sampler_settings(self.sampler)
@@ -52,20 +60,18 @@ class SyntheticRecords(Result):
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
 
-def synthesize_records(
-    records: RecordSet,
-    origin: Path,
-    sampler: RecordSampler,
-    request: Amount,
-    files_for: Callable[[int], RecordFiles] | None,
-    task: TaskName | None,
-    options: DataOptions,
-) -> SyntheticRecords:
-    """`files_for` gives the place for a number of records."""
-    real, classes, notes = real_samples(records, origin, task, options)
-    rng = np.random.default_rng(options.seed)
-    parents = request.parents(real.y, classes, real.X[0].size, rng)
-    files = files_for and files_for(len(parents))
+def synthesize_records(records: RecordSet, request: SynthesizeRequest) -> SyntheticRecords:
+    drifts = records.drifts is not False
+    if request.method == "warp" and not drifts:
+        raise InputError(
+            f"The axis {records.axes[0].name} does not drift, so warped records would be plain "
+            "copies.\nLeave out `--method`."
+        )
+    real, classes, notes = real_samples(records, origin_of(request.data), request.task, request)
+    neural = request.autoencoder, request.latent_size, request.steps, request.device
+    sampler = record_sampler(request.method, *neural, request.seed, drifts, real.task.name)
+    parents = _parents(request, real.y, classes, real.X[0].size)
+    files = RecordFiles(request, records, len(parents)) if request.out else None
     values, y = sampler.fit(real.X, real.y, real.groups).sample(parents)
 
     if classes:
@@ -75,9 +81,9 @@ def synthesize_records(
     names = files.names if files else [f"synthetic_{n + 1}" for n in range(len(y))]
     # They descend from every real group, so they form one group and cannot be split fairly.
     sheet = {"file": names, "label": labels, "group": "synthetic", "role": "sample"}
-    settings = {**sampler_settings(sampler), "seed": str(options.seed)}
+    settings = {**sampler_settings(sampler), "seed": str(request.seed)}
     extra = {SETTING + name: value for name, value in settings.items()}
-    target = {options.target: labels} if options.target else {}
+    target = {request.target: labels} if request.target else {}
     samples = pd.DataFrame(sheet | target | {"synthetic": True} | extra)
     mark = Finding("synthetic", "These records are synthetic.")
     made = replace(records, values=values, samples=samples, notes=(mark,))
@@ -87,7 +93,7 @@ def synthesize_records(
 
 def real_samples(
     records: RecordSet, origin: Path, task: TaskName | None, options: DataOptions
-) -> tuple[Samples, list[str], list[str]]:
+) -> tuple[Samples, list[str], list[Note]]:
     """What may be learned from, its classes, and notes. With no labels all is one class."""
     rows = records.samples
     real = (rows["role"] == "sample") & ~rows["synthetic"]
@@ -98,11 +104,10 @@ def real_samples(
             f"{origin} holds {'only one real record' if used.any() else 'no real records'} to "
             "learn from.\nGive a folder of two or more measured samples."
         )
-    notes = texts(records.notes)
+    notes = list(records.notes)
     if not used.all():
-        notes.append(
-            f"Left out as unlabelled, synthetic or controls: {listed(rows['file'][~used], 3)}."
-        )
+        left = listed(rows["file"][~used], 3)
+        notes.append(Decision(f"Left out as unlabelled, synthetic or controls: {left}."))
     labels = rows["label"][used].unique().tolist()
     if len(labels) > 1:
         samples = labelled_records(records, used, origin, task, options)
@@ -112,12 +117,36 @@ def real_samples(
     return Samples.real(X, np.zeros(len(X), int), groups), list(filter(None, labels)), notes
 
 
-def _lone_classes(y: Vector, parents: Vector, classes: list[str]) -> list[str]:
+def _parents(request: SynthesizeRequest, y: Vector, classes: list[str], points: int) -> Vector:
+    """For each record to make, of `points` values, a real one whose class it is to have."""
+    label, rng = request.label, np.random.default_rng(request.seed)
+    if not classes and (request.balance or label is not None):
+        raise InputError(
+            "`--balance` and `--label` need classes, and these records have none.\n"
+            "Leave them out, label the records, or pass `--task classes`."
+        )
+    if label is not None and label not in classes:
+        raise InputError(f"No record has the label '{label}'.\nUse {listed(classes, 20)}.")
+    pool = np.arange(len(y)) if label is None else np.flatnonzero(y == classes.index(label))
+    lacking = {}
+    if request.balance:
+        sizes = np.bincount(y)
+        lacking = {code: int(sizes.max() - sizes[code]) for code in np.unique(y[pool])}
+    count = sum(lacking.values()) if lacking else request.count_for(len(pool))
+    check_count(count, min(MOST_RECORDS, MOST_VALUES // points), "records")
+    if not lacking:
+        return pool[spread_parents(y[pool], count, rng)]
+    members = (rng.permutation(np.flatnonzero(y == code)) for code in lacking)
+    return np.concatenate(list(map(evenly, members, lacking.values())))
+
+
+def _lone_classes(y: Vector, parents: Vector, classes: list[str]) -> list[Finding]:
     lone = [
         name for code, name in enumerate(classes) if np.sum(y == code) == 1 and code in y[parents]
     ]
-    note = (
-        f"There is one real record of {listed(lone)}, so nothing shows how such records vary. "
-        "The synthetic ones are that record with variation borrowed from the other classes."
+    note = Finding(
+        "lone-class",
+        f"There is one real record of {listed(lone)}, so nothing shows how such records vary.",
+        "The synthetic ones are that record with variation borrowed from the other classes.",
     )
     return [note] if lone else []

@@ -66,3 +66,17 @@ class SynthesizeRequest(DataOptions):
                 "`--factor`, `--count` and `--balance` each set the number. Give only one."
             )
 
+    def count_for(self, real: int) -> int:
+        """How many to make like `real` samples, unless they are to be balanced."""
+        return self.count or max(1, round(self.factor * real))
+
+
+def check_count(count: int, most: int, noun: str) -> None:
+    """Only balancing can ask for none."""
+    if not count:
+        raise InputError("The classes are already as large as the largest. Use `--factor`.")
+    if count > most:
+        raise InputError(
+            f"{count:,} synthetic {noun} are more than the limit of {most:,} of this size.\n"
+            "Ask for fewer, in several runs with different values of `--seed` if need be."
+        )

@@ -33,7 +33,9 @@ class Sampler(BaseEstimator):
         _Parameters(**{name: own for name, own in vars(self).items() if hasattr(_Parameters, name)})
         self.rng_ = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         self.numeric_ = self.task == "numbers" or (
-            self.task is None and y.dtype.kind == "f" and type_of_target(y[pd.notna(y)]) == "continuous"
+            self.task is None
+            and y.dtype.kind == "f"
+            and type_of_target(y[pd.notna(y)]) == "continuous"
         )
         try:
             return y.astype(float) if self.numeric_ and y.dtype.kind != "f" else y

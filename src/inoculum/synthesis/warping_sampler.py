@@ -27,7 +27,11 @@ GAINS = np.array([0, 0.6, 1, 1.4, 2.2], np.float32)
 
 class WarpingSampler(RecordSampler):
     def __init__(
-        self, factor: float = 1.0, drifts: bool = True, random_state: int | None = None, task: TaskName | None = None
+        self,
+        factor: float = 1.0,
+        drifts: bool = True,
+        random_state: int | None = None,
+        task: TaskName | None = None,
     ) -> None:
         super().__init__(factor, random_state, task)
         self.drifts = drifts

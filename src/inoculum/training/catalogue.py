@@ -167,7 +167,8 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
 
 
 def _samplers(study: Study, seed: int, neural: Mapping[str, Any]) -> dict[str, Any]:
+    task = study.samples.task.name
     if study.roles:
-        return {"trees": TreeSampler(study.roles, random_state=seed)}
-    build = partial(record_sampler, seed=seed, drifts=study.drifts is not False)
+        return {"trees": TreeSampler(study.roles, random_state=seed, task=task)}
+    build = partial(record_sampler, seed=seed, drifts=study.drifts is not False, task=task)
     return {name: build(name, **(neural if name == "latent-gaussian" else {})) for name in METHODS}

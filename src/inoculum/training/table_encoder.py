@@ -1,7 +1,6 @@
 """A table's rows as a complete matrix of numbers."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -77,7 +76,9 @@ class TableEncoder(BaseEstimator):
         return pd.DataFrame(numbers, columns=names)
 
     def _encoded(self, X: pd.DataFrame) -> Matrix:
-        codebook = Codebook(list(self.levels_), {n: pd.Index(at, object) for n, at in self.levels_.items()})
+        codebook = Codebook(
+            list(self.levels_), {n: pd.Index(at, object) for n, at in self.levels_.items()}
+        )
         levels = {at: np.arange(count) for at, count in codebook.categories.items()}
         scores = (self._numbers(X).to_numpy() - self.centre_) * self.factor_
         return np.hstack([scores, with_indicators(codebook.encode(X), levels)])

@@ -10,12 +10,15 @@ import pandas as pd
 
 from inoculum.core.commands import origin_of
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
+from inoculum.core.notes import Decision, Finding, Note, listed, texts
 from inoculum.core.options import DataOptions, RecordOptions
 from inoculum.core.scoring import is_numeric
-from inoculum.data.records import Axis, RecordSet
-from inoculum.fidelity.records.comparison import RecordComparison, compare_records
-from inoculum.fidelity.records.report import comparison_page, fidelity_table, verdict
+from inoculum.data.records import RecordSet
+from inoculum.features.autoencoders.double import DoubleAutoencoder
+from inoculum.fidelity.records import report
+from inoculum.fidelity.records.likeness import Fidelity, measure_fidelity
+from inoculum.fidelity.records.reconstruction import Reconstruction, measure_reconstruction
+from inoculum.fidelity.records.usefulness import Usefulness, measure_usefulness
 from inoculum.fidelity.request import CompareRequest
 from inoculum.io.content import checksum
 from inoculum.io.records.netcdf import is_prepared
@@ -31,74 +34,88 @@ from inoculum.synthesis.records import SETTING, real_samples
 
 # More records would sharpen no figure much, and the cost grows with their square.
 MOST_RECORDS = 600
+THINNED = Decision(f"At most {MOST_RECORDS} records of each kind, chosen at random, were used.")
+REDUCED_AGAIN = Finding(
+    "reduced-again",
+    "The .mea files were reduced in their turn, which smooths their noise and makes them easier "
+    "to detect.",
+    remedy="To judge the synthesiser alone, write and compare FILE.nc.",
+)
 
 
 @dataclass(frozen=True)
 class ComparedRecords(Result):
-    """`settings` name the synthesiser, if the synthetic records did."""
+    """What `compare` found of synthetic records.
 
-    comparison: RecordComparison
-    axes: tuple[Axis, ...]
+    Args:
+        fidelity: How like the real ones they are.
+        usefulness: What a model learns from them, if held-out groups can test it.
+        reconstruction: What an autoencoder loses of real records.
+        counts: How many are `real`, and how many `synthetic`.
+        settings: Those of the synthesiser, if the synthetic records name it.
+        shown: What the report draws.
+        notes: What was chosen, and what is weak.
+    """
+
+    fidelity: Fidelity
+    usefulness: Usefulness | None
+    reconstruction: Reconstruction
     counts: Mapping[str, int]
     settings: Mapping[str, str]
-    notes: tuple[str, ...]
+    shown: report.Shown
+    notes: tuple[Note, ...]
 
     @property
     def results(self) -> dict[str, Any]:
-        """What results.json holds, apart from what repeats the run."""
-        comparison = self.comparison
-        findings = [{"code": code, "message": text} for code, text in comparison.findings.items()]
-        return plain(
-            {
-                "kind": "records",
-                "counts": self.counts,
-                "synthesiser": self.settings or None,
-                "fidelity": comparison.fidelity,
-                "usefulness": comparison.usefulness,
-                "reconstruction": comparison.reconstruction,
-                "findings": findings,
-                "notes": self.notes,
-            }
-        )
+        results = {
+            "kind": "records",
+            "counts": self.counts,
+            "synthesiser": self.settings or None,
+            "fidelity": self.fidelity,
+            "usefulness": self.usefulness,
+            "reconstruction": self.reconstruction,
+            "findings": report.findings(self.fidelity),
+            "notes": texts(self.notes),
+        }
+        return plain(results)
 
     def page(self) -> Page:
-        return comparison_page(self.comparison, self.axes, self._opening(), self.notes)
+        return report.comparison_page(self)
 
     def __str__(self) -> str:
-        rows = fidelity_table(self.comparison.fidelity).itertuples()
-        figures = [f"  {row.measure}: {row.value} (ideal {row.ideal})" for row in rows]
-        notes = [f"Note: {note}" for note in self.notes]
-        return "\n".join([*notes, self._opening(), *figures, *verdict(self.comparison)])
-
-    def _opening(self) -> str:
-        method = f", made by {self.settings['method']}," if self.settings else ""
-        made, real = self.counts["synthetic"], self.counts["real"]
-        return f"{made} synthetic record{'s' * (made != 1)}{method} against {real} real ones."
+        return report.summary(self)
 
 
 def compare_record_sets(
     records: RecordSet, synthetic: str | Path | RecordSet, options: CompareRequest, outputs: Outputs
 ) -> ComparedRecords:
-    origin = origin_of(options.real, "the real data")
+    origin, seed = origin_of(options.real, "the real data"), options.seed
     real, classes, notes = real_samples(records, origin, options.task, options)
     given = read_synthetic(synthetic, records, options)
-    name = Path("the synthetic data" if isinstance(synthetic, RecordSet) else synthetic)
+    name = origin_of(synthetic, "the synthetic data")
     made, remarks = _made_samples(given, name, real, classes, options)
     drifts = records.drifts is not False
-    sampler = sampler_from(_stated_settings(given), options.device, options.seed, drifts)
+    sampler = sampler_from(_stated_settings(given), options.device, seed, drifts, real.task.name)
 
     counts = {"real": len(real), "synthetic": len(made)}
     if max(counts.values()) > MOST_RECORDS:
-        remarks.append(f"At most {MOST_RECORDS} records of each kind, chosen at random, were used.")
-    real, made = (_thinned(samples, options.seed) for samples in (real, made))
+        remarks.append(THINNED)
+    real, made = (_thinned(samples, seed) for samples in (real, made))
+    fidelity, originals = measure_fidelity(real, made, drifts, seed)
+    autoencoder = getattr(sampler, "autoencoder", None) or DoubleAutoencoder()
+    reconstruction, coder = measure_reconstruction(real.X, real.groups, autoencoder, seed)
     result = ComparedRecords(
-        compare_records(real, made, classes, sampler, drifts, options.seed),
-        records.axes,
+        fidelity,
+        measure_usefulness(real, made, sampler, seed),
+        reconstruction,
         counts,
         sampler_settings(sampler) if sampler else {},
+        report.Shown(real, made, classes, originals, coder, records.axes),
         (*notes, *remarks),
     )
-    return outputs.write(result, checksums=_digests({"real": records, "synthetic": given}))
+    sides = {"real": records.checksums, "synthetic": given.checksums}
+    digests = {f"{side}/{file}": own[file] for side, own in sides.items() for file in own}
+    return outputs.write(result, checksums=digests)
 
 
 def _stated_settings(made: RecordSet) -> dict[str, Any]:
@@ -110,17 +127,9 @@ def _stated_settings(made: RecordSet) -> dict[str, Any]:
     }
 
 
-def _digests(sides: Mapping[str, RecordSet]) -> dict[str, str]:
-    return {
-        f"{side}/{file}": digest
-        for side, records in sides.items()
-        for file, digest in records.checksums.items()
-    }
-
-
 def _made_samples(
     given: RecordSet, name: Path, real: Samples, classes: list[str], options: DataOptions
-) -> tuple[Samples, list[str]]:
+) -> tuple[Samples, list[Note]]:
     """The records whose label the real ones can have, coded as theirs are; and notes."""
     labels = given.samples["label"]
     if is_numeric(real.y):
@@ -137,17 +146,18 @@ def _made_samples(
             f"No record in {name} has a label like the real ones: {listed(classes or ['numbers'])}."
             "\nLabel them in a samples.csv, or give the `--target` with which they were made."
         )
-    notes = []
+    notes: list[Note] = []
     if not used.all():
         left = listed(given.samples["file"][~used], 3)
-        notes.append(f"Left out of {name.name}, with no label like the real ones: {left}.")
-    if not given.samples["synthetic"][used].all():
-        notes.append(f"Not every record in {name.name} is marked as synthetic.")
-    if given.kind == "ion-mobility" and given.samples["file"].str.endswith(".mea").any():
         notes.append(
-            "The .mea files were reduced in their turn, which smooths their noise and makes them "
-            "easier to detect. To judge the synthesiser alone, write and compare FILE.nc."
+            Decision(f"Left out of {name.name}, with no label like the real ones: {left}.")
         )
+    if not given.samples["synthetic"][used].all():
+        notes.append(
+            Finding("unmarked", f"Not every record in {name.name} is marked as synthetic.")
+        )
+    if given.kind == "ion-mobility" and given.samples["file"].str.endswith(".mea").any():
+        notes.append(REDUCED_AGAIN)
     X = given.values if used.all() else given.values[used]
     return Samples.real(X, y[used], np.arange(len(X))), notes
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import maximum_filter, median_filter
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import euclidean_distances, roc_auc_score
+from sklearn.metrics import euclidean_distances
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.folds import grouped_splits
+from inoculum.core.folds import FOLDS, grouped_splits
 from inoculum.core.scoring import is_numeric
+from inoculum.fidelity.tables.learners import detection_areas
 from inoculum.models.samples import Samples
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
@@ -121,13 +122,13 @@ def _detection_auc(pair: list[Stack], groups: Vector, nearest: Vector, seed: int
         nearest = np.arange(len(nearest)) % len(groups)
     inputs = np.vstack([np.c_[_flat(X, DETECTION_POINTS), list(map(_texture, X))] for X in pair])
     is_made = np.arange(len(inputs)) >= len(pair[0])
-    areas, weights = [], []
-    for train, test in grouped_splits(np.r_[groups, groups[nearest]], is_made, 5, seed):
-        if is_made[train].any() and is_made[test].any():
-            forest = RandomForestClassifier(random_state=seed).fit(inputs[train], is_made[train])
-            areas.append(roc_auc_score(is_made[test], forest.predict_proba(inputs[test])[:, 1]))
-            weights.append(len(test))
-    return float(np.average(areas, weights=weights)) if areas else np.nan
+    groups = np.r_[groups, groups[nearest]]
+    splits = grouped_splits(groups, is_made, FOLDS, seed)
+    splits = [split for split in splits if all(is_made[rows].any() for rows in split)]
+    areas = detection_areas(
+        RandomForestClassifier(random_state=seed), inputs, is_made, groups, splits
+    )
+    return float(np.average(areas, weights=[len(test) for _, test in splits])) if areas else np.nan
 
 
 def _texture(record: Vector | Matrix) -> Vector:

@@ -1,16 +1,22 @@
 """The report of `compare` for traces and spectra."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from inoculum.core.scoring import Estimate
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.linear import principal_components
+from inoculum.core.notes import Finding, texts
+from inoculum.core.scoring import Estimate, is_numeric
 from inoculum.data.records import Axis
-from inoculum.fidelity.records.comparison import Reconstruction, RecordComparison
-from inoculum.fidelity.records.likeness import COPY_RATIO, Fidelity
+from inoculum.fidelity.records.likeness import COPY_RATIO, Fidelity, Originals
+from inoculum.fidelity.records.reconstruction import Reconstruction
 from inoculum.fidelity.records.usefulness import Usefulness
+from inoculum.models.samples import Samples
 from inoculum.page.figures import (
     GREY,
     MADE,
@@ -22,6 +28,11 @@ from inoculum.page.figures import (
     short,
 )
 from inoculum.page.page import Block, Page, Section
+from inoculum.preprocessing.smoothing import coarse
+from inoculum.synthesis.latent_gaussian import LatentGaussian
+
+if TYPE_CHECKING:
+    from inoculum.fidelity.records.compare import ComparedRecords
 
 KINDS = {"real": REAL, "reconstructed": GREY, "synthetic": MADE}
 # For each figure: its name, its format, what real records would score, and how it is measured.
@@ -53,24 +64,77 @@ MEASURES = {
         "How often a class's smaller peaks reach half their usual height, synthetic over real.",
     ),
 }
+# The figure that each finding is about, the range in which there is none, and what it means.
+CHECKS = {
+    "near-copies": ("near_copies", 0, 0.1, "many are near copies of real records"),
+    "ghost-dips": (
+        "ghost_dip_ratio",
+        0,
+        1.4,
+        "they have dips beside their peaks that real records lack",
+    ),
+    "small-peaks-lost": ("small_peak_recall", 0.9, 1, "they lose small peaks"),
+    "unlike-spread": ("spread_ratio", 0.7, 1.3, "they vary more or less than real records"),
+    "unlike-noise": ("noise_ratio", 0.7, 1.3, "their noise is unlike that of real records"),
+    "detectable": ("detection_auc", 0, 0.8, "a classifier tells them from real records"),
+}
+EXAMPLES = 4
 
 
-def comparison_page(
-    comparison: RecordComparison, axes: Sequence[Axis], counts: str, notes: Sequence[str]
-) -> Page:
+@dataclass(frozen=True)
+class Shown:
+    """What the figures are drawn from. `coder` is fitted on most of the real records."""
+
+    real: Samples
+    made: Samples
+    classes: list[str]
+    originals: Originals
+    coder: LatentGaussian
+    axes: Sequence[Axis]
+
+
+def comparison_page(comparison: "ComparedRecords") -> Page:
     sections = [
-        Section("Fidelity", [fidelity_table(comparison.fidelity), _map(comparison)]),
-        Section("Side by side", [_examples(comparison, axes)]),
+        Section("Fidelity", [_fidelity_table(comparison.fidelity), _map(comparison.shown)]),
+        Section("Side by side", [_examples(comparison.shown)]),
         Section("Training on synthetic records", _usefulness(comparison.usefulness)),
         Section("Reconstruction", [_reconstruction(comparison.reconstruction)]),
     ]
-    if notes:
-        sections.append(Section("Notes", [list(notes)]))
-    return Page("Synthetic against real records", [counts, *verdict(comparison)], sections)
+    if comparison.notes:
+        sections.append(Section("Notes", [texts(comparison.notes)]))
+    lead = [_opening(comparison), *_verdict(comparison)]
+    return Page("Synthetic against real records", lead, sections)
 
 
-def verdict(comparison: RecordComparison) -> list[str]:
-    faults = "; ".join(comparison.findings.values())
+def summary(comparison: "ComparedRecords") -> str:
+    rows = _fidelity_table(comparison.fidelity).itertuples()
+    figures = [f"  {row.measure}: {row.value} (ideal {row.ideal})" for row in rows]
+    notes = [f"Note: {note}" for note in comparison.notes]
+    return "\n".join([*notes, _opening(comparison), *figures, *_verdict(comparison)])
+
+
+def findings(fidelity: Fidelity) -> list[Finding]:
+    faults = _faults(fidelity).items()
+    return [Finding(code, f"Synthetic records: {fault}.") for code, fault in faults]
+
+
+def _faults(fidelity: Fidelity) -> dict[str, str]:
+    figures = vars(fidelity)
+    return {
+        code: fault
+        for code, (name, low, high, fault) in CHECKS.items()
+        if figures[name] < low or figures[name] > high
+    }
+
+
+def _opening(comparison: "ComparedRecords") -> str:
+    method = f", made by {comparison.settings['method']}," if comparison.settings else ""
+    made, real = comparison.counts["synthetic"], comparison.counts["real"]
+    return f"{made} synthetic record{'s' * (made != 1)}{method} against {real} real ones."
+
+
+def _verdict(comparison: "ComparedRecords") -> list[str]:
+    faults = "; ".join(_faults(comparison.fidelity).values())
     likeness = (
         f"Watch: {faults}." if faults else "No check that could be run found a fault in them."
     )
@@ -96,7 +160,7 @@ def verdict(comparison: RecordComparison) -> list[str]:
     return [likeness]
 
 
-def fidelity_table(fidelity: Fidelity) -> pd.DataFrame:
+def _fidelity_table(fidelity: Fidelity) -> pd.DataFrame:
     figures = vars(fidelity)
     rows = [
         (
@@ -160,15 +224,19 @@ def _gain(gain: Estimate, use: Usefulness) -> str:
 
 
 @picture
-def _examples(comparison: RecordComparison, axes: Sequence[Axis]) -> tuple[Figure, str]:
-    examples = comparison.examples
-    figure, plots = panels(3 * len(examples), 3, 2.8 if len(axes) == 2 else 2)
-    for row, example in enumerate(examples):
-        scale = shared_scale(list(example.records), comparison.unit)
+def _examples(shown: Shown) -> tuple[Figure, str]:
+    real, made, coder, chosen = shown.real, shown.made, shown.coder, _chosen(shown.made.y)
+    figure, plots = panels(3 * len(chosen), 3, 2.8 if len(shown.axes) == 2 else 2)
+    for row, at in enumerate(chosen):
+        twin = real.take(shown.originals.nearest[[at]])
+        rebuilt = coder.decode(coder.autoencoder_.transform(coder.scale_.transform(twin.X)))
+        records = [twin.X[0], rebuilt[0], made.X[at]]
+        labels = _names(np.r_[twin.y, twin.y, made.y[at]], shown.classes)
+        scale = shared_scale(records, coder.scale_.unit_)
         for column, (kind, colour) in enumerate(KINDS.items()):
             plot = plots[3 * row + column]
-            draw_record(plot, example.records[column], axes, scale, colour)
-            plot.set_title(f"{kind}\n{short(example.labels[column])}".strip())
+            draw_record(plot, records[column], shown.axes, scale, colour)
+            plot.set_title(f"{kind}\n{short(labels[column])}".strip())
             plot.label_outer()
     return figure, (
         "Each row has a synthetic record, the real record nearest to it, and that real record "
@@ -177,14 +245,16 @@ def _examples(comparison: RecordComparison, axes: Sequence[Axis]) -> tuple[Figur
 
 
 @picture
-def _map(comparison: RecordComparison) -> tuple[Figure, str]:
+def _map(shown: Shown) -> tuple[Figure, str]:
     figure, (places, nearness) = panels(2, 2, 3.2)
-    real, made = comparison.places
+    real, made = _places(
+        *(shown.coder.scale_.transform(part.X) for part in (shown.real, shown.made))
+    )
     places.scatter(real[:, 0], real[:, 1], 16, REAL, marker="o", alpha=0.7, label="real")
     places.scatter(made[:, 0], made[:, 1], 16, MADE, marker="^", alpha=0.7, label="synthetic")
     places.set(xlabel="component 1", ylabel="component 2")
     places.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    nearness.hist(np.minimum(comparison.ratios, 3), 36, range=(0, 3), color=MADE)
+    nearness.hist(np.minimum(shown.originals.ratios, 3), 36, range=(0, 3), color=MADE)
     nearness.axvline(COPY_RATIO, color=GREY, linestyle="--")
     nearness.set(xlabel="distance to the nearest real record", ylabel="synthetic records")
     return figure, (
@@ -192,3 +262,25 @@ def _map(comparison: RecordComparison) -> tuple[Figure, str]:
         "units of that real record's distance to its own neighbour. Near copies lie left of "
         "the line."
     )
+
+
+def _names(y: Vector, classes: list[str]) -> list[str]:
+    if is_numeric(y):
+        return [f"{value:g}" for value in y]
+    return [classes[code] if classes else "" for code in y]
+
+
+def _chosen(y: Vector) -> Vector:
+    """The first record of each of a few classes: no picking of good ones."""
+    firsts = np.unique(y, return_index=True)[1]
+    candidates = firsts if len(firsts) > 1 else np.arange(min(len(y), 2))
+    spaced = np.linspace(0, len(candidates) - 1, min(EXAMPLES, len(candidates)))
+    return candidates[spaced.round().astype(int)]
+
+
+def _places(real: Stack, made: Stack) -> tuple[Matrix, Matrix]:
+    real, made = (coarse(X, 4000).reshape(len(X), -1) for X in (real, made))
+    mean = real.mean(axis=0)
+    axes = principal_components(real, 0.999).axes[:2]
+    axes = np.pad(axes, ((0, 2 - len(axes)), (0, 0)))
+    return (real - mean) @ axes.T, (made - mean) @ axes.T

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from inoculum.core.errors import InputError
-from inoculum.core.notes import Decision, Finding, Note, listed, texts
+from inoculum.core.notes import Decision, Finding, Note, about, listed, texts
 from inoculum.core.options import DataOptions
 from inoculum.data.table import Table
 from inoculum.fidelity.request import CompareRequest
@@ -106,7 +106,9 @@ def compare_frames(
             f"With fewer than {FEWEST_BATCHES} real batches, real rows stand in for other batches, "
             "though they are more alike."
         )
-        notes += (Finding("few-batches", few, "Only exact copies count as near." if batches == 1 else ""),)
+        notes += (
+            Finding("few-batches", few, "Only exact copies count as near." if batches == 1 else ""),
+        )
     if max(len(frame), len(made)) > MOST_ROWS:
         notes += (Decision(f"Most scores use {MOST_ROWS:,} random rows of a table that has more."),)
     judgement = judge_table(frame, made, roles, target, unseen, options.seed)
@@ -140,7 +142,9 @@ def _synthetic_rows(data: str | Path | pd.DataFrame, real: Table, options: DataO
     """Of a table that holds both kinds of row, the marked ones."""
     made = _like(real, data, replace(options, where=(), min_depth=None, metadata=None))
     if not made.synthetic.any():
-        return replace(made, notes=(*made.notes, Finding("unmarked", "No row is marked as synthetic.")))
+        return replace(
+            made, notes=(*made.notes, Finding("unmarked", "No row is marked as synthetic."))
+        )
     notes = [] if made.synthetic.all() else [Decision("Its real rows are left out.")]
     return replace(made.take(made.synthetic), notes=(*made.notes, *notes))
 

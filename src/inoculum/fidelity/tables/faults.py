@@ -29,10 +29,7 @@ def impossibilities(rows: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.
     known = {name: rows[name].isin(real[name]) | rows[name].isna() for name in roles.categories}
     faults["an unknown category"] = ~pd.DataFrame(known, rows.index).all(axis=1)
     if roles.total:
-        off, usual = (
-            (read_depth(frame, roles) / roles.total - 1).abs()
-            for frame in (rows, real)
-        )
+        off, usual = ((read_depth(frame, roles) / roles.total - 1).abs() for frame in (rows, real))
         # Published shares are rounded, and so miss their total a little.
         faults["parts that miss their total"] = off > 0.001 + usual.fillna(0).quantile(0.95)
     if roles.batch:

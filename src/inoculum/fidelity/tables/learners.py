@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import roc_auc_score
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.distances import nearest_rows
-from inoculum.core.folds import assign_folds
-from inoculum.core.parallel import parallel_map
+from inoculum.core.folds import Split, assign_folds, following_folds, over_splits, splits_of
 from inoculum.core.scoring import BalancedAccuracy, RSquared
 from inoculum.fidelity.tables.sides import Scale, Side
 
@@ -31,48 +31,26 @@ class Utility:
     error: float  # the standard error of their difference
 
 
-def paired_folds(
-    real: Side, made: Side, scale: Scale, seed: int, classes: int | None = None
-) -> tuple[Vector, Vector]:
-    """Folds of whole batches, in which made batches go with the real ones most like them.
-
-    A near copy is then held out with its original, so it cannot give away a real row's target.
-    Each fold takes its share of the made rows, even when they all resemble one real batch, and
-    its share of each class in the column `classes`.
-    """
-    labels, made_labels = (
-        np.zeros(len(side)) if classes is None else side.values[:, classes] for side in (real, made)
-    )
-    real_folds = assign_folds(real.groups, labels, FOLDS, seed)
-    _, firsts, groups, sizes = np.unique_all(made.groups)
-    votes = np.zeros((len(sizes), FOLDS))
-    twins = nearest_rows(scale.features(made), scale.features(real))
-    np.add.at(votes, (groups, real_folds[twins]), 1)
-    folds = votes.argmax(axis=1)
-    order = np.argsort(folds, kind="stable")
-    for label in np.unique(labels):
-        own = order[made_labels[firsts[order]] == label]
-        ends = np.cumsum(np.bincount(real_folds[labels == label])) / np.sum(labels == label)
-        folds[own] = np.searchsorted(
-            ends * sizes[own].sum(), np.cumsum(sizes[own]) - sizes[own] / 2
-        )
-    return real_folds, folds[groups]
-
-
 def detection(real: Side, made: Side, scale: Scale, seed: int) -> float:
     """The area under the ROC curve, as the mean over folds; 0.5 when nothing tells them apart."""
-    X = np.vstack([scale.features(real), scale.features(made)])
-    y = np.repeat([0, 1], [len(real), len(made)])
-    folds = np.concatenate(paired_folds(real, made, scale, seed))
-    tests = [folds == k for k in range(FOLDS)]
-    tests = [test for test in tests if len(set(y[test])) == len(set(y[~test])) == 2]
-    areas = list(parallel_map(partial(_area, X, y, seed), tests, "Detecting", prefer="threads"))
+    pool, is_made = _pooled(real, made)
+    splits = splits_of(_paired_folds(real, made, scale, seed))
+    splits = [split for split in splits if all(len(set(is_made[rows])) == 2 for rows in split)]
+    forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=seed)
+    areas = detection_areas(forest, scale.features(pool), is_made, pool.batches, splits)
     return float(np.mean(areas)) if areas else np.nan
 
 
-def _area(X: Matrix, y: Vector, seed: int, test: Vector) -> float:
-    forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=seed)
-    return roc_auc_score(y[test], forest.fit(X[~test], y[~test]).predict_proba(X[test])[:, 1])
+def detection_areas(
+    forest: RandomForestClassifier, X: Matrix, is_made: Vector, groups: Vector, splits: list[Split]
+) -> list[float]:
+    """The AUC on each split."""
+
+    def area(split: Split) -> float:
+        fitted = clone(forest).fit(X[split[0]], is_made[split[0]])
+        return roc_auc_score(is_made[split[1]], fitted.predict_proba(X[split[1]])[:, 1])
+
+    return over_splits(area, groups, splits, "Detecting", prefer="threads")
 
 
 def utility(
@@ -84,24 +62,25 @@ def utility(
     scored = real if unseen is None else unseen.take(~np.isnan(unseen.values[:, at]))
     if len(scale.names) < 2 or not len(made) or min(len(real), len(scored)) < 2 * FOLDS:
         return None
+    pool, side_of = _pooled(real, made, *([] if unseen is None else [scored]))
+    folds = side_of == 2
     if unseen is None:
-        real_folds, made_folds = paired_folds(real, made, scale, seed, None if numeric else at)
-        tests = [np.flatnonzero(real_folds == k) for k in np.unique(real_folds)]
-        trainings = [
-            side.take(folds != k)
-            for side, folds in ((made, made_folds), (real, real_folds))
-            for k in np.unique(real_folds)
-        ]
-    else:
-        tests, trainings = [np.arange(len(scored))], [made, real]
-    if not all(map(len, trainings)) or np.ptp(scored.values[:, at]) == 0:
+        folds = _paired_folds(real, made, scale, seed, None if numeric else at)
+    tested = side_of == (0 if unseen is None else 2)
+    splits = [
+        (train[side_of[train] == teacher], test[tested[test]])
+        for teacher in (1, 0)
+        for train, test in splits_of(folds)
+        if tested[test].any()
+    ]
+    if not all(len(train) for train, _ in splits) or np.ptp(scored.values[:, at]) == 0:
         return None
 
-    jobs = list(zip(trainings, [scored.take(test) for test in tests] * 2, strict=True))
-    calls = list(parallel_map(partial(_calls, scale, at, seed), jobs, "Training", prefer="threads"))
-    scored = scored.take(np.concatenate(tests))
+    work = partial(_calls, scale.features(pool, without=at), pool.values[:, at], numeric, seed)
+    calls = over_splits(work, pool.batches, splits, "Training", prefer="threads")
+    scored = pool.take(np.concatenate([test for _, test in splits[: len(splits) // 2]]))
     truth = scored.values[:, at]
-    scoring = (RSquared if numeric else BalancedAccuracy)(truth, scored.groups)
+    scoring = (RSquared if numeric else BalancedAccuracy)(truth, scored.batches)
     outputs = np.concatenate(calls).reshape(2, -1)
     both = scoring.contributions(outputs[..., None]) if numeric else 1.0 * (outputs == truth)
     with_made, with_real = (scoring.value(earned[None]) for earned in both)
@@ -109,11 +88,35 @@ def utility(
     return Utility(target, scoring.name, scoring.chance, with_made, with_real, error)
 
 
-def _calls(scale: Scale, at: int, seed: int, job: tuple[Side, Side]) -> Vector:
-    X, unseen = (scale.features(side, without=at) for side in job)
-    if at < len(scale.numbers):
+def _calls(X: Matrix, y: Vector, numeric: bool, seed: int, split: Split) -> Vector:
+    if numeric:
         tried = min(X.shape[1], max(MOST_TRIED, X.shape[1] // 20))
         forest = RandomForestRegressor(TREES, max_features=tried, random_state=seed)
     else:
         forest = RandomForestClassifier(TREES, class_weight="balanced", random_state=seed)
-    return forest.fit(X, job[0].values[:, at]).predict(unseen)
+    return forest.fit(X[split[0]], y[split[0]]).predict(X[split[1]])
+
+
+def _pooled(*sides: Side) -> tuple[Side, Vector]:
+    """All their rows, with each side's groups as batches of their own; and each row's side."""
+    side_of = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
+    groups = np.concatenate([side.groups for side in sides])
+    return Side(
+        np.vstack([side.values for side in sides]), groups + side_of * (groups.max() + 1)
+    ), side_of
+
+
+def _paired_folds(
+    real: Side, made: Side, scale: Scale, seed: int, classes: int | None = None
+) -> Vector:
+    """Folds of the real rows and then the made ones, balanced in the column `classes`.
+
+    Made batches go with the real ones most like them. A near copy is then held out with its
+    original, so it cannot give away a real row's target.
+    """
+    labels, made_labels = (
+        np.zeros(len(side)) if classes is None else side.values[:, classes] for side in (real, made)
+    )
+    folds = assign_folds(real.groups, labels, FOLDS, seed)
+    twins = nearest_rows(scale.features(made), scale.features(real))
+    return np.r_[folds, following_folds(folds, labels, twins, made.groups, made_labels)]

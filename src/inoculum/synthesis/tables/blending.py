@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.arrays import Vector
 
 # With this mean and deviation, (1 - w) a + w b has the variance of a and b.
 WEIGHT = (0.1, 0.3)

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.data.courses import Courses, batch_numbers, course_order
 from inoculum.data.matrix import Codebook
 from inoculum.data.parts import to_shares
 from inoculum.data.table import Roles, put
 from inoculum.imputation.gaussian import GaussianImputer
 from inoculum.synthesis.sampler import evenly
-from inoculum.data.courses import Courses, batch_numbers, course_order
 
 
 @dataclass(frozen=True)

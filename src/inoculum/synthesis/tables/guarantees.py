@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from inoculum.core.arrays import Matrix, Vector
-from inoculum.data.roles import naming_columns
+from inoculum.core.arrays import Vector
 from inoculum.data.parts import from_shares, round_to_total, share_total
+from inoculum.data.roles import naming_columns
 from inoculum.data.table import Roles, put
 
 MOST_DECIMALS = 9

@@ -16,7 +16,7 @@ from inoculum.data.parts import to_shares
 from inoculum.data.table import Roles
 from inoculum.io.selection import named_column
 from inoculum.io.text import name_key
-from inoculum.synthesis.request import SynthesizeRequest
+from inoculum.synthesis.request import SynthesizeRequest, check_count
 from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.guarantees import conform, rename
 from inoculum.synthesis.tables.methods import Synthesiser
@@ -36,30 +36,21 @@ class Order:
 
 
 def plan_orders(
-    request: SynthesizeRequest,
-    target: str | None,
-    frame: pd.DataFrame,
-    roles: Roles,
-    origin: Path
+    request: SynthesizeRequest, target: str | None, frame: pd.DataFrame, roles: Roles, origin: Path
 ) -> list[Order]:
     """One order, or with `balance` one for each scarce class. A factor counts the rows like it."""
     if target is None and (request.balance or request.label is not None):
         raise InputError(f"{origin} has no column 'label'.\nName the classes' with `--target`.")
+    given = list(request.given)
     labelled = [] if request.label is None else [f"{target}={request.label}"]
-    conditions = _parse_conditions([*request.given, *labelled], frame, roles, origin)
+    conditions = _parse_conditions([*given, *labelled], frame, roles, origin)
     if request.balance:
-        pool = frame[_meeting(_parse_conditions(request.given, frame, roles, origin), frame, roles)]
+        pool = frame[_meeting(_parse_conditions(given, frame, roles, origin), frame, roles)]
         orders = _balancing(pool[target], conditions, roles)
     else:
-        like = _meeting(conditions, frame, roles).sum()
-        orders = [Order(conditions, request.count or max(1, round(request.factor * like)))]
-
-    total, most = sum(order.count for order in orders), min(MOST_ROWS, MOST_CELLS // frame.shape[1])
-    if total > most:
-        raise InputError(
-            f"{total:,} synthetic rows are more than the limit of {most:,} of this width.\n"
-            "Ask for fewer, in several runs with different values of `--seed` if need be."
-        )
+        orders = [Order(conditions, request.count_for(_meeting(conditions, frame, roles).sum()))]
+    most = min(MOST_ROWS, MOST_CELLS // frame.shape[1])
+    check_count(sum(order.count for order in orders), most, "rows")
     return orders
 
 
@@ -68,16 +59,13 @@ def _balancing(labels: pd.Series, conditions: Conditions, roles: Roles) -> list[
     if name not in roles.categories:
         raise InputError(
             f"`--balance` needs classes, and {name} holds none.\n"
-            f"If its values are classes, pass `--role` {name}=category."
+            f"If its values are classes, pass `--role {name}=category`."
         )
-    orders = [
+    return [
         Order(conditions | {name: [level]}, int(sizes.max() - size))
         for level, size in sizes.items()
         if size < sizes.max() and level in conditions.get(name, [level])
     ]
-    if not orders:
-        raise InputError("The classes are already as large as the largest. Use `--factor`.")
-    return orders
 
 
 def fill_orders(
@@ -127,7 +115,7 @@ def _parse_conditions(
         if name == roles.batch or name in roles.identifiers:
             raise InputError(
                 f"Synthetic rows get a new {name}, so it cannot be given.\n"
-                f"To learn from those rows alone, use `--where` {text}."
+                f"To learn from those rows alone, use `--where {text}`."
             )
         choice = _level(frame[name], value) if name in roles.categories else _range(name, value)
         conditions.setdefault(name, []).append(choice)

@@ -8,12 +8,12 @@ from scipy.stats import rankdata
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.distances import nearest_distances
-from inoculum.data.matrix import centre_and_scale
-from inoculum.synthesis.tables.blending import Blender
-from inoculum.data.parts import closed
-from inoculum.synthesis.tables.coding import Coded
-from inoculum.data.courses import Courses
 from inoculum.core.notes import Decision, Note
+from inoculum.data.courses import Courses
+from inoculum.data.matrix import centre_and_scale
+from inoculum.data.parts import closed
+from inoculum.synthesis.tables.blending import Blender
+from inoculum.synthesis.tables.coding import Coded
 from inoculum.synthesis.tables.donors import TREES, Likeness, deal
 
 CANDIDATES = 16

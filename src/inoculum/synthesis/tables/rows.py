@@ -77,7 +77,9 @@ def synthesize_table(table: Table, options: SynthesizeRequest) -> SyntheticTable
         *synthesiser.notes,
     )
     if method == DEFAULT and not roles.batch and len(made) > len(real) and len(coded.courses) == 1:
-        notes += (Decision("There is no batch column, so a new batch begins wherever time starts again."),)
+        notes += (
+            Decision("There is no batch column, so a new batch begins wherever time starts again."),
+        )
     comparison = compare_frames(table, made, None, options, notes) if scored else None
     mark = pd.Series(True, made.index, name="synthetic")
     marked = pd.concat([without_joint(made, real, roles), mark], axis=1)

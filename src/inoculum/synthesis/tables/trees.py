@@ -5,16 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import TaskName
-from inoculum.synthesis.sampler import Sampler
 from inoculum.data.roles import assign_roles, infer_roles
 from inoculum.data.table import Roles
+from inoculum.synthesis.sampler import Sampler
 from inoculum.synthesis.tables.coding import encode
 from inoculum.synthesis.tables.guarantees import conform, rename
 from inoculum.synthesis.tables.recombination import Recombiner
@@ -34,7 +33,11 @@ class TreeSampler(Sampler):
     """
 
     def __init__(
-        self, roles: Roles | None = None, factor: float = 1.0, random_state: int | None = None, task: TaskName | None = None
+        self,
+        roles: Roles | None = None,
+        factor: float = 1.0,
+        random_state: int | None = None,
+        task: TaskName | None = None,
     ) -> None:
         self.roles = roles
         self.factor = factor

@@ -25,7 +25,9 @@ PROBES = 384
 ROWS_AT_ONCE = 128
 # The memory of attention grows with the square of the columns.
 MOST_COLUMNS = 100
-ROWS_ALONE = Finding("no-batches", "A GAN makes independent rows, not batches.", remedy="The default makes batches.")
+ROWS_ALONE = Finding(
+    "no-batches", "A GAN makes independent rows, not batches.", remedy="The default makes batches."
+)
 
 
 class Gan:
