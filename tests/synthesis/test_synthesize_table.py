@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from lab_tables import TAXA, courses, plain
 
 import inoculum
 from inoculum.cli import main
+from inoculum.page.page import Page
 from inoculum.synthesis.tables import rows as synthesize_table
 from inoculum.synthesis.tables.methods import DEFAULT, GANS
 
@@ -12,7 +15,8 @@ from inoculum.synthesis.tables.methods import DEFAULT, GANS
 @pytest.fixture
 def unscored(monkeypatch):
     """Scoring has its own tests, and takes longer than these GANs."""
-    monkeypatch.setattr(synthesize_table, "compare_frames", lambda *_: None)
+    blank = SimpleNamespace(page=lambda: Page("", [], []))
+    monkeypatch.setattr(synthesize_table, "compare_frames", lambda *_: blank)
 
 
 @pytest.mark.parametrize("method", [DEFAULT, *GANS])

@@ -65,7 +65,7 @@ def test_training_stops_when_rows_no_longer_improve_and_keeps_the_best(monkeypat
     rng = np.random.default_rng(0)
     gan = training.trained_gan(coded, rng, skip=False, wasserstein=False, steps=None, device=cpu)
     assert gan.game.steps == 10
-    assert "step 6 " in gan.notes[0]
+    assert "step 6 " in str(gan.notes[0])
     assert not torch.equal(gan.best.gates, gan.game.average.gates)
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import type_of_target
@@ -32,11 +31,9 @@ class Sampler(BaseEstimator):
         """Check the parameters, and seed. Gives `y`, as floats if it holds numbers."""
         _Parameters(**{name: own for name, own in vars(self).items() if hasattr(_Parameters, name)})
         self.rng_ = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        self.numeric_ = self.task == "numbers" or (
-            self.task is None
-            and y.dtype.kind == "f"
-            and type_of_target(y[pd.notna(y)]) == "continuous"
-        )
+        self.numeric_ = self.task == "numbers"
+        if self.task is None and y.dtype.kind == "f":
+            self.numeric_ = type_of_target(y[~np.isnan(y)]) == "continuous"
         try:
             return y.astype(float) if self.numeric_ and y.dtype.kind != "f" else y
         except ValueError as error:
