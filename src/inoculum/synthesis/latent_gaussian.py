@@ -7,11 +7,11 @@ from numpy.random import Generator
 from sklearn.base import clone
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.errors import InputError
 from inoculum.core.options import TaskName
 from inoculum.features.autoencoders.double import DoubleAutoencoder
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.synthesis.record_sampler import Batch, RecordSampler, deviation_weights
+from inoculum.synthesis.sampler import Factor
 
 
 class LatentGaussian(RecordSampler):
@@ -29,7 +29,7 @@ class LatentGaussian(RecordSampler):
 
     def __init__(
         self,
-        factor: float = 1.0,
+        factor: Factor = 1.0,
         autoencoder: DoubleAutoencoder | None = None,
         random_state: int | None = None,
         task: TaskName | None = None,
@@ -44,8 +44,6 @@ class LatentGaussian(RecordSampler):
         return self.scale_.inverse_transform(np.clip(scaled, 0, 1, out=scaled))
 
     def _fit(self, X: Stack, groups: Vector | None) -> None:
-        if not isinstance(self.autoencoder, DoubleAutoencoder | None):
-            raise InputError("`--autoencoder` must be a DoubleAutoencoder, or None.")
         self.scale_ = LogMinMax()
         scaled = self.scale_.fit_transform(X)
         self.autoencoder_ = clone(self.autoencoder or DoubleAutoencoder())

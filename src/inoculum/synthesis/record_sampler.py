@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.estimators import StackEstimator
 from inoculum.core.options import TaskName
-from inoculum.synthesis.sampler import Sampler, evenly
+from inoculum.synthesis.sampler import Factor, Sampler, evenly
 
 # Real records with neighbouring numbers stand in for a class, this many at a time.
 NEIGHBOURS = 6
@@ -24,7 +24,7 @@ class RecordSampler(Sampler, StackEstimator):
     """A method gives `_fit` and `_draw`."""
 
     def __init__(
-        self, factor: float = 1.0, random_state: int | None = None, task: TaskName | None = None
+        self, factor: Factor = 1.0, random_state: int | None = None, task: TaskName | None = None
     ) -> None:
         self.factor = factor
         self.random_state = random_state

@@ -1,7 +1,6 @@
 """What the samplers of records and of tables share."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -10,17 +9,11 @@ from sklearn.utils.multiclass import type_of_target
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.options import Between, Options, TaskName
+from inoculum.core.estimators import check_parameters
+from inoculum.core.options import Between, TaskName
 from inoculum.synthesis.request import MOST_RECORDS
 
-
-@dataclass(frozen=True, kw_only=True)
-class _Parameters(Options):
-    """What a sampler's parameters may be."""
-
-    factor: Annotated[float, Between(0, MOST_RECORDS)] = 1.0
-    task: TaskName | None = None
-    drifts: bool = True
+Factor: TypeAlias = Annotated[float, Between(0, MOST_RECORDS)]
 
 
 class Sampler(BaseEstimator):
@@ -29,7 +22,7 @@ class Sampler(BaseEstimator):
 
     def _begin(self, y: Vector) -> Vector:
         """Check the parameters, and seed. Gives `y`, as floats if it holds numbers."""
-        _Parameters(**{name: own for name, own in vars(self).items() if hasattr(_Parameters, name)})
+        check_parameters(self)
         self.rng_ = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         self.numeric_ = self.task == "numbers"
         if self.task is None and y.dtype.kind == "f":

@@ -12,6 +12,7 @@ from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import NOISE_DEPTH
 from inoculum.preprocessing.smoothing import typical_size
 from inoculum.synthesis.record_sampler import RecordSampler, deviation_weights
+from inoculum.synthesis.sampler import Factor
 
 DRIFT_DONORS = 64
 # A class of few batches has a drift of its own by chance, which a model would learn. New drifts
@@ -28,7 +29,7 @@ GAINS = np.array([0, 0.6, 1, 1.4, 2.2], np.float32)
 class WarpingSampler(RecordSampler):
     def __init__(
         self,
-        factor: float = 1.0,
+        factor: Factor = 1.0,
         drifts: bool = True,
         random_state: int | None = None,
         task: TaskName | None = None,

@@ -157,9 +157,8 @@ def _conclusion(judgement: Judgement) -> str:
     if judgement.verdict == GOOD:
         return "The synthetic rows are like real ones in every check that could be made."
     opening = "fail" if judgement.verdict == BAD else "differ from real ones"
-    return (
-        f"The synthetic rows {opening}: {'; '.join(CHECKS[name][2] for name in judgement.missed)}."
-    )
+    faults = "; ".join(CHECKS[name][2] for name in judgement.missed)
+    return f"The synthetic rows {opening}: {faults}."
 
 
 def _check_table(judgement: Judgement) -> pd.DataFrame:

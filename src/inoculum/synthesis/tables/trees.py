@@ -9,11 +9,10 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from inoculum.core.arrays import Vector
-from inoculum.core.errors import InputError
 from inoculum.core.options import TaskName
 from inoculum.data.roles import assign_roles, infer_roles
 from inoculum.data.table import Roles
-from inoculum.synthesis.sampler import Sampler
+from inoculum.synthesis.sampler import Factor, Sampler
 from inoculum.synthesis.tables.coding import encode
 from inoculum.synthesis.tables.guarantees import conform, rename
 from inoculum.synthesis.tables.recombination import Recombiner
@@ -35,7 +34,7 @@ class TreeSampler(Sampler):
     def __init__(
         self,
         roles: Roles | None = None,
-        factor: float = 1.0,
+        factor: Factor = 1.0,
         random_state: int | None = None,
         task: TaskName | None = None,
     ) -> None:
@@ -49,8 +48,6 @@ class TreeSampler(Sampler):
         X, y = validate_data(self, X, y, skip_check_array=tabular, ensure_all_finite="allow-nan")
         check_consistent_length(X, y, groups)
         frame = pd.DataFrame(X).rename(columns=str).reset_index(drop=True)
-        if not isinstance(self.roles, Roles | None):
-            raise InputError("`--roles` must be a Roles, or None.")
         self.targets_ = self._begin(column_or_1d(y))
         target = self.targets_ if self.numeric_ else self.targets_.astype(object)
         self.frame_, self.roles_ = _joined(frame, self.roles, target, groups)
