@@ -2,13 +2,16 @@ PYTHON ?= python3
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 
-.PHONY: demo test lint check-install bench
+.PHONY: demo test test-lowest lint check-install bench
 
 demo: .venv/base
 	$(BIN)/inoculum demo --out demo --overwrite
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-lowest: .venv-lowest/ready
+	.venv-lowest/$(SCRIPTS)/pytest -n 2 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -30,6 +33,12 @@ bench: .venv/dev .venv-peers/ready
 
 .venv/dev: .venv/base
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+.venv-lowest/ready: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(PYTHON) tests/lowest_versions.py > .venv-lowest/pins.txt
+	.venv-lowest/$(SCRIPTS)/python -m pip install --quiet -r .venv-lowest/pins.txt -e ".[dev]"
 	touch $@
 
 .venv-peers/ready: benchmarks/peers/requirements.txt
