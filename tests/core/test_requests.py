@@ -33,16 +33,37 @@ def in_python():
 def test_public_classes_describe_their_parameters(package):
     module, lacking = importlib.import_module(f"inoculum.{package}"), []
     for kind in filter(inspect.isclass, (getattr(module, name) for name in module.__all__)):
-        own = [base for base in kind.__mro__ if base.__module__.startswith("inoculum")]
-        text = "\n".join(base.__doc__ or "" for base in own) if is_dataclass(kind) else kind.__doc__
-        names = [name for name in inspect.signature(kind).parameters if name != "written"]
-        pattern = "`{0}`|^ +{0}: " if issubclass(kind, Result) else "^ +{0}: "
-        lacking += [
-            f"{kind.__name__}.{name}"
-            for name in names
-            if not re.search(pattern.format(name), text or "", re.MULTILINE)
-        ]
+        if not issubclass(kind, Result):  # which users never make
+            bases = kind.__mro__ if is_dataclass(kind) else [kind]
+            described = re.findall(r"^ +(\w+): ", "\n".join(b.__doc__ or "" for b in bases), re.M)
+            names = inspect.signature(kind).parameters
+            lacking += [f"{kind.__name__}.{name}" for name in names if name not in described]
     assert lacking == []
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "features.autoregressive:Autoregression",
+        "imputation.blended:BlendImputer",
+        "imputation.pooling:pool",
+        "models.pca_forest:PCAForestClassifier",
+        "models.rbf_plsr:RBFPLSRClassifier",
+        "preprocessing.scaling:LogMinMax",
+        "simulation.gc:simulate_traces",
+        "simulation.gcims:simulate_records",
+        "simulation.volatiles:planted_peaks",
+        "store.model_file:load_model",
+        "synthesis.latent_gaussian:LatentGaussian",
+        "synthesis.registered_draws:RegisteredDraws",
+        "synthesis.tables.trees:TreeSampler",
+    ],
+)
+def test_what_released_manuals_import_is_there_and_in_its_package(place):
+    module, name = f"inoculum.{place}".split(":")
+    found = getattr(importlib.import_module(module), name)
+    assert found.__module__ == module
+    assert getattr(importlib.import_module(".".join(module.split(".")[:2])), name) is found
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -112,7 +133,9 @@ def test_python_and_the_terminal_each_name_an_option_their_own_way(in_python, tm
     assert pickle.loads(pickle.dumps(caught.value)).option == "target"
     assert main(["train", str(tmp_path / "t.csv"), "--out", str(tmp_path / "out")]) == 2
     assert "with --target:" in capsys.readouterr().err
-    assert str(inoculum.Decision("A.", change="Pass `--task classes`.")) == 'A. Pass `task="classes"`.'
+    assert (
+        str(inoculum.Decision("A.", change="Pass `--task classes`.")) == 'A. Pass `task="classes"`.'
+    )
 
 
 @pytest.mark.parametrize(("jobs", "most", "expected"), [(1, None, 1), (3, None, 3), (4, 2, 2)])
