@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from inoculum.core.arrays import Vector
-from inoculum.core.parallel import parallel_map
+from inoculum.core.parallel import map_if_long, parallel_map
 
 Split: TypeAlias = tuple[Vector, Vector]
 Result = TypeVar("Result")
@@ -22,10 +22,14 @@ def over_splits(
     splits: Sequence[Split],
     description: str,
     prefer: Literal["processes", "threads"] = "processes",
+    *,
+    is_long: bool = True,
 ) -> list[Result]:
     """The result of `work` on each split. A split that shares a group is refused."""
     if any(np.isin(groups[test], groups[train]).any() for train, test in splits):
         raise RuntimeError("a group lies on both sides of a split")
+    if prefer == "processes":
+        return list(map_if_long(work, splits, description, is_long))
     return list(parallel_map(work, splits, description, prefer))
 
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.folds import Split, grouped_splits
-from inoculum.core.parallel import map_if_long
+from inoculum.core.folds import Split, grouped_splits, over_splits
 from inoculum.forecasting.batches import Batches
 from inoculum.forecasting.blend import Projection, band, detection_limits, project
 from inoculum.forecasting.condition import crossing_times, observed_crossing, summarise
@@ -57,10 +56,11 @@ class Backtest:
 def backtest(batches: Batches, coverage: float) -> Backtest | None:
     """None if no past batch has samples both before and after the running batch's last."""
     count = _FOLDS if len(batches.past) < _MANY else _FOLDS_OF_MANY
-    splits = grouped_splits(np.arange(len(batches.past)), None, count, batches.setting.seed)
+    groups = np.arange(len(batches.past))
+    splits = grouped_splits(groups, None, count, batches.setting.seed)
     is_long = len(batches.past) * len(batches.columns) >= _CURVES_FOR_PROCESSES
     test = partial(_test_fold, batches, coverage)
-    folds = list(map_if_long(test, splits, "Back-testing", is_long))
+    folds = over_splits(test, groups, splits, "Back-testing", is_long=is_long)
     blocks = [block for cells, _ in folds for block in cells]
     if not blocks:
         return None
