@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 
-from inoculum.core.options import OUTPUT, Data, DataOptions, File, RecordOptions, Records
+from inoculum.core.options import OUTPUT, Data, DataOptions, File
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,14 @@ class InspectRequest(DataOptions):
 
 
 @dataclass(frozen=True)
-class PrepareRequest(RecordOptions):
-    """Read and reduce records once, for every other command.
+class PrepareRequest(DataOptions):
+    """Read and reduce records once, for every other command; or write a table as understood.
 
     Args:
-        data: A folder of records, one file, or prepared records.
+        data: A folder of records, one record, or a table.
         out: FILE.nc for inoculum, or FILE.csv with a sample in each row for other software.
+            A table is written as .csv, .tsv or .xlsx.
     """
 
-    data: Records
+    data: Data
     out: File | None = field(default=None, metadata=OUTPUT)

@@ -22,15 +22,18 @@ def write_table(frame: pd.DataFrame, path: Path, like: Table) -> None:
 
 def spelled(frame: pd.DataFrame, like: Table) -> pd.DataFrame:
     """Times as `like` has them, and whole numbers without a point."""
-    floats = frame.select_dtypes("float")
-    columns = {
-        name: whole_numbers(values)
-        for name, values in zip(floats, floats.to_numpy().T, strict=True)
-    }
-    if like.roles.time in floats:
-        columns[like.roles.time] = spell_times(frame, like)
-    others = {name: frame[name].to_numpy(object) for name in frame if name not in columns}
-    return pd.DataFrame(columns | others, frame.index, dtype=object)[list(frame)]
+    cells, time = plain_cells(frame), like.roles.time
+    if time in frame and frame[time].dtype.kind == "f":
+        cells[time] = pd.Series(spell_times(frame, like), frame.index, object)
+    return cells
+
+
+def plain_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame as objects, with whole numbers as integers."""
+    cells = frame.to_numpy(object, copy=True)
+    floats = np.array([kind.kind == "f" for kind in frame.dtypes], bool)
+    cells[:, floats] = whole_numbers(frame.loc[:, floats].to_numpy(float))
+    return pd.DataFrame(cells, frame.index, frame.columns, dtype=object)
 
 
 def spell_times(frame: pd.DataFrame, like: Table) -> Vector:
