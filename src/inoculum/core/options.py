@@ -146,7 +146,7 @@ class TableOptions(StudyOptions):
         role: Set COLUMN=ROLE in place of the role that `inspect` shows.
         metadata: Table of sample metadata to join.
         id: Column of the metadata that holds the sample names.
-        taxonomy: QIIME 2 taxonomy file.
+        taxonomy: File with each feature's lineage, from QIIME 2, DADA2 or mothur.
         rank: Taxonomic rank at which to merge counts.
         top: Keep this many of the commonest taxa, and the rest as Other.
         min_depth: Treat samples with fewer reads as missing.

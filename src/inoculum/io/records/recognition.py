@@ -18,6 +18,7 @@ from inoculum.io.records.formats import formats_for, has_instrument_suffix, read
 from inoculum.io.records.netcdf import is_prepared
 from inoculum.io.records.reader import Columns, RecordFile
 from inoculum.io.records.sheet import lists_files_beside_it
+from inoculum.io.taxa.formats import shows_taxa
 
 _PROBE = 4096
 _LONG = 200  # rows; sampled by hand, a table is shorter, and a chromatogram is far longer
@@ -47,6 +48,8 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
         )
     if isinstance(held, Record):
         return held.kind != "spectrum" or _is_map(held)
+    if shows_taxa(data):
+        return False
     names_columns = options.time or options.target
     return options.samples is not None or (not names_columns and _are_traces(held))
 
@@ -72,7 +75,7 @@ def pick_records(paths: dict[str, Path], suffixes: set[str], options: RecordOpti
 def _is_record(path: Path, options: RecordOptions) -> bool:
     if has_instrument_suffix(path):
         return not is_prepared(path)
-    if is_sheet(path) or not formats_for(path):
+    if is_sheet(path) or not formats_for(path) or shows_taxa(path):
         return False
     with opened(path) as stream:
         head = stream.read(_PROBE)

@@ -2,7 +2,7 @@
 
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,19 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError, import_extra
-from inoculum.io.content import damage_reported
+from inoculum.io.content import damage_reported, suffix_of
 from inoculum.io.limits import MAX_BYTES, MAX_CELLS, check_size
-from inoculum.io.taxa.profile import Profile, parse_lineage
+from inoculum.io.taxa.lineages import looks_like_lineage, parse_lineages
+from inoculum.io.taxa.profile import Profile, TaxaFile
+
+_KEYS = ("taxonomy", "taxon")
 
 
-def read_artifact(path: Path) -> Profile:
-    with unpacked(path, "feature-table.biom") as file:
-        return read_biom(file, path)
+def read_biom(file: TaxaFile) -> Profile | None:
+    if suffix_of(file.path) == ".qza":
+        with unpacked(file.path, "feature-table.biom") as table:
+            return _read_table(table, file.path)
+    return _read_table(file.path, file.path) if suffix_of(file.path) == ".biom" else None
 
 
 @contextmanager
@@ -34,9 +39,8 @@ def unpacked(path: Path, name: str) -> Iterator[Path]:
         yield file
 
 
-def read_biom(file: Path, shown: Path | None = None) -> Profile:
+def _read_table(file: Path, shown: Path) -> Profile:
     """`shown` names the file in messages."""
-    shown = shown or file
     biom = import_extra("biom", "biom", f"Reading {shown.name}")
     with damage_reported(shown, "a BIOM table"):
         table = biom.load_table(str(file))
@@ -46,15 +50,21 @@ def read_biom(file: Path, shown: Path | None = None) -> Profile:
         amounts = pd.DataFrame(
             values, table.ids("observation").astype(str), table.ids().astype(str)
         )
-        texts = [_text(facts.get("taxonomy")) for facts in table.metadata(axis="observation") or ()]
+        texts = [_lineage(facts) for facts in table.metadata(axis="observation") or ()]
         facts = [
             {key: _text(value) for key, value in one.items()} for one in table.metadata() or ()
         ]
         samples = pd.DataFrame(facts, amounts.columns if facts else None, dtype=str).fillna("")
     if not (np.isfinite(values) & (values >= 0)).all():
         raise InputError(f"{shown} holds values that are not amounts.\nExport the counts again.")
-    lineages = [parse_lineage(text) for text in texts] if any(texts) else None
+    if not any(texts) and any(map(looks_like_lineage, amounts.index[:20])):
+        texts = amounts.index.tolist()  # a table that QIIME has collapsed to a rank
+    lineages = parse_lineages(texts) if any(texts) else None
     return Profile("BIOM", amounts, lineages, samples=samples)
+
+
+def _lineage(facts: Mapping[str, Any]) -> str:
+    return _text(next((value for key, value in facts.items() if key.lower() in _KEYS), None))
 
 
 def _text(value: Any) -> str:
