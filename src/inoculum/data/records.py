@@ -13,6 +13,12 @@ from inoculum.core.notes import Finding, Note
 
 Kind: TypeAlias = Literal["ion-mobility", "spectrum", "chromatogram"]
 
+# What a header may state of how a run was measured. The first three say which signal it is.
+CONDITIONS = (
+    *("channel", "detector", "wavelength"),
+    *("polarity", "column", "programme", "gas", "method", "instrument"),
+)
+HEADER = "header "  # begins the name of each column of samples that the files themselves filled
 SIMULATED = Finding("simulated", "These records are simulated.")
 
 _ORDERS = ("runorder", "injectionorder", "order", "injection", "run")
@@ -48,6 +54,7 @@ class Record:
         channels: Every detector that the file holds.
         synthetic: Whether it was made, and not measured.
         notes: What reading it decided and found.
+        conditions: Those of `CONDITIONS` that the file states, such as `wavelength`: `254 nm`.
     """
 
     values: Vector | Matrix
@@ -58,6 +65,7 @@ class Record:
     channels: tuple[str, ...] = ()
     synthetic: bool = False
     notes: tuple[Note, ...] = ()
+    conditions: Mapping[str, str] = field(default_factory=dict)
 
 
 class RunOrder(NamedTuple):
@@ -77,6 +85,7 @@ class RecordSet:
         kind: What they all are.
         samples: A row for each record: the text columns `file`, `label`, `group` ("" where
             unknown) and `role`, the boolean `synthetic`, and the sheet's other columns as text.
+            What the files state is in `header sample`, `header wavelength` and the like.
         reduction: The JSON-ready settings that repeat the reduction on another raw file.
         checksums: The digest of each input file.
         notes: What reading decided and found.
@@ -106,6 +115,12 @@ class RecordSet:
             return False
         return True if _DRIFTING.search(axis) or self.kind != "spectrum" else None
 
+    @property
+    def conditions(self) -> pd.DataFrame:
+        """A column for each of `CONDITIONS` that any header states; "" where one does not."""
+        names = {HEADER + name: name for name in CONDITIONS if HEADER + name in self.samples}
+        return self.samples[list(names)].rename(columns=names)
+
     def take(self, rows: Vector) -> Self:
         """The records at these positions, or where this mask is true."""
         samples = self.samples.iloc[rows].reset_index(drop=True)
@@ -115,13 +130,16 @@ class RecordSet:
         return replace(self, simulated=True, notes=(SIMULATED, *self.notes))
 
     def run_order(self) -> RunOrder | None:
-        """From a column of the sheet that numbers the runs, or else from the dates."""
+        """From a column of the sheet that numbers the runs, or else from the finest dates."""
         rows = self.samples
         columns = {re.sub(r"[\s_]+", "", name).casefold(): name for name in reversed(rows.columns)}
         for column in (columns[name] for name in _ORDERS if name in columns):
             numbers = pd.to_numeric(rows[column], errors="coerce")
             if numbers.notna().all():
                 return RunOrder(np.unique_inverse(numbers.to_numpy())[1], column)
-        if "date" in rows and (rows["date"] != "").all():
-            return RunOrder(np.unique_inverse(rows["date"].to_numpy(str))[1], "date")
-        return None
+        orders = [
+            RunOrder(np.unique_inverse(rows[name].to_numpy(str))[1], name)
+            for name in (f"{HEADER}date", "date")
+            if name in rows and rows[name].str.match(r"\d{4}-\d\d-").all()
+        ]
+        return max(orders, key=lambda order: order.ranks.max(), default=None)

@@ -13,7 +13,7 @@ from inoculum.core.commands import command
 from inoculum.core.errors import InputError
 from inoculum.core.notes import listed, texts
 from inoculum.core.options import Data, DataOptions
-from inoculum.data.records import Record, RecordSet
+from inoculum.data.records import HEADER, Record, RecordSet
 from inoculum.data.table import Table
 from inoculum.inspection.request import InspectRequest
 from inoculum.inspection.tables import describe_table, table_summary
@@ -102,7 +102,10 @@ def _of_record(listing: Listing, options: DataOptions) -> Inspection:
     if synthetic:
         notes.append("It is marked as synthetic.")
     first, *rest = _record_lines(record)
-    facts = _record_facts(record) | {"synthetic": synthetic, "notes": notes}
+    row = listing.samples.iloc[0]
+    stamp = {"date": row.get("date"), "sample": row.get(f"{HEADER}sample")}
+    rest += [f"  {name:<16}{text}" for name, text in stamp.items() if text]
+    facts = _record_facts(record) | stamp | {"synthetic": synthetic, "notes": notes}
     return Inspection(facts, [f"{source.name}: {first}", *rest, *notes], reduced, record)
 
 
@@ -122,7 +125,10 @@ def _draft_sheet(result: Inspection, source: Path | None) -> pd.DataFrame:
         raise InputError(
             f"{source or 'A table'} holds no usable records to list.\nLeave out `--write-samples`."
         )
-    samples = result.data.samples.drop(columns="saturated", errors="ignore")
+    samples = result.data.samples
+    # Of what headers state, only the name helps to fill in the sheet.
+    stated = [name for name in samples if name.startswith(HEADER) and name != f"{HEADER}sample"]
+    samples = samples.drop(columns=["saturated", *stated], errors="ignore")
     return samples if samples["synthetic"].any() else samples.drop(columns="synthetic")
 
 
@@ -147,6 +153,7 @@ def _record_facts(record: Record) -> dict[str, Any]:
         "channel": record.channel,
         "channels": list(record.channels),
         "header": dict(record.header),
+        "conditions": dict(record.conditions),
     }
 
 
@@ -165,7 +172,8 @@ def _record_lines(record: Record) -> list[str]:
     if len(record.channels) > 1:
         others = listed((name for name in record.channels if name != record.channel), 20)
         lines.append(f"  {'channel':<16}{record.channel}; `--channel` picks another: {others}")
-    return [line.rstrip() for line in lines]
+    stated = {name: text for name, text in record.conditions.items() if name != "channel"}
+    return [line.rstrip() for line in lines] + [f"  {x:<16}{stated[x]:.80}" for x in stated]
 
 
 def _study_facts(records: RecordSet) -> dict[str, Any]:
@@ -176,6 +184,7 @@ def _study_facts(records: RecordSet) -> dict[str, Any]:
         "labels": _counts(samples["label"]),
         "groups": _counts(samples["group"]),
         "roles": _counts(samples["role"]),
+        "conditions": {name: _counts(cells) for name, cells in records.conditions.items()},
         "unlabelled": int(((samples["label"] == "") & (samples["role"] == "sample")).sum()),
         "synthetic": int(samples["synthetic"].sum()),
     }

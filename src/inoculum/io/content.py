@@ -56,11 +56,15 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, options: TextOptions) -> str:
     """The file's characters, with every line ending in a line feed."""
+    return text_of(read_bytes(path), path, options)
+
+
+def text_of(data: bytes, path: Path, options: TextOptions) -> str:
     encodings = [options.encoding] if options.encoding else ENCODINGS
     # Its measure of how much the text looks like prose is kept out of the choice, since it
     # takes tables with ° or µ in them for another encoding.
     match = charset_normalizer.from_bytes(
-        read_bytes(path), steps=1, chunk_size=1, threshold=math.inf, cp_isolation=encodings
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=encodings
     ).best()
     if match is None:
         raise InputError(

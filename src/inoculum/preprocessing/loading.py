@@ -20,6 +20,7 @@ from inoculum.io.records.recognition import holds_records
 from inoculum.io.records.sheet import find_sheet
 from inoculum.io.records.study import list_samples, relabel
 from inoculum.io.tables.loading import load_table
+from inoculum.preprocessing.conditions import check_signal, with_conditions
 from inoculum.preprocessing.plan import AxisPlan, Plan, given_rip_time, plan_of, with_late_edits
 from inoculum.preprocessing.ranges import inside
 from inoculum.preprocessing.reduction import edited, regridded
@@ -111,7 +112,7 @@ def _from_reduced(
     records = replace(records, samples=samples.reset_index(drop=True), failed=pd.DataFrame())
     if plan:
         return _conformed(records, str(origin), plan)
-    return _with_options(records, str(origin), options)
+    return with_conditions(_with_options(records, str(origin), options))
 
 
 def _sheet(path: Path, options: RecordOptions) -> Path | None:
@@ -153,6 +154,8 @@ def _conformed(records: RecordSet, name: str, plan: Plan) -> RecordSet:
             "record, the resolution, the RIP, the baseline or the masks.\n"
             "Give the raw files in its place, and they will be reduced the same way."
         )
+    for stated in records.conditions.drop_duplicates().to_dict("records"):
+        check_signal(stated, plan, name, chosen=False)
     extents = [(axis.values.min(), axis.values.max()) for axis in records.axes]
     notes = shortfalls(plan, extents, name, needed=True)
     if [axis.fine for axis in own.axes] != [axis.fine for axis in plan.axes]:

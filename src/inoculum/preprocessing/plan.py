@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -101,6 +101,7 @@ class Plan:
 
     With `fixed_rip`, its drift time was given, and is not sought in each file. `channel` is
     the typical file's, and `channel_asked` the words that chose it, which fit other files too.
+    `conditions` lists what the headers of the study's samples state.
     """
 
     kind: Kind
@@ -110,6 +111,7 @@ class Plan:
     fixed_rip: bool = False
     channel: str | None = None
     channel_asked: str | None = None
+    conditions: Mapping[str, list[str]] = field(default_factory=dict, compare=False)
 
     @property
     def reduced_axes(self) -> tuple[Axis, ...]:
@@ -124,7 +126,9 @@ class Plan:
         try:
             axes = tuple(_axis_plan(axis) for axis in settings["axes"])
             rip = Rip(**settings["rip"]) if settings["rip"] else None
-            return cls(**{**settings, "axes": axes, "rip": rip})
+            stated = dict(settings.get("conditions", {}))
+            conditions = {name: list(map(str, texts)) for name, texts in stated.items()}
+            return cls(**{**settings, "axes": axes, "rip": rip, "conditions": conditions})
         except (KeyError, TypeError, ValueError, IndexError) as error:
             raise InputError(
                 "The stored settings of the reduction are damaged.\n"

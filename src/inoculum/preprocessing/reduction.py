@@ -1,6 +1,6 @@
 """Reduction of one record by a plan. Nothing here sees a second record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.notes import Note
 from inoculum.data.records import Axis, Record
 from inoculum.preprocessing.plan import AxisPlan, Plan
 from inoculum.preprocessing.ranges import Range, inside
@@ -32,6 +33,8 @@ class Observation:
     saturated: float
     empty_cells: bool
     channel: str | None
+    conditions: Mapping[str, str]
+    notes: tuple[Note, ...]
 
 
 def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Observation]:
@@ -61,6 +64,8 @@ def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Ob
         saturated=saturated_share(raw, downward),
         empty_cells=empty_cells,
         channel=record.channel,
+        conditions=record.conditions,
+        notes=record.notes,
     )
     return -values if downward else values, seen
 

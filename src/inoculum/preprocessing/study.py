@@ -13,11 +13,13 @@ from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.notes import Finding, Note, listed
 from inoculum.core.options import RecordOptions
 from inoculum.core.parallel import parallel_map
-from inoculum.data.records import RecordSet
+from inoculum.data.records import CONDITIONS, HEADER, Record, RecordSet
 from inoculum.io.content import checksum
 from inoculum.io.limits import MAX_VALUES
+from inoculum.io.records.conditions import detector_in, wavelength_in
 from inoculum.io.records.formats import Source
 from inoculum.io.records.study import Listing
+from inoculum.preprocessing.conditions import check_signal, with_conditions
 from inoculum.preprocessing.plan import Plan, plan_reduction
 from inoculum.preprocessing.reduction import Observation, compress, finish
 from inoculum.preprocessing.soundness import narrowed, shortfalls
@@ -39,6 +41,7 @@ def reduce_study(
     sources, rows = listing.sources, listing.samples
     essential = _to_learn_from(rows) & (not predicting)
     notes: list[Note] = []
+    is_new = plan is None
     if plan is None:
         plan, stack, outcomes = _compress_like_typical(sources, essential, options)
         deciding = [
@@ -53,21 +56,26 @@ def reduce_study(
     errors = {at: error for at, error in enumerate(outcomes) if isinstance(error, FailedRunError)}
     if not readings:
         raise errors[0]
+    notes += dict.fromkeys(note for reading in readings.values() for note in reading.notes)
     notes += _remarks(plan, readings, sources)
     notes += [Finding("failed-run", f"Not usable: {error.fact}") for error in errors.values()]
-    saturated = [reading.saturated for reading in readings.values()]
-    return RecordSet(
+    samples = rows.iloc[list(readings)].reset_index(drop=True)
+    for name in CONDITIONS:
+        if any(stated := [reading.conditions.get(name, "") for reading in readings.values()]):
+            samples[HEADER + name] = stated
+    records = RecordSet(
         _finished(stack, list(readings), plan),
         plan.reduced_axes,
         plan.kind,
-        rows.iloc[list(readings)].assign(saturated=saturated).reset_index(drop=True),
+        samples.assign(saturated=[reading.saturated for reading in readings.values()]),
         plan.settings(),
         _checksums(listing),
-        (*listing.notes, *notes),
+        tuple(dict.fromkeys([*listing.notes, *notes])),
         rows.iloc[list(errors)].assign(
             reason=[e.fact.removeprefix(sources[at].name).strip(" .") for at, e in errors.items()]
         ),
     )
+    return with_conditions(records) if is_new else records
 
 
 def _to_learn_from(rows: pd.DataFrame) -> Vector:
@@ -166,12 +174,25 @@ def _bytes_to_read(sources: Sequence[Source], plan: Plan) -> int:
 
 
 def _compress_file(plan: Plan, source: Source) -> tuple[Vector | Matrix, Observation]:
-    record = source.read()
-    # Files need not list their detectors in one order.
-    unasked = plan.channel and not source.options.channel and len(record.channels) > 1
-    if unasked and record.channel != plan.channel:
-        record = replace(source, options=replace(source.options, channel=plan.channel)).read()
+    record, asked = source.read(), source.options.channel
+    if plan.channel and not asked and len(record.channels) > 1 and record.channel != plan.channel:
+        record = replace(
+            source, options=replace(source.options, channel=_like(record, plan))
+        ).read()
+    check_signal(
+        record.conditions, plan, source.name, chosen=asked not in (None, plan.channel_asked)
+    )
     return compress(record, source.name, plan)
+
+
+def _like(record: Record, plan: Plan) -> str:
+    """Files need not list their channels in one order, nor give a wavelength the same letter."""
+    usual = plan.channel or ""
+    kind_in = wavelength_in if wavelength_in(usual) else detector_in
+    alike = [name for name in record.channels if kind_in(usual) and kind_in(name) == kind_in(usual)]
+    # Models of earlier releases know a channel by less of its name.
+    named = sorted((name for name in record.channels if name.startswith(usual)), key=len)
+    return next(iter([*named, *alike]), wavelength_in(usual) or usual)
 
 
 def _checksums(listing: Listing) -> dict[str, str]:
@@ -207,7 +228,8 @@ def _remarks(
 
 def _oddities(plan: Plan, reading: Observation) -> list[tuple[str, str]]:
     remarks = {"empty-cells": "empty cells were read as 0."} if reading.empty_cells else {}
-    if plan.channel and reading.channel and reading.channel != plan.channel:
+    same_light = wavelength_in(plan.channel or "") == reading.conditions.get("wavelength")
+    if plan.channel and reading.channel and not (plan.channel in reading.channel or same_light):
         remarks["other-channel"] = (
             f"the channel is {reading.channel}, not {plan.channel}. See `--channel`."
         )

@@ -19,6 +19,7 @@ from inoculum.io.text import find_column
 from inoculum.models.samples import Context, Inputs, context_of
 from inoculum.page.page import Page
 from inoculum.page.result import Outputs, Result
+from inoculum.preprocessing.conditions import other_conditions
 from inoculum.preprocessing.loading import input_paths, load_records, refuse_foreign_options
 from inoculum.store.model_file import load_model
 from inoculum.training.model import Model
@@ -84,14 +85,14 @@ def _read_records(model: Model, data: Any, options: DataOptions) -> Read:
     options = replace(options, target=None)
     records = load_records(data, options, model.reading["reduction"], predicting=True)
     places = pd.RangeIndex(len(records) + len(records.failed)).difference(records.failed.index)
-    rows = pd.concat([records.samples.set_axis(places).assign(reason=""), records.failed])
-    rows = rows.sort_index()
+    read = records.samples.set_axis(places).assign(reason="", unlike=other_conditions(records))
+    rows = pd.concat([read, records.failed.assign(unlike="")]).sort_index()
     extra = {
         "group": options.group,
         "role": (rows["role"] != "sample").any(),
         "synthetic": rows["synthetic"].any(),
     }
-    names = rows[["file", "reason", *(name for name, wanted in extra.items() if wanted)]]
+    names = rows[["file", "reason", "unlike", *(name for name, wanted in extra.items() if wanted)]]
     return records.values, context_of(records), names, texts(records.notes)
 
 
@@ -147,6 +148,10 @@ def _predicted(
     calls = model.predict(X, coverage, context).set_axis(names.index[usable]).reindex(names.index)
     calls["unfamiliar"] = calls["unfamiliar"].where(usable, True).astype(bool)
     calls["reason"] = calls["reason"].where(usable, names["reason"])
+    if "unlike" in names:  # how its header shows a record to be measured in another way
+        unlike, names = names["unlike"], names.drop(columns="unlike")
+        calls["unfamiliar"] |= unlike != ""
+        calls["reason"] = (unlike + "; " + calls["reason"]).str.strip("; ")
     if model.classes:
         calls["set_size"] = calls["set_size"].fillna(0).astype(int)
     calls = pd.concat([names.iloc[:, :1], calls, names.iloc[:, 2:]], axis=1)

@@ -1,31 +1,204 @@
-"""Agilent .D folders and their .ch, .ms and .uv files, through rainbow-api."""
+"""Agilent .D folders of ChemStation and MassHunter, and their .ch, .ms and .uv files."""
 
-from inoculum.core.errors import import_extra
+import re
+import struct
+from contextlib import suppress
+from dataclasses import replace
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from inoculum.core.arrays import Vector
+from inoculum.core.errors import InputError, import_extra
+from inoculum.core.notes import Decision
 from inoculum.data.records import Record
-from inoculum.io.content import damage_reported
+from inoculum.io.content import damage_reported, read_bytes
 from inoculum.io.records.axes import minutes
-from inoculum.io.records.reader import Format, RecordFile, pick_channel, trace
+from inoculum.io.records.conditions import detector_in, wavelength_in
+from inoculum.io.records.matrix import second_axis
+from inoculum.io.records.reader import Format, RecordFile, Stamp, diode_array, pick_channel, trace
+
+_BINARY = (".ch", ".ms", ".uv")
+_EXPORT = re.compile(r"(dad|mwd|vwd|fld|rid|fid|tcd|signal)\w*\.csv", re.IGNORECASE)
+_MASSHUNTER = "AcqData"
+# Where each text of a header lies: in versions below 100, and in later ones, as UTF-16.
+_TEXTS = {
+    "notebook": (0x18, 0x35A),
+    "date": (0xB2, 0x957),
+    "method": (0xE4, 0xA0E),
+    "unit": (0x244, 0x104C),
+    "signal": (0x254, 0x1075),
+}
+_PAGES, _TIMES, _SCALING, _VALUES = 0x108, 0x11A, (0x27C, 0x1274), 0x1800
+_WHOLE_VALUE = 0x7FFF  # marks a value that is stored in full, and not as a second difference
 
 
 def _read(given: RecordFile) -> Record:
-    """Each detector's file is a channel, the mass spectrometer's first. Spectra are summed."""
+    """Each detector's file is a channel, the mass spectrometer's first."""
     path = given.path
-    agilent = import_extra("rainbow.agilent", "agilent", f"Reading {path}")
     with damage_reported(path, "Agilent data"):
-        if path.is_dir():
-            files = agilent.read(str(path)).datafiles
+        files = {_channel_name(file, path): file for file in _files(given)}
+        spectra = next((name for name, file in files.items() if _holds_spectra(file)), None)
+        channel = pick_channel(files, given.options.channel, path, spectra)
+        record = _record(files[channel], _header(files[channel]))
+    return replace(record, channel=record.channel or channel, channels=tuple(files))
+
+
+def _files(given: RecordFile) -> list[RecordFile]:
+    if not given.path.is_dir():
+        return [given]
+    paths = sorted(given.path.iterdir(), key=lambda x: (x.suffix.lower() != ".ms", x.name))
+    chosen = [path for path in paths if path.suffix.lower() in _BINARY and path.name[0] != "."]
+    if not any(path.suffix.lower() == ".ms" for path in chosen):
+        chosen = [path for path in paths if path.name == _MASSHUNTER] + chosen
+    chosen += [path for path in paths if _EXPORT.fullmatch(path.name)]
+    if not chosen and any(path.stem.lower() == "analysis" for path in paths):
+        raise InputError(f"{given.path} is a Bruker run, which is not read.\nConvert it to mzML.")
+    return [RecordFile(path, given.options) for path in chosen]
+
+
+def _holds_spectra(file: RecordFile) -> bool:
+    return bool(re.fullmatch(r".*\.uv|dad\d*\.csv", file.path.name, re.IGNORECASE))
+
+
+def _channel_name(file: RecordFile, run: Path) -> str:
+    """A lone file is named for its sample, which says nothing about the channel."""
+    suffix, header = file.path.suffix.lower(), _header(file)
+    signal = header.get("signal", "")
+    if file.path == run:
+        usual = {".ms": "MS", ".uv": "UV"}.get(suffix, "FID" if header.get("unit") == "pA" else "")
+        named = re.match(r"([A-Z]{3,4})\d", f"{signal} ") or re.match(
+            r"([A-Z]{3})\d[A-Z]$", run.stem
+        )
+        name = detector_in(signal) if named is None or wavelength_in(signal) else named[1]
+        name = usual or name or "signal"
+    else:
+        name = "MS (MassHunter)" if file.path.is_dir() else file.path.name
+    return f"{name} {wavelength_in(signal)}".strip()
+
+
+def _version(file: RecordFile) -> str:
+    return file.head[1 : 1 + file.head[0]].decode("cp1252", "replace") if file.head else ""
+
+
+def _header(file: RecordFile) -> dict[str, str]:
+    if file.path.is_dir():
+        return _sample_information(file.path)
+    if file.path.suffix.lower() not in _BINARY:
+        return {}
+    is_wide, header = len(_version(file)) > 2, {}
+    for key in list(_TEXTS)[: None if file.path.suffix.lower() == ".ch" else 3]:
+        start = _TEXTS[key][is_wide] + 1
+        text = file.head[start : start + sum(file.head[start - 1 : start]) * (1 + is_wide)]
+        header[key] = " ".join(text.decode("utf-16-le" if is_wide else "cp1252", "replace").split())
+    return {key: text for key, text in header.items() if text and text.isprintable()}
+
+
+def _sample_information(folder: Path) -> dict[str, str]:
+    """MassHunter's, under the keys of ChemStation."""
+    header = {}
+    for key, name, pattern in (
+        ("notebook", "sample_info.xml", r"<Name>Sample Name</Name>.*?<Value ?/?>([^<]*)"),
+        ("method", "sample_info.xml", r"<Name>Method</Name>.*?<Value ?/?>([^<]*)"),
+        ("date", "Contents.xml", r"<AcquiredTime>([^<.]*)"),
+    ):
+        with suppress(OSError):
+            text = (folder / name).read_text("utf-8", "replace")
+            if found := re.search(pattern, text, re.DOTALL):
+                header[key] = found[1].strip()
+    return header
+
+
+def _record(file: RecordFile, header: dict[str, str]) -> Record:
+    """Its `channel` is left empty, unless one wavelength was taken from spectra."""
+    path, suffix = file.path, file.path.suffix.lower()
+    if suffix == ".csv":
+        found = second_axis(file.block, path, file.options)
+        if found:
+            return diode_array(file, minutes(found[2][:, 0], "min"), found[1], found[2][:, 1:], {})
+        times, values = file.block.values.T
+    elif suffix == ".ch":
+        times, values = _signal(file)
+    else:
+        parsed = _masshunter(path) if path.is_dir() else _parsed(file)
+        times, values = parsed.xlabels, parsed.data.sum(axis=1, dtype=float)
+    record = trace(minutes(times, "min"), values, "", (), header)
+    if suffix != ".uv":
+        return record
+    one = diode_array(file, record.axes[0], np.asarray(parsed.ylabels, float), parsed.data, header)
+    summed = Decision("The spectra are summed.", change="`--channel 254` picks one wavelength.")
+    return one if one.channel else replace(record, notes=(summed,))
+
+
+def _signal(file: RecordFile) -> tuple[Vector, Vector]:
+    """rainbow-api lacks version 81, misreads 181, and can give a time too few."""
+    version = _version(file)
+    if version not in ("81", "179", "181"):
+        values = _parsed(file).data.ravel()
+        return np.linspace(*struct.unpack_from(">2i", file.head, _TIMES), len(values)) / 6e4, values
+    data, is_wide = read_bytes(file.path), version != "81"
+    start = _VALUES if is_wide else 512 * (struct.unpack_from(">I", data, _PAGES)[0] - 1)
+    if version == "179":
+        values = np.frombuffer(data, "<f8", (len(data) - start) // 8, start)
+    else:
+        values = _summed_twice(np.frombuffer(data, ">i2", (len(data) - start) // 2, start).tolist())
+    offset, scale = struct.unpack_from(">2d", data, _SCALING[is_wide])
+    times = np.linspace(*struct.unpack_from(">2f", data, _TIMES), len(values)) / 6e4
+    return times, values * scale + np.nan_to_num(offset)
+
+
+def _summed_twice(words: list[int]) -> Vector:
+    values, value, slope = [], 0, 0
+    rest = iter(words)
+    for word in rest:
+        if word == _WHOLE_VALUE:
+            high, middle, low = next(rest), next(rest), next(rest)
+            value, slope = (high << 32) + (middle % 65536 << 16) + low % 65536, 0
         else:
-            files = [agilent.chemstation.parse_file(str(path))]
-        if None in files:
-            raise ValueError("its version is unknown")
-        files.sort(key=lambda file: (file.detector != "MS", file.name))
-        # A lone file is named for its sample, which says nothing about the channel.
-        detectors = {x.name if path.is_dir() else x.detector or "signal": x for x in files}
-        channel = pick_channel(detectors, given.options.channel, path)
-        file = detectors[channel]
-        header = {key: str(value) for key, value in file.metadata.items()}
-        totals = file.data.sum(axis=1, dtype=float)
-    return trace(minutes(file.xlabels, "min"), totals, channel, detectors, header)
+            slope += word
+            value += slope
+        values.append(value)
+    return np.array(values, float)
 
 
-AGILENT = Format((".d", ".ch", ".ms", ".uv"), _read, folders=True)
+def _parsed(file: RecordFile) -> Any:
+    agilent = import_extra("rainbow.agilent", "agilent", f"Reading {file.path}")
+    parsed = agilent.chemstation.parse_file(str(file.path))
+    if parsed is not None:
+        return parsed
+    if not _version(file).isdecimal():
+        raise ValueError("it states no version")
+    raise InputError(
+        f"{file.path} is empty, or in version {_version(file)} of Agilent's format, which is not "
+        "read.\nExport it from ChemStation as AIA (.cdf) or as CSV."
+    )
+
+
+def _masshunter(folder: Path) -> Any:
+    agilent = import_extra("rainbow.agilent", "agilent", f"Reading {folder.parent}")
+    # Later versions of rainbow-api read centroids too, and keep profiles apart unless told.
+    wanted = {"centroid": True} if (folder / "MSPeak.bin").exists() else {"bin_width": 1.0}
+    known = {key: wanted[key] for key in wanted.keys() & signature(agilent.read).parameters}
+    files = agilent.read(str(folder.parent), hrms="centroid" not in known, **known).datafiles
+    for file in files:
+        if file.detector == "MS":
+            return file
+    raise InputError(
+        f"{folder.parent} is a MassHunter run whose mass spectra cannot be read.\n"
+        "Convert it to mzML with msconvert, or export its chromatogram as CSV."
+    )
+
+
+def _stamp(given: RecordFile) -> Stamp:
+    with suppress(InputError, OSError):  # reported when the run is read
+        headers = [_header(file) for file in _files(given)]
+        return Stamp(
+            *(next((x[key] for x in headers if key in x), "") for key in ("date", "notebook"))
+        )
+    return Stamp()
+
+
+_CONDITIONS = {"signal": "detector", "method": "method"}
+AGILENT = Format((".d", *_BINARY), _read, _stamp, folders=True, conditions=_CONDITIONS)

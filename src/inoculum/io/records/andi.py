@@ -1,7 +1,10 @@
 """ANDI (AIA) netCDF, from mass spectrometers and from other detectors; classic or netCDF-4."""
 
 import math
-from contextlib import suppress
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -9,14 +12,23 @@ from typing import Any
 import numpy as np
 
 from inoculum.core.arrays import Vector
+from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision
 from inoculum.data.records import Record
 from inoculum.io.content import damage_reported, is_gzipped, opened, read_bytes
 from inoculum.io.limits import MAX_POINTS, check_size
-from inoculum.io.records.axes import minutes, time_unit
+from inoculum.io.records.axes import is_ordered, minutes, time_unit
 from inoculum.io.records.block import NoRecordError
-from inoculum.io.records.reader import Format, RecordFile, lone_trace
+from inoculum.io.records.reader import Format, RecordFile, Stamp, pick_channel, trace
 
-_TEXTS = ("sample_name", "detector_name", "detector_unit", "retention_unit", "experiment_title")
+_DATES = ("injection_date_time_stamp", "experiment_date_time_stamp")
+_NAMES = ("sample_name", "experiment_title")
+_CONDITIONS = {
+    "detector_method_comments": "wavelength",
+    "test_ionization_polarity": "polarity",
+    "instrument_method_filename": "method",
+}
+_TEXTS = ("detector_name", "detector_unit", "retention_unit", *_DATES, *_NAMES, *_CONDITIONS)
 _DETECTOR = (
     "ordinate_values",
     "raw_data_retention",
@@ -30,7 +42,8 @@ _NULL = -9999
 def _read(file: RecordFile) -> Record:
     path = file.path
     with damage_reported(path, "an ANDI netCDF file"):
-        numbers, header = _load(path)
+        with _dataset(path) as dataset:
+            numbers, header = _copied(dataset, path)
         if "ordinate_values" in numbers:
             channel, values = header.get("detector_name", "signal"), numbers["ordinate_values"]
             times, unit = _detector_times(numbers), header.get("retention_unit", "")
@@ -43,26 +56,55 @@ def _read(file: RecordFile) -> Record:
             )
         if len(values) != len(times):
             raise ValueError("its times and intensities differ in number")
-    return lone_trace(file, minutes(times, time_unit(unit) or "s"), values, channel, header)
+    cycle = _scan_cycle(values) if channel == "TIC" else 1
+    parts = {f"TIC of scan {at + 1} in {cycle}": slice(at, None, cycle) for at in range(cycle)}
+    parts = (parts if cycle > 1 else {}) | {channel: slice(None)}
+    channel = pick_channel(parts, file.options.channel, path)
+    axis = minutes(times[parts[channel]], time_unit(unit) or "s")
+    record = trace(axis, values[parts[channel]], channel, parts, header)
+    parted = Decision(
+        f"The scans are parted into {cycle} channels.",
+        "Their totals alternate, as when the polarity switches.",
+        "`--channel TIC` keeps them together.",
+    )
+    return replace(record, notes=(parted,) if channel != "TIC" and cycle > 1 else ())
 
 
-def _load(path: Path) -> tuple[dict[str, Vector], dict[str, str]]:
+@contextmanager
+def _dataset(path: Path) -> Iterator[Any]:
     with opened(path) as stream:
         is_classic = stream.read(3) == b"CDF"
     # Given a name, SciPy maps the file, so the mass spectra are never read unless needed.
     source = BytesIO(read_bytes(path)) if is_gzipped(path) else str(path)
     if is_classic:
-        from scipy.io import netcdf_file
-
-        with netcdf_file(source) as file:
-            return _copied(file, file.variables, path)
-    import h5py
-
-    with h5py.File(source) as file:
-        return _copied(file, file, path)
+        from scipy.io import netcdf_file as reader
+    else:
+        from h5py import File as reader
+    with reader(source) as dataset:
+        yield dataset
 
 
-def _copied(file: Any, variables: Any, path: Path) -> tuple[dict[str, Vector], dict[str, str]]:
+def _stamp(file: RecordFile) -> Stamp:
+    """A damaged file is reported when it is read, unless the sheet excludes it."""
+    with suppress(InputError), damage_reported(file.path, "ANDI"), _dataset(file.path) as dataset:
+        date, name = (
+            next(filter(None, (_text(dataset, x) for x in keys)), "") for keys in (_DATES, _NAMES)
+        )
+        return Stamp(re.sub(r"^(\d{8})(\d{6})", r"\1T\2", date), name)
+    return Stamp()
+
+
+def _scan_cycle(totals: Vector) -> int:
+    """How many kinds of scan take turns, as when the polarity switches: 1 if none do."""
+    if len(totals) < 20:
+        return 1
+    next_scan = np.median(np.abs(np.diff(totals)))
+    changes = {cycle: np.median(np.abs(totals[cycle:] - totals[:-cycle])) for cycle in (2, 3, 4)}
+    return next((cycle for cycle, change in changes.items() if change < next_scan / 3), 1)
+
+
+def _copied(file: Any, path: Path) -> tuple[dict[str, Vector], dict[str, str]]:
+    variables = getattr(file, "variables", file)
     numbers = {x: _numbers(variables[x], path) for x in _DETECTOR + _SCANS if x in variables}
     if "intensity_values" in variables and not np.any(numbers.get("total_intensity", 0) > 0):
         numbers["intensity_values"] = _numbers(variables["intensity_values"], path)
@@ -72,7 +114,8 @@ def _copied(file: Any, variables: Any, path: Path) -> tuple[dict[str, Vector], d
 
 
 def _detector_times(numbers: dict[str, Vector]) -> Vector:
-    if "raw_data_retention" in numbers:
+    # Some software writes the list of times, unfilled, beside an even interval.
+    if is_ordered(numbers.get("raw_data_retention", np.empty(0))):
         return numbers["raw_data_retention"]
     (step,) = numbers["actual_sampling_interval"]
     (delay,) = np.nan_to_num(numbers.get("actual_delay_time", [0]))
@@ -110,4 +153,4 @@ def _text(owner: Any, key: str) -> str:
     return text.strip("\0 ") if isinstance(text, str) else ""
 
 
-ANDI = Format((".cdf", ".nc"), _read)
+ANDI = Format((".cdf", ".nc"), _read, _stamp, conditions=_CONDITIONS)

@@ -1,7 +1,9 @@
 """A block of numbers under some lines of text: the body of every record that is saved as text."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,8 @@ from inoculum.io.numbers import is_number, parse_numbers, shows_decimal
 
 _SEARCHED_ROWS = 400
 _PROBED_CELLS = 4
+_NARROW = 16
+_OPENS_WITH_NUMBER = re.compile(r'[\s"+-]*\d')
 
 
 class NoRecordError(InputError):
@@ -31,22 +35,26 @@ class Block:
     empty: tuple[str, ...] = ()  # the titles of columns that were dropped for having no cells
 
 
-def block_of_lines(lines: list[str], path: Path, options: TextOptions) -> Block:
+def block_of_text(text: str, path: Path, options: TextOptions) -> Block:
     """Plain numbers take a fast path; anything else is read cell by cell."""
+    lines = text.split("\n", _SEARCHED_ROWS)[:_SEARCHED_ROWS]
     while lines and not lines[-1].strip():
         lines.pop()
-    separator = find_separator(lines[:_SEARCHED_ROWS][-30:])
+    # A footer of settings, as Cary writes, says nothing of the separator.
+    numbered = [line for line in lines if _OPENS_WITH_NUMBER.match(line)]
+    separator = find_separator((numbered if len(numbered) >= 30 else lines)[-30:])
     cut = None if separator == " " else separator
-    probes = [line[:200].split(cut, _PROBED_CELLS) for line in lines[:_SEARCHED_ROWS]]
+    probes = (line[:200].split(cut, _PROBED_CELLS) for line in lines)
     start = next((at for at, cells in enumerate(probes) if cells and is_number(cells[0])), None)
     if start is not None:
         around = [line.split(cut) for line in ["", *lines[: start + 2], ""][start : start + 3]]
         start += _lacks_corner(*around)
-        values = _plain_numbers(lines[start:], separator, path, options)
+        body = text[sum(len(line) + 1 for line in lines[:start]) :]
+        values = _plain_numbers(body, separator, path, options)
         if values is not None:
             head = split_rows([line.rstrip(separator) for line in lines[:start]], separator, path)
             return Block([[cell.strip() for cell in row] for row in head if any(row)], values)
-    rows = split_rows(lines, separator, path)
+    rows = split_rows(text.rstrip("\n ").split("\n"), separator, path)
     if len(rows) > 2 and len(rows[-1]) < len(rows[-2]) == len(rows[-3]) and _is_data(rows[-1]):
         raise InputError(
             f"{path} is cut short: its last line has {len(rows[-1])} of {len(rows[-2])} values.\n"
@@ -98,26 +106,38 @@ def _lacks_corner(above: list[str], row: list[str], below: list[str]) -> bool:
     return header < filled == full - 1 > 2 and all(row[:filled])
 
 
-def _plain_numbers(
-    lines: list[str], separator: str, path: Path, options: TextOptions
-) -> Matrix | None:
-    if len(lines) < 2:
-        return None
+def _plain_numbers(text: str, separator: str, path: Path, options: TextOptions) -> Matrix | None:
     cut = None if separator == " " else separator
-    first = lines[0].split(cut)
-    check_size(path, len(lines) * len(first), MAX_CELLS, "cells")
+    first = text[: text.find("\n")].split(cut)
+    if len(text) > MAX_CELLS:
+        check_size(path, text.count("\n") * len(first), MAX_CELLS, "cells")
     if separator != ",":
-        text = "\n".join(lines)
         marks = [mark for mark in ".," if mark in text]
         if len(marks) > 1 or (marks and not shows_decimal(text, marks[0])):
             return None
-        if marks == [","]:
-            lines = text.replace(",", ".").split("\n")
+        text = text.replace(",", ".") if marks == [","] else text
     elif options.decimal == "comma":
         return None
+    # pandas is quicker down long columns, and NumPy across many.
+    is_narrow = len(first) <= _NARROW and cut is not None
+    values = _by_pandas(text, separator) if is_narrow else _by_numpy(text, first, cut)
+    return values if values is not None and len(values) > 1 else None
+
+
+def _by_pandas(text: str, separator: str) -> Matrix | None:
+    with suppress(ValueError, OverflowError):
+        stream = BytesIO(text.encode())
+        frame = pd.read_csv(stream, sep=separator, header=None, na_filter=False, low_memory=False)
+        if "\0" not in text and all(kind.kind in "if" for kind in frame.dtypes):
+            return frame.to_numpy(float)
+    return None
+
+
+def _by_numpy(text: str, first: list[str], cut: str | None) -> Matrix | None:
+    lines = text.rstrip().split("\n")
     # Intensities are mostly whole numbers, which parse three times as fast.
     axes = max((at + 1 for at, cell in enumerate(first) if "." in cell or "," in cell), default=0)
-    for floats in sorted({max(axes, min(2, len(first) - 1)), len(first)}):
+    for floats in sorted({max(axes, min(2, len(first) - 1)), len(first)}) if lines[1:] else ():
         layout = [("floats", float, (floats,)), ("whole", int, (len(first) - floats,))]
         with suppress(ValueError):
             parts = np.loadtxt(lines, layout, comments=None, delimiter=cut, ndmin=1)

@@ -3,7 +3,6 @@
 from inoculum.data.records import Record
 from inoculum.io.records.axes import minutes, time_unit
 from inoculum.io.records.reader import (
-    MOMENT,
     SHEETS,
     Format,
     RecordFile,
@@ -11,6 +10,12 @@ from inoculum.io.records.reader import (
     check_count,
     lone_trace,
 )
+
+_CONDITIONS = {
+    **dict.fromkeys(["Wavelength", "Wavelength (nm)", "Signal Info"], "wavelength"),
+    **dict.fromkeys(["Instrument Method", "Program"], "method"),
+    "Detector": "detector",
+}
 
 
 def _read(file: RecordFile) -> Record | None:
@@ -25,7 +30,10 @@ def _read(file: RecordFile) -> Record | None:
 
 
 def _stamp(file: RecordFile) -> Stamp:
-    return Stamp(file.stated(rf"\nInjection Date\t{MOMENT}"))
+    return Stamp(
+        file.stated("(?:Injection|Sample) Date", "(?:Injection|Sample) Time"),
+        file.stated("(?:Injection|Sample Name)"),
+    )
 
 
-CHROMELEON = Format(SHEETS, _read, _stamp, signature=r"\nData Points\t")
+CHROMELEON = Format(SHEETS, _read, _stamp, signature=r"\nData Points\t", conditions=_CONDITIONS)

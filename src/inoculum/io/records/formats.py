@@ -22,6 +22,8 @@ from inoculum.io.records import (
     mzml,
     shimadzu,
 )
+from inoculum.io.records.block import NoRecordError
+from inoculum.io.records.conditions import conditions_of, wavelength_in
 from inoculum.io.records.netcdf import write_records
 from inoculum.io.records.reader import SHEETS, Columns, Format, RecordFile, Stamp, pick_channel
 from inoculum.io.records.sample_rows import write_sample_rows
@@ -57,7 +59,13 @@ def has_instrument_suffix(path: Path) -> bool:
 def read_file(file: RecordFile) -> Record | Columns:
     """A file with an unknown suffix is tried as text."""
     formats = formats_for(file.path) or formats_for(Path("text.txt"))
-    return next(held for format in formats if (held := format.read(file)) is not None)
+    for format in formats:
+        held = format.read(file)
+        if isinstance(held, Record):
+            return replace(held, conditions=conditions_of(held, format.conditions))
+        if held is not None:
+            return held
+    raise NoRecordError(f"{file.path} holds no record.\nExport it again, or leave it out.")
 
 
 def read_record(path: Path, options: RecordOptions, member: str | None = None) -> Record:
@@ -70,9 +78,12 @@ def read_record(path: Path, options: RecordOptions, member: str | None = None) -
         if others:
             channel = pick_channel(traces, options.channel, path)
             record = replace(traces[channel], channel=channel, channels=tuple(traces))
+        else:  # the name of a lone column may be the sample's
+            record = replace(record, conditions={"wavelength": wavelength_in(next(iter(traces)))})
+        record = replace(record, conditions=conditions_of(record, {}))
     if not record.values.size:
         raise InputError(f"{path} holds no points.\nExport it again, or leave it out.")
-    return replace(record, synthetic=stamp_of(file).synthetic)
+    return replace(record, synthetic=True) if matrix.is_marked(file) else record
 
 
 def stamp_of(file: RecordFile) -> Stamp:

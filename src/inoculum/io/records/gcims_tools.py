@@ -28,10 +28,12 @@ def _members(path: Path) -> dict[str, tuple[str, str]]:
             for items in lists
         )
         labels, samples = (items or [""] * len(files) for items in (labels, samples))
-        # HDF5 lists groups by name and these lists are in load order, so they join on the file.
-        members = dict(zip(files, zip(labels, samples, strict=True), strict=True))
         stored = set(file) - {"dataset"}
-    if sorted(map(_group_name, files)) != sorted(stored):
+        # After `mean()` there is a record for each sample, and the old files are still listed.
+        names = samples if sorted(samples) == sorted(stored) != sorted(map(_stem, files)) else files
+        # HDF5 lists groups by name and these lists are in load order, so they join on the name.
+        members = dict(zip(names, zip(labels, samples, strict=True), strict=True))
+    if names is files and sorted(map(_stem, files)) != sorted(stored):
         raise InputError(
             f"{path} lists {len(files)} files that do not match its {len(stored)} records.\n"
             "Export it again, from files whose names differ before the first dot."
@@ -44,7 +46,7 @@ def _read(given: RecordFile) -> Record:
 
     path, member = given.path, given.member
     with damage_reported(path, _FORMAT), h5py.File(path) as file:
-        group = file[_group_name(member)] if member else file
+        group = file[member if member in file else _stem(member)] if member else file
         arrays = [group[key] for key in ("values", "ret_time", "drift_time")]
         check_size(path, max(array.size for array in arrays), MAX_POINTS, "points")
         values = arrays[0][()]
@@ -59,7 +61,7 @@ def _read(given: RecordFile) -> Record:
     return Record(values, axes, "ion-mobility", header)
 
 
-def _group_name(file: str) -> str:
+def _stem(file: str) -> str:
     return file.split(".")[0]
 
 

@@ -8,9 +8,15 @@ from inoculum.core.errors import InputError
 from inoculum.data.records import Record
 from inoculum.io.numbers import parse_row
 from inoculum.io.records.axes import mobility_axes
-from inoculum.io.records.reader import MOMENT, SHEETS, Format, RecordFile, Stamp
+from inoculum.io.records.reader import SHEETS, Format, RecordFile, Stamp
 
 _MISSING = re.compile(r"|-9999([.,][09])?")
+_CONDITIONS = {
+    "polarity": "polarity",
+    "pre-separation type": "column",
+    "drift gas": "gas",
+    "IMS": "instrument",
+}
 
 
 def _read(file: RecordFile) -> Record | None:
@@ -38,7 +44,7 @@ def _read(file: RecordFile) -> Record | None:
 
 
 def _stamp(file: RecordFile) -> Stamp:
-    return Stamp(file.stated(rf"\n#,date,{MOMENT}"))
+    return Stamp(file.stated("#,date", "#,time"), file.stated("#,sample ID"))
 
 
-ISAS = Format(SHEETS, _read, _stamp, signature="#.data type")
+ISAS = Format(SHEETS, _read, _stamp, signature="#.data type", conditions=_CONDITIONS)

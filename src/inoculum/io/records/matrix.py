@@ -28,7 +28,7 @@ _PARTNERS = {"emission": "excitation", "excitation": "emission", "em": "ex", "ex
 
 def _read(file: RecordFile) -> Record | None:
     """The block as a 2D record, or None if its columns are named and not an axis."""
-    found = _second_axis(file.block, file.path, file.options)
+    found = second_axis(file.block, file.path, file.options)
     if found is None:
         return None
     corner, columns, body = found
@@ -38,6 +38,9 @@ def _read(file: RecordFile) -> Record | None:
     if first.name in _PARTNERS and not titles[1:]:
         second = Axis(_PARTNERS[first.name], first.unit, columns)
     values = body[:, 1:]
+    # Aqualog names the sample in the corner, and gives only the unit below it.
+    if not titles[1:] and any(row[:1] == ["nm"] for row in file.block.head[1:]):
+        return fluorescence_map(values, first.values, columns)
     if first.name.startswith("drift"):
         first, second, values = second, first, values.T
     if second.name.startswith("drift") and second.unit in ("ms", ""):
@@ -46,6 +49,11 @@ def _read(file: RecordFile) -> Record | None:
     if second.name == "column" and names_time(corner) and _numbers_runs(columns):
         return None
     return Record(values, (first, second), "spectrum")
+
+
+def fluorescence_map(values: Matrix, emission: Vector, excitation: Vector) -> Record:
+    axes = Axis("emission", "nm", emission), Axis("excitation", "nm", excitation)
+    return Record(values, axes, "spectrum")
 
 
 def write_matrix(record: Record, path: Path) -> None:
@@ -64,7 +72,7 @@ def write_matrix(record: Record, path: Path) -> None:
     np.savetxt(path, table, formats, ",", header=header, comments="", encoding="utf-8")
 
 
-def _second_axis(
+def second_axis(
     block: Block, path: Path, options: TextOptions
 ) -> tuple[str, Vector, Matrix] | None:
     """The corner's text, the axis along the first row, and the rows below it."""
@@ -90,8 +98,9 @@ def _numbers_runs(columns: Vector) -> bool:
     return np.array_equal(columns, np.arange(1, len(columns) + 1))
 
 
-def _stamp(file: RecordFile) -> Stamp:
-    return Stamp(synthetic=_SYNTHETIC_MARK in file.head.partition("\n")[0])
+def is_marked(file: RecordFile) -> bool:
+    """Whether `write_matrix` wrote it as synthetic."""
+    return file.path.is_file() and _SYNTHETIC_MARK.encode() in file.head.partition(b"\n")[0]
 
 
-MATRIX = Format((".arw", *SHEETS), _read, _stamp)
+MATRIX = Format((".arw", *SHEETS), _read, lambda file: Stamp(synthetic=is_marked(file)))

@@ -14,7 +14,7 @@ from inoculum.data.records import Record
 from inoculum.io.content import is_gzipped, opened
 from inoculum.io.limits import MAX_POINTS, check_size
 from inoculum.io.records.axes import mobility_axes
-from inoculum.io.records.reader import MOMENT, Format, RecordFile, Stamp
+from inoculum.io.records.reader import Format, RecordFile, Stamp
 
 _MAX_HEADER = 1 << 20
 _ROWS, _COLUMNS = "Chunks count", "Chunk sample count"
@@ -22,6 +22,19 @@ _RATE, _AVERAGES, _REPETITION = "Chunk sample rate", "Chunk averages", "Chunk tr
 # Written only for axes that the instrument's keys cannot express: uneven, or not from zero.
 _LISTED_AXES = ("Retention times", "Drift times")
 _BARE_VALUE = re.compile(r"(-?[0-9.]+|xxx)( \[[ -Z°µ^-~]*\])?")
+_UNIT = re.compile(r"\[(.*)\]")
+# The worth of each unit in the usual one, ms or kHz.
+_SCALES = {
+    _REPETITION: {"ms": 1, "s": 1e3, "\u00b5s": 1e-3, "us": 1e-3},
+    _RATE: {"khz": 1, "hz": 1e-3, "mhz": 1e3},
+}
+_CONDITIONS = {
+    "Polarity": "polarity",
+    "GC Column": "column",
+    "Program": "programme",
+    "Drift Gas": "gas",
+    "Machine serial": "instrument",
+}
 _INT16 = np.iinfo(np.int16)
 
 
@@ -31,7 +44,7 @@ def read_mea(path: Path) -> Record:
         head, nul, _ = stream.read(1 << 16).partition(b"\0")
         if not nul:
             head, nul, _ = (head + stream.read(_MAX_HEADER)).partition(b"\0")
-        header = _parse_header(head.decode("cp1252", "replace"))
+        header = _parse_header(head)
         rows, columns = (int(_number(header, key, path, least=1)) for key in (_ROWS, _COLUMNS))
         check_size(path, rows * columns, MAX_POINTS, "points")
         values: Matrix
@@ -50,7 +63,9 @@ def read_mea(path: Path) -> Record:
     for at, key in enumerate(_LISTED_AXES):
         with suppress(KeyError, ValueError):
             axes[at] = np.array(header.pop(key).split(), float).reshape(values.shape[at])
-    return Record(values, mobility_axes(*axes), "ion-mobility", header)
+    return Record(
+        values, mobility_axes(*axes), "ion-mobility", header, synthetic=_is_synthetic(header)
+    )
 
 
 def write_mea(record: Record, path: Path) -> None:
@@ -73,9 +88,9 @@ def write_mea(record: Record, path: Path) -> None:
         stream.write(np.ascontiguousarray(values, "<i2").data)
 
 
-def _parse_header(text: str) -> dict[str, str]:
+def _parse_header(head: bytes) -> dict[str, str]:
     header = {}
-    for line in text.split("\n"):
+    for line in head.decode("cp1252", "replace").split("\n"):
         key, equals, value = line.partition("=")
         if equals:
             value = re.sub(r'^"(.*)"', r"\1", value.strip())
@@ -86,6 +101,8 @@ def _parse_header(text: str) -> dict[str, str]:
 def _number(header: Mapping[str, str], key: str, path: Path, least: float) -> float:
     with suppress(KeyError, ValueError):
         number = float(header[key].partition("[")[0].replace(",", "."))
+        if key in _SCALES and (unit := _UNIT.search(header[key])):
+            number *= _SCALES[key][unit[1].strip().lower()]
         if least <= number < math.inf:
             return number
     raise InputError(
@@ -145,9 +162,13 @@ def _unescaped(text: str) -> str:
     return re.sub(r"&#([0-9]{1,7});", lambda match: chr(min(int(match[1]), 0x10FFFF)), text)
 
 
+def _is_synthetic(header: Mapping[str, str]) -> bool:
+    return header.get("Synthetic") == "yes"
+
+
 def _stamp(file: RecordFile) -> Stamp:
-    synthetic = file.stated(r'(?m)^Synthetic *= *"?(yes)')
-    return Stamp(file.stated(rf'\nTimestamp *= *"{MOMENT}'), bool(synthetic))
+    header = _parse_header(file.head.partition(b"\0")[0])
+    return Stamp(header.get("Timestamp", ""), header.get("Sample", ""), _is_synthetic(header))
 
 
-MEA = Format((".mea",), lambda file: read_mea(file.path), _stamp)
+MEA = Format((".mea",), lambda file: read_mea(file.path), _stamp, conditions=_CONDITIONS)

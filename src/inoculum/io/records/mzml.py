@@ -1,10 +1,12 @@
 """mzML: total-ion traces summed from the spectra, and the chromatograms that the file stores."""
 
 import base64
+import re
 import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from html import unescape
 from pathlib import Path
 from typing import Any, TypeAlias
 from xml.etree.ElementTree import Element, XMLPullParser
@@ -17,7 +19,7 @@ from inoculum.data.records import Axis, Record
 from inoculum.io.content import damage_reported, opened
 from inoculum.io.limits import MAX_CELLS, check_size
 from inoculum.io.records.axes import convert_time, minutes, time_unit
-from inoculum.io.records.reader import Format, RecordFile, pick_channel, trace
+from inoculum.io.records.reader import Format, RecordFile, Stamp, pick_channel, trace
 
 # An element's terms from the PSI-MS vocabulary, by accession.
 Terms: TypeAlias = dict[str, dict[str, str]]
@@ -25,7 +27,10 @@ Terms: TypeAlias = dict[str, dict[str, str]]
 _NS = "{http://psi.hupo.org/ms/mzml}"
 _MAX_ELEMENT = 1 << 27  # bytes of one spectrum; the file is streamed and may be far larger
 _LEVEL, _START, _TOTAL = "MS:1000511", "MS:1000016", "MS:1000285"
-_TIMES, _INTENSITIES, _LIGHT = "MS:1000595", "MS:1000515", "MS:1000804"
+_TIMES, _INTENSITIES, _SERIAL = "MS:1000595", "MS:1000515", "MS:1000529"
+# Spectra of radiation, emission, absorption or a diode array, and an array of wavelengths.
+_LIGHT = {"MS:1000804", "MS:1000805", "MS:1000806", "MS:1000620", "MS:1000617"}
+_SUMMED_LIGHT = "UV, summed"
 _POLARITIES = {"MS:1000130": "positive", "MS:1000129": "negative"}
 _UNITS = {"UO:0000010": "s", "UO:0000028": "ms", "UO:0000031": "min", "UO:0000032": "h"}
 _TYPES = {"MS:1000521": "<f4", "MS:1000523": "<f8", "MS:1000519": "<i4", "MS:1000522": "<i8"}
@@ -36,30 +41,34 @@ def _read(file: RecordFile) -> Record:
     """Each MS level and polarity is a channel of its own, so interleaved scans never mix."""
     path = file.path
     shared: dict[str, Terms] = {}
-    scans: dict[tuple[int, str], list[tuple[float, float]]] = defaultdict(list)
+    scans: dict[str, list[tuple[float, float]]] = defaultdict(list)
     stored: dict[str, Element] = {}
+    header = {}
     with damage_reported(path, "mzML"):
         for element in _elements(path):
             if element.tag == f"{_NS}referenceableParamGroup":
                 shared[element.get("id", "")] = _terms(element, shared)
+            elif element.tag == f"{_NS}instrumentConfiguration":
+                if serial := _terms(element, shared).get(_SERIAL):
+                    header["instrument serial number"] = serial.get("value", "")
             elif element.tag == f"{_NS}chromatogram":
                 if _find_array(element, _INTENSITIES, shared):
                     stored[element.get("id", "")] = element
             else:
                 _add_scan(element, shared, scans, path)
                 element.clear()
-        ordered = sorted(scans, key=lambda key: (key[0], key[1] != "positive"))
-        summed = {f"MS{level} {sign}".strip(): scans[level, sign] for level, sign in ordered}
-        channels = [*summed, *stored]
+        ions = sorted(scans.keys() - {_SUMMED_LIGHT}, key=lambda x: (x[:3], "positive" not in x, x))
+        channels = [*ions, *stored, *(scans.keys() & {_SUMMED_LIGHT})]
         channel = pick_channel(channels, file.options.channel, path)
-        if channel in summed:
-            times, totals = np.array(summed[channel]).T
-            return trace(minutes(times, "min"), totals, channel, channels, {})
-        return trace(*_stored_trace(stored[channel], shared, path), channel, channels, {})
+        if channel in scans:
+            times, totals = np.array(scans[channel]).T
+            return trace(minutes(times, "min"), totals, channel, channels, header)
+        return trace(*_stored_trace(stored[channel], shared, path), channel, channels, header)
 
 
 def _elements(path: Path) -> Iterator[Element]:
-    wanted = {f"{_NS}{tag}" for tag in ("referenceableParamGroup", "spectrum", "chromatogram")}
+    tags = ("referenceableParamGroup", "instrumentConfiguration", "spectrum", "chromatogram")
+    wanted = {f"{_NS}{tag}" for tag in tags}
     parser: Any = XMLPullParser()
     pending = 0
     with opened(path) as stream:
@@ -84,11 +93,11 @@ def _terms(element: Element, shared: dict[str, Terms]) -> Terms:
 def _add_scan(
     spectrum: Element,
     shared: dict[str, Terms],
-    scans: dict[tuple[int, str], list[tuple[float, float]]],
+    scans: dict[str, list[tuple[float, float]]],
     path: Path,
 ) -> None:
     terms = _terms(spectrum, shared)
-    if _START not in terms or _LIGHT in terms:
+    if _START not in terms:
         return
     if found := _find_array(spectrum, _INTENSITIES, shared):
         total = _decode(spectrum, *found, path).sum(dtype=float)
@@ -97,7 +106,8 @@ def _add_scan(
     time = convert_time(np.array(terms[_START]["value"], float), _unit(terms[_START]), "min")
     level = int(terms[_LEVEL]["value"]) if _LEVEL in terms else 1
     sign = next((name for term, name in _POLARITIES.items() if term in terms), "")
-    scans[level, sign].append((float(time), total))
+    name = _SUMMED_LIGHT if _LIGHT & terms.keys() else f"MS{level} {sign}".strip()
+    scans[name].append((float(time), total))
 
 
 def _stored_trace(element: Element, shared: dict[str, Terms], path: Path) -> tuple[Axis, Vector]:
@@ -138,6 +148,14 @@ def _decode(owner: Element, array: Element, terms: Terms, path: Path) -> Vector:
     if len(values) != count:
         raise ValueError(f"an array has {len(values)} values where {count} are promised")
     return values
+
+
+def _stamp(file: RecordFile) -> Stamp:
+    head = file.head.decode(errors="replace")
+    date, name = (
+        re.search(x, head) for x in (r'startTimeStamp="(.*?)"', r'<sample .*?name="(.*?)"')
+    )
+    return Stamp(date[1] if date else "", unescape(name[1]) if name else "")
 
 
 # The three MS-Numpress codings (Teleman et al. 2014).
@@ -182,4 +200,4 @@ _NUMPRESS = {
 }
 _KNOWN_CODINGS = {"MS:1000576", *_ZLIB, *_NUMPRESS}
 
-MZML = Format((".mzml",), _read)
+MZML = Format((".mzml",), _read, _stamp, conditions={"instrument serial number": "instrument"})

@@ -2,26 +2,28 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from inoculum.core.arrays import Vector
-from inoculum.core.errors import InputError
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.notes import listed
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
 from inoculum.data.vocabulary import name_key
-from inoculum.io.content import opened, read_text, suffix_of
-from inoculum.io.records.block import Block, block_of_lines, block_of_rows
+from inoculum.io.content import opened, read_text, suffix_of, text_of
+from inoculum.io.records.block import Block, block_of_rows, block_of_text
+from inoculum.io.records.conditions import detector_in
 from inoculum.io.workbook import WORKBOOKS, read_worksheet
 
 # Files with these suffixes are told apart by their content, and may hold something else.
 SHEETS = (".csv", ".tsv", ".txt", ".asc", ".dat", ".xy", *WORKBOOKS)
-MOMENT = r"(?!1970)([0-9][-0-9/.:T APM]+)"  # 1970 is what a clock that was never set says
+_HEAD = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,19 @@ class RecordFile:
     member: str | None = None
 
     @cached_property
-    def head(self) -> str:
-        """The first lines, a character for each byte."""
-        if self.path.is_dir():
-            return ""
+    def head(self) -> bytes:
         with opened(self.path) as stream:
-            return stream.read(1 << 16).partition(b"\0")[0].decode("cp1252", "replace")
+            return stream.read(_HEAD)
+
+    @cached_property
+    def first_lines(self) -> str:
+        """Empty unless the file is text."""
+        # An even number of bytes, up to the end of a line, holds whole characters.
+        end = self.head.rfind(b"\n") // 2 * 2 if len(self.head) == _HEAD else None
+        with suppress(InputError):
+            is_text = suffix_of(self.path) not in WORKBOOKS
+            return text_of(self.head[:end], self.path, self.options) if is_text else ""
+        return ""
 
     @cached_property
     def text(self) -> str:
@@ -49,18 +58,19 @@ class RecordFile:
         path, options = self.path, self.options
         if suffix_of(path) in WORKBOOKS:
             return block_of_rows(read_worksheet(path, options)[0], path, options)
-        return block_of_lines(self.text.split("\n"), path, options)
+        return block_of_text(self.text, path, options)
 
-    def stated(self, pattern: str) -> str:
-        """The pattern's group, if the first lines have it."""
-        found = re.search(pattern, self.head)
-        return found[1].strip() if found else ""
+    def stated(self, *keys: str) -> str:
+        """What follows each key, where it opens one of the first lines."""
+        lines = (re.search(rf'\n"?{key}"?[\t,;]"?([^\t\n;"]*)', self.first_lines) for key in keys)
+        return " ".join(found[1].strip(", ") for found in lines if found)
 
 
 class Stamp(NamedTuple):
     """What a file says about its run, without its values being read."""
 
     date: str = ""
+    sample: str = ""
     synthetic: bool = False
 
 
@@ -83,6 +93,7 @@ class Format:
         signature: A pattern in the first lines that shows even a damaged file to be a record.
         folders: Whether a folder with such a suffix is one run.
         members: The label and sample of each record, if one file may hold a whole study.
+        conditions: Which of `CONDITIONS` each key of the header states; the first key wins.
     """
 
     suffixes: tuple[str, ...]
@@ -91,13 +102,19 @@ class Format:
     signature: str | None = None
     folders: bool = False
     members: Callable[[Path], dict[str, tuple[str, str]]] = lambda _: {}
+    conditions: Mapping[str, str] = field(default_factory=dict)
 
 
-def pick_channel(channels: Collection[str], wanted: str | None, path: Path) -> str:
-    """The channel with that name, with that text in its name, or with that number."""
+def pick_channel(
+    channels: Collection[str], wanted: str | None, path: Path, spectra: str | None = None
+) -> str:
+    """The channel with that name or number, with that text in its name, or of that detector.
+
+    A wavelength that no channel has is sought in the channel of `spectra`, if there is one.
+    """
     names = list(channels)
     if not names:
-        raise InputError(f"{path} holds no chromatogram.\nExport it again with its raw data.")
+        raise FailedRunError(f"{path} holds no chromatogram.\nExport it again with its raw data.")
     if wanted is None:
         return names[0]
     key = name_key(wanted)
@@ -105,10 +122,12 @@ def pick_channel(channels: Collection[str], wanted: str | None, path: Path) -> s
         [name for name in names if name_key(name) == key],
         [name for number, name in enumerate(names, 1) if str(number) == key],
         [name for name in names if key in name_key(name)],
+        [name for name in names if key == name_key(detector_in(name)) and name != spectra],
+        [spectra] if spectra and _nanometres(wanted) else [],
     ):
         if len(matches) == 1:
             return matches[0]
-    raise InputError(
+    raise FailedRunError(
         f"{path} has no single channel '{wanted}'.\nGive `--channel` one of: {listed(names, 20)}"
     )
 
@@ -126,6 +145,28 @@ def lone_trace(
     """Of a format with one channel in a file."""
     pick_channel([channel], file.options.channel, file.path)
     return trace(axis, values, channel, [channel], header)
+
+
+def diode_array(
+    file: RecordFile, axis: Axis, wavelengths: Vector, values: Matrix, header: Mapping[str, str]
+) -> Record:
+    """A spectrum at each time; or the trace at the wavelength that --channel gives."""
+    wanted = _nanometres(file.options.channel or "")
+    if wanted is None:
+        return Record(values, (axis, Axis("wavelength", "nm", wavelengths)), "spectrum", header)
+    if not wavelengths.min() - 1 <= wanted <= wavelengths.max() + 1:
+        raise FailedRunError(
+            f"{file.path} has spectra from {wavelengths.min():g} to {wavelengths.max():g} nm.\n"
+            "Give `--channel` a wavelength within that."
+        )
+    nearest = np.abs(wavelengths - wanted).argmin()
+    channel = f"UV {wavelengths[nearest]:.0f} nm"
+    return trace(axis, values[:, nearest], channel, [channel], header)
+
+
+def _nanometres(text: str) -> float | None:
+    found = re.fullmatch(r"(?:UV ?)?(\d{3}(?:\.\d+)?) ?(?:nm)?", text.strip(), re.IGNORECASE)
+    return float(found[1]) if found else None
 
 
 def check_count(promised: str, held: int, path: Path) -> None:

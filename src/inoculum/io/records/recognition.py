@@ -44,7 +44,8 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
         return False
     except InputError:
         return any(
-            x.signature and re.search(x.signature, file.head[:_PROBE]) for x in formats_for(data)
+            x.signature and re.search(x.signature, file.first_lines[:_PROBE])
+            for x in formats_for(data)
         )
     if isinstance(held, Record):
         return held.kind != "spectrum" or _is_map(held)

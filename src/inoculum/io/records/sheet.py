@@ -12,6 +12,7 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note
 from inoculum.core.options import RecordOptions, StudyOptions
+from inoculum.data.records import HEADER
 from inoculum.data.vocabulary import words_of
 from inoculum.io.records.folders import is_sheet
 from inoculum.io.selection import is_marked, named_column, rows_where
@@ -28,7 +29,7 @@ _COLUMNS = {
 }
 _ROLES = {"", "sample", "blank", "qc", "exclude"}
 _CONTROLS = re.compile(r"(?:(blank)s?|(qc)s?|quality[-_ ]?(control)s?)(?:[-_ ]?\d[-_ \d]*)?", re.I)
-STAMPED = "header date"  # what the files themselves say, until the dates are chosen
+STAMPED = f"{HEADER}date"
 _FIRST = ["file", "label", "group", "role", "synthetic"]
 
 
@@ -166,7 +167,10 @@ def choose_columns(samples: pd.DataFrame, options: StudyOptions, origin: Path) -
         samples["date"] = iso_text(dates)
     elif "date" in samples:
         samples = samples.rename(columns={"date": "sheet date"})
-    return samples.drop(columns=STAMPED, errors="ignore")
+    if STAMPED in samples:
+        with suppress(InputError):  # in doubt, they stay as they were written
+            samples[STAMPED] = iso_text(parse_dates(samples[STAMPED], origin, options))
+    return samples
 
 
 def date_notes(samples: pd.DataFrame, options: StudyOptions, origin: Path) -> list[Finding]:

@@ -9,9 +9,8 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, listed
 from inoculum.core.options import RecordOptions
-from inoculum.data.records import Record
+from inoculum.data.records import HEADER, Record
 from inoculum.io.content import suffix_of
-from inoculum.io.dates import parse_dates
 from inoculum.io.records.folders import (
     find_files,
     folder_labels,
@@ -36,11 +35,12 @@ from inoculum.io.records.sheet import (
     control_role,
     date_notes,
     find_sheet,
-    iso_text,
     lists_files_beside_it,
     read_sample_sheet,
 )
 from inoculum.io.selection import lookalike_notes
+
+_ZONE = r"(?i)(\d:\d\d(?:\.\d+)?(?: ?[ap]m)?|T\d{6}) ?(?:Z|[+-]\d\d:?\d\d)$"
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,14 @@ def _defaults(entries: list[_Entry], options: RecordOptions) -> pd.DataFrame:
     paths = [entry.source.path for entry in entries]
     found = {path: stamp_of(RecordFile(path, options)) for path in dict.fromkeys(paths)}
     stamps = pd.DataFrame([found[path] for path in paths])
-    defaults["synthetic"], defaults[STAMPED] = stamps["synthetic"], ""
-    with suppress(InputError):  # the order of day and month is in doubt
-        defaults[STAMPED] = iso_text(parse_dates(stamps["date"], paths[0], options))
+    defaults["synthetic"] = stamps["synthetic"]
+    # The lab's own clock tells its days apart. 1970 is what one that was never set says.
+    dates = (
+        stamps["date"].str.replace(_ZONE, r"\1", regex=True).str.replace(r"^1970.*", "", regex=True)
+    )
+    names = stamps["sample"].where(stamps["sample"].str.contains(r"\w"), "")
+    stated = {STAMPED: dates, f"{HEADER}sample": names}
+    defaults = defaults.assign(**{key: cells for key, cells in stated.items() if cells.any()})
     stems = [Path(entry.name).name.split(".")[0] for entry in entries]
     roles = [control_role(*entry.folders, stem) for entry, stem in zip(entries, stems, strict=True)]
     return defaults.assign(file=[entry.name for entry in entries], role=roles)
