@@ -1,6 +1,7 @@
 """Small files in instruments' formats, written without the code under test."""
 
 import base64
+import struct
 import zlib
 
 import h5py
@@ -71,6 +72,65 @@ def andi(path, attributes=None, **variables):
             values = np.atleast_1d(values).astype(float)
             file.createDimension(f"{name}_number", len(values))
             file.createVariable(name, "d", [f"{name}_number"])[:] = values
+    return path
+
+
+def agilent(version, counts, **texts):
+    """A .ch file over `TIMES`, in which a count is a hundredth."""
+    wide = len(version) > 2
+    head = bytearray(6144 if wide else 1024)
+    head[: 1 + len(version)] = bytes([len(version)]) + version.encode()
+    places = {
+        "sample": (24, 858),
+        "date": (178, 2391),
+        "method": (228, 2574),
+        "signal": (596, 4213),
+    }
+    for key, text in texts.items():
+        at, coded = places[key][wide], text.encode("utf-16-le" if wide else "ascii")
+        head[at : at + 1 + len(coded)] = bytes([len(text)]) + coded
+    struct.pack_into(">i", head, 264, len(head) // 512 + 1)
+    struct.pack_into(">2i" if version.endswith("30") else ">2f", head, 282, 0, 717_000)
+    struct.pack_into(">d", head, 4732 if wide else 644, 0.01)
+    if version == "179":
+        return bytes(head) + np.array(counts, "<f8").tobytes()
+    if version.endswith("30"):
+        values = b"".join(b"\x10\x01" + struct.pack(">hi", -32768, count) for count in counts)
+        return bytes(head) + values + bytes(2)
+    body, last, slope = b"", 0, 0
+    for count in map(int, counts):
+        if abs(count - last - slope) < 32767:
+            body, slope = body + struct.pack(">h", count - last - slope), count - last
+        else:
+            body, slope = body + b"\x7f\xff" + count.to_bytes(6, signed=True), 0
+        last = count
+    return bytes(head) + body
+
+
+def masshunter(path, times, ions):
+    """A run of centroided scans, at m/z 50 and upwards."""
+    fields = {
+        "ScanRecordType": {"ScanTime": "xs:double", "SpectrumParamValues": "SpectrumParamsType"},
+        "SpectrumParamsType": dict.fromkeys(
+            ["SpectrumOffset", "ByteCount", "PointCount"], "xs:int"
+        ),
+    }
+    schema = "".join(
+        f'<xs:complexType name="{name}"><xs:sequence>'
+        + "".join(f'<xs:element name="{key}" type="{kind}"/>' for key, kind in inner.items())
+        + "</xs:sequence></xs:complexType>"
+        for name, inner in fields.items()
+    )
+    count, space = ions.shape[1], 'xmlns:xs="http://www.w3.org/2001/XMLSchema"'
+    scans = (struct.pack("<d3i", t, 8 * count * at, 8 * count, count) for at, t in enumerate(times))
+    for name, content in {
+        "MSScan.xsd": f"<xs:schema {space}>{schema}</xs:schema>",
+        "MSScan.bin": bytes(88) + struct.pack("<i", 92) + b"".join(scans),
+        "MSTS.xml": f"<TimeSegments><NumOfScans>{len(times)}</NumOfScans></TimeSegments>",
+        "MSPeak.bin": np.array([[*range(50, 50 + count), *scan] for scan in ions], "<f4").tobytes(),
+        "Contents.xml": "<C><AcquiredTime>2024-03-05T23:10:00.12-05:00</AcquiredTime></C>",
+    }.items():
+        saved(path / "AcqData" / name, content)
     return path
 
 

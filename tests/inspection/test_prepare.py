@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -80,3 +82,21 @@ def test_real_fluorescence_maps_are_untouched(real_data):
     path = real_data / "spectra/smoke/smoke_001.csv.gz"
     expected = pd.read_csv(path, index_col=0).to_numpy(np.float32)
     np.testing.assert_array_equal(inoculum.prepare(path).records.values[0], expected)
+
+
+FULL_DISK = """
+import resource, sys, inoculum
+resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+try:
+    inoculum.prepare(sys.argv[1], sys.argv[2])
+except inoculum.InputError as error:
+    print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
+def test_a_failed_write_is_an_error_and_leaves_no_file(tmp_path):
+    command = [sys.executable, "-B", "-c", FULL_DISK, KEPT, tmp_path / "x.nc"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    assert "could not be written" in done.stdout
+    assert not list(tmp_path.iterdir())

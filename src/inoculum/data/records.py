@@ -53,6 +53,7 @@ class Record:
         channel: The detector that was read, if the format names it.
         channels: Every detector that the file holds.
         synthetic: Whether it was made, and not measured.
+        processed: Whether other software has edited it, and may have cut its RIP.
         notes: What reading it decided and found.
         conditions: Those of `CONDITIONS` that the file states, such as `wavelength`: `254 nm`.
     """
@@ -64,6 +65,7 @@ class Record:
     channel: str | None = None
     channels: tuple[str, ...] = ()
     synthetic: bool = False
+    processed: bool = False
     notes: tuple[Note, ...] = ()
     conditions: Mapping[str, str] = field(default_factory=dict)
 

@@ -95,7 +95,7 @@ def _of_record(listing: Listing, options: DataOptions) -> Inspection:
     record = source.read_unchecked()
     try:
         reduced = reduce_study(replace(listing, sources=[replace(source, held=record)]), options)
-        notes = [*describe_reduction(reduced.reduction), *texts(reduced.notes)]
+        notes = [*texts(describe_reduction(reduced.reduction)), *texts(reduced.notes)]
     except InputError as error:
         reduced, notes = None, [str(error)]
     synthetic = bool(listing.samples["synthetic"].iloc[0])
@@ -110,7 +110,7 @@ def _of_record(listing: Listing, options: DataOptions) -> Inspection:
 
 
 def _of_study(records: RecordSet, listing: Listing | None = None) -> Inspection:
-    notes = [*describe_reduction(records.reduction), *texts(records.notes)]
+    notes = [*texts(describe_reduction(records.reduction)), *texts(records.notes)]
     facts, lines = _study_facts(records) | {"notes": notes}, _study_lines(records)
     if listing:
         record = listing.sources[0].read_unchecked()

@@ -31,7 +31,7 @@ class Preparation(Result):
         records = self.records
         shape = " x ".join(map(str, records.values.shape[1:]))
         count = f"{len(records)} {records.kind} record{'s' * (len(records) != 1)}"
-        lines = [f"{count} of {shape} points.", *describe_reduction(records.reduction)]
+        lines = [f"{count} of {shape} points.", *texts(describe_reduction(records.reduction))]
         return "\n".join([*lines, *texts(records.notes)])
 
 

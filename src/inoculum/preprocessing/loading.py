@@ -18,7 +18,7 @@ from inoculum.io.records.folders import is_simulated
 from inoculum.io.records.netcdf import is_prepared, read_records
 from inoculum.io.records.recognition import holds_records
 from inoculum.io.records.sheet import find_sheet
-from inoculum.io.records.study import list_samples, relabel
+from inoculum.io.records.study import Trained, list_samples, relabel
 from inoculum.io.tables.loading import load_table
 from inoculum.preprocessing.conditions import check_signal, with_conditions
 from inoculum.preprocessing.plan import AxisPlan, Plan, given_rip_time, plan_of, with_late_edits
@@ -98,7 +98,8 @@ def _from_raw(path: Path, options: RecordOptions, plan: Plan | None, predicting:
     options = replace(options, channel=options.channel or plan.channel_asked)
     if plan.rip and (time := given_rip_time(options)):
         plan = replace(plan, rip=replace(plan.rip, time=time), fixed_rip=True)
-    return reduce_study(list_samples(path, options), options, plan, predicting=predicting)
+    listing = list_samples(path, options, Trained(len(plan.axes) == 1, plan.channel))
+    return reduce_study(listing, options, plan, predicting=predicting)
 
 
 def _from_reduced(

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,6 +12,7 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import FailedRunError, InputError
+from inoculum.core.notes import Decision
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Kind, Record, RecordSet
 from inoculum.preprocessing.ranges import Range, inside, overlap, parse_ranges
@@ -163,7 +165,10 @@ def plan_reduction(record: Record, name: str, options: RecordOptions) -> Plan:
     check_length(record, name)
     mobility = record.kind == "ion-mobility"
     time = given_rip_time(options)
-    rip = find_rip(record, name, time) if mobility and options.rip != "keep" else None
+    rip = None
+    if mobility and options.rip != "keep":
+        with suppress(FailedRunError) if record.processed else nullcontext():
+            rip = find_rip(record, name, time)
     if time is not None and not mobility:
         raise InputError(f"{name} is a {record.kind}, which has no RIP. Leave out `--rip`.")
 
@@ -309,24 +314,26 @@ def check_length(record: Record, name: str) -> None:
         )
 
 
-def describe_reduction(settings: Mapping[str, Any]) -> list[str]:
+def describe_reduction(settings: Mapping[str, Any]) -> list[Decision]:
     """`settings` is the `reduction` of a RecordSet."""
     if not settings:
         return []
     plan = Plan.from_settings(settings)
-    lines = []
-    if plan.channel:
-        lines.append(f"The channel is {plan.channel}.")
+    decisions = [Decision(f"The channel is {plan.channel}.")] if plan.channel else []
     if plan.rip:
         where = "given as" if plan.fixed_rip else "found in each file, near"
-        lines.append(
+        what = (
             f"Drift time is relative to the reactant ion peak ({where} {plan.rip.time:.2f} ms), "
             "which is removed."
         )
-    lines += [_describe_axis(axis) for axis in plan.axes]
+        decisions.append(Decision(what, change="`--rip` changes that."))
+    elif plan.kind == "ion-mobility":
+        what = "Drift times are left as they are, and no reactant ion peak is removed."
+        decisions.append(Decision(what, change="`--rip` gives its drift time."))
+    decisions += [Decision(_describe_axis(axis)) for axis in plan.axes]
     if plan.baseline:
-        lines.append(f"A baseline along {plan.axes[0].name} is subtracted.")
-    return lines
+        decisions.append(Decision(f"A baseline along {plan.axes[0].name} is subtracted."))
+    return decisions
 
 
 def _describe_axis(plan: AxisPlan) -> str:

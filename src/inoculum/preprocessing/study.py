@@ -70,7 +70,7 @@ def reduce_study(
         samples.assign(saturated=[reading.saturated for reading in readings.values()]),
         plan.settings(),
         _checksums(listing),
-        tuple(dict.fromkeys([*listing.notes, *notes])),
+        tuple(dict.fromkeys([*listing.guesses, *listing.notes, *notes])),
         rows.iloc[list(errors)].assign(
             reason=[e.fact.removeprefix(sources[at].name).strip(" .") for at, e in errors.items()]
         ),

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections import ChainMap
 from contextlib import suppress
 from dataclasses import replace
 from inspect import signature
@@ -137,7 +138,7 @@ def _signal(file: RecordFile) -> tuple[Vector, Vector]:
     version = _version(file)
     if version not in ("81", "179", "181"):
         values = _parsed(file).data.ravel()
-        return np.linspace(*struct.unpack_from(">2i", file.head, _TIMES), len(values)) / 6e4, values
+        return _times(file, ">2i", len(values)), values
     data, is_wide = read_bytes(file.path), version != "81"
     start = _VALUES if is_wide else 512 * (struct.unpack_from(">I", data, _PAGES)[0] - 1)
     if version == "179":
@@ -145,8 +146,12 @@ def _signal(file: RecordFile) -> tuple[Vector, Vector]:
     else:
         values = _summed_twice(np.frombuffer(data, ">i2", (len(data) - start) // 2, start).tolist())
     offset, scale = struct.unpack_from(">2d", data, _SCALING[is_wide])
-    times = np.linspace(*struct.unpack_from(">2f", data, _TIMES), len(values)) / 6e4
-    return times, values * scale + np.nan_to_num(offset)
+    return _times(file, ">2f", len(values)), values * scale + np.nan_to_num(offset)
+
+
+def _times(file: RecordFile, layout: str, count: int) -> Vector:
+    first, last = struct.unpack_from(layout, file.head, _TIMES)
+    return np.linspace(first, last, count) / 60_000
 
 
 def _summed_twice(words: list[int]) -> Vector:
@@ -178,10 +183,10 @@ def _parsed(file: RecordFile) -> Any:
 
 def _masshunter(folder: Path) -> Any:
     agilent = import_extra("rainbow.agilent", "agilent", f"Reading {folder.parent}")
-    # Later versions of rainbow-api read centroids too, and keep profiles apart unless told.
-    wanted = {"centroid": True} if (folder / "MSPeak.bin").exists() else {"bin_width": 1.0}
+    # Later versions of rainbow-api read centroids too, and put scans on one grid only if told.
+    wanted = {"centroid": (folder / "MSPeak.bin").exists(), "bin_width": 1.0}
     known = {key: wanted[key] for key in wanted.keys() & signature(agilent.read).parameters}
-    files = agilent.read(str(folder.parent), hrms="centroid" not in known, **known).datafiles
+    files = agilent.read(str(folder.parent), hrms=not known.get("centroid"), **known).datafiles
     for file in files:
         if file.detector == "MS":
             return file
@@ -193,10 +198,8 @@ def _masshunter(folder: Path) -> Any:
 
 def _stamp(given: RecordFile) -> Stamp:
     with suppress(InputError, OSError):  # reported when the run is read
-        headers = [_header(file) for file in _files(given)]
-        return Stamp(
-            *(next((x[key] for x in headers if key in x), "") for key in ("date", "notebook"))
-        )
+        header = ChainMap(*map(_header, _files(given)))
+        return Stamp(header.get("date", ""), header.get("notebook", ""))
     return Stamp()
 
 

@@ -10,6 +10,7 @@ from inoculum.data.vocabulary import TIME_WORDS, unit_in
 
 _SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
 _OTHER_UNITS = {"nm", "ppm", "ml", "ev", "hz"}
+_SAMPLE_WORDS = {"sample", "id", "label", "class", "batch", "taxon", "otu"}
 RETENTION_WORDS = {"retention", "retentiontime", "ret", "rt", "tr"}
 
 
@@ -65,3 +66,23 @@ def is_ordered(values: Vector) -> bool:
     steps = np.diff(values[np.isfinite(values)])
     rising, falling = (steps > 0).sum(), (steps < 0).sum()
     return bool(min(rising, falling) < 0.05 * max(rising, falling) and rising + falling > 0)
+
+
+def names_a_spectrum(text: str) -> bool:
+    """Whether `text` names an axis of light, of mass or of chemical shift."""
+    return bool(
+        re.search(
+            r"(?<![a-z])(nm|m/?z|1/cm|cm.?1|em|ex)(?![a-z])|wave|shift|emiss|excit", text, re.I
+        )
+    )
+
+
+def names_samples(text: str) -> bool:
+    """Whether `text` names what a table's rows are: samples, or the hours of a fermentation."""
+    return bool(_SAMPLE_WORDS & set(tokens_of(text))) or is_slow_clock(text)
+
+
+def is_slow_clock(text: str) -> bool:
+    words = set(tokens_of(text)) - {"d", "w"}
+    units = {unit_in(word) for word in words if word.isalpha()}
+    return "year" in words or bool(units - {None, "s", "min"})

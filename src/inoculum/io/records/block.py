@@ -19,7 +19,7 @@ from inoculum.io.numbers import is_number, parse_numbers, shows_decimal
 _SEARCHED_ROWS = 400
 _PROBED_CELLS = 4
 _NARROW = 16
-_OPENS_WITH_NUMBER = re.compile(r'[\s"+-]*\d')
+_DIGIT_FIRST = re.compile(r'[\s"+-]*\d')
 
 
 class NoRecordError(InputError):
@@ -41,8 +41,8 @@ def block_of_text(text: str, path: Path, options: TextOptions) -> Block:
     while lines and not lines[-1].strip():
         lines.pop()
     # A footer of settings, as Cary writes, says nothing of the separator.
-    numbered = [line for line in lines if _OPENS_WITH_NUMBER.match(line)]
-    separator = find_separator((numbered if len(numbered) >= 30 else lines)[-30:])
+    end = next((at for at in range(len(lines), 0, -1) if _DIGIT_FIRST.match(lines[at - 1])), None)
+    separator = find_separator(lines[:end][-30:])
     cut = None if separator == " " else separator
     probes = (line[:200].split(cut, _PROBED_CELLS) for line in lines)
     start = next((at for at, cells in enumerate(probes) if cells and is_number(cells[0])), None)

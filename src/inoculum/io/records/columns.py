@@ -37,6 +37,8 @@ def _read(file: RecordFile) -> Columns:
     titles, names = _column_titles(block, path)
     columns = block.values.T
     axes = [at for at, title in enumerate(titles) if _is_axis(title, columns[at])]
+    if not axes and _is_paired(titles):
+        axes = list(range(0, len(titles), 2))
     if not axes or (axes[0] == 1 and _counts_rows(columns[0]) and len(columns) > 2):
         axes.insert(0, 0)
     signals = [at for at, column in enumerate(columns) if at not in axes and _has_numbers(column)]
@@ -48,7 +50,10 @@ def _read(file: RecordFile) -> Columns:
     text = [name for at, name in enumerate(names) if not _has_numbers(columns[at])]
     # They may be runs that were never pasted in.
     passed = Decision(f"Passed over, as columns without numbers: {listed([*text, *block.empty])}.")
-    notes = (passed,) if text or block.empty else ()
+    notes = [passed] if text or block.empty else []
+    if not _axis(titles[axes[0]], columns[0]).unit:
+        change = "A title such as `time_s` or `wavelength_nm` names it."
+        notes.append(Decision("The axis has no unit, so its numbers stay as they are.", "", change))
     traces = {}
     for at in signals:
         own_axis = max((left for left in axes if left < at), default=axes[0])
@@ -57,7 +62,7 @@ def _read(file: RecordFile) -> Columns:
             first, last = np.flatnonzero(np.isfinite(values))[[0, -1]]
             times, values = times[first : last + 1], values[first : last + 1]
         axis = _axis(titles[own_axis], times.copy())
-        traces[names[at]] = Record(values.copy(), (axis,), "chromatogram", notes=notes)
+        traces[names[at]] = Record(values.copy(), (axis,), "chromatogram", notes=tuple(notes))
     first_axis = max((left for left in axes if left < signals[0]), default=axes[0])
     return Columns(traces, titles[first_axis], has_text=bool(text))
 
@@ -71,9 +76,20 @@ def _column_titles(block: Block, path: Path) -> tuple[list[str], list[str]]:
         raise InputError(f"{path} has no time in its first row.\nFill it in, or delete the row.")
     units = [cell.strip("()[] ").casefold() for cell in last]
     only_units = is_unit(units[0]) or all(x[:1] in "([" for x in last)
+    if (
+        above and _is_paired(last) and len(set(last[1::2])) == 1
+    ):  # each run's name is over its own times or intensities
+        names = [above[0][at | 1] or above[0][at & ~1] or last[at] for at in range(width)]
+        return last, distinct_names([name if at % 2 else "" for at, name in enumerate(names)])
     if above and (only_units or len(set(units[1:])) == 1 < width - 1):
         return [" ".join(x) for x in zip(*rows, strict=True)], distinct_names(above[0])
     return last, distinct_names(last)
+
+
+def _is_paired(titles: list[str]) -> bool:
+    """Whether one title opens each of several pairs of columns."""
+    is_even = len(titles) > 2 and len(titles) % 2 == 0
+    return is_even and len(set(titles[::2])) == 1 and titles[0] not in ("", *titles[1::2])
 
 
 def _is_axis(title: str, column: Vector) -> bool:

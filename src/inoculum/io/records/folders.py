@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,13 +13,11 @@ from inoculum.core.notes import Finding, listed
 from inoculum.io.content import opened, suffix_of
 from inoculum.io.records.formats import formats_for
 from inoculum.io.records.reader import SHEETS
+from inoculum.io.records.unread import is_unread
 
 _CLUTTER = re.compile(r"[.~].*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _OWN_OUTPUT = re.compile(r"out_of_fold\.csv|.*\.(inoculum|html|json|png|filled\.csv)")
 _UNLABELLED = re.compile(r"(unlabell?ed|unknowns?)", re.IGNORECASE)
-_SHARED = re.compile(
-    r"\d{6}|\d\d[-_.]\d\d|day|week|session|subject|patient|donor|participant", re.IGNORECASE
-)
 _TRUTH = "truth.json"
 _OPENING = b'{\n "simulated": true'
 _DEPTH = 4  # of the deepest simulated file below its study's folder
@@ -28,7 +25,7 @@ _DEPTH = 4  # of the deepest simulated file below its study's folder
 
 def is_record_folder(path: Path) -> bool:
     """Some vendors keep one run in a folder."""
-    return any(format.folders for format in formats_for(path)) and path.is_dir()
+    return path.is_dir() and (any(x.folders for x in formats_for(path)) or is_unread(path))
 
 
 def is_sheet(path: Path) -> bool:
@@ -45,7 +42,7 @@ def find_files(root: Path) -> list[Path]:
             folders.clear()
             continue
         visited.add(folder.resolve())
-        runs = [name for name in folders if is_record_folder(folder / name)]
+        runs = [name for name in folders if _is_one_item(folder / name, folders)]
         folders[:] = sorted(x for x in folders if x not in runs and not _CLUTTER.fullmatch(x))
         found += [
             folder / name
@@ -56,23 +53,19 @@ def find_files(root: Path) -> list[Path]:
 
 
 def folder_labels(folders: list[tuple[str, ...]]) -> pd.DataFrame:
-    """`label` and `group` for files in `label/`, `label/group/` or `.../label/group/`."""
+    """`label` and `group` for files in `label/`, `label/group/` or `.../label/group/`.
+
+    One name under two labels may be one day or two batches. It is one group, which cannot leak.
+    """
     pairs = [(*parts[-2:], "", "")[:2] for parts in folders]
-    labels_of = defaultdict(set)
-    for label, group in pairs:
-        labels_of[group].add(label)
-    # `batch1` under two labels is two batches, but a day or a person is the same one.
-    apart = {
-        group for group in labels_of if len(labels_of[group]) > 1 and not _SHARED.search(group)
-    }
-    rows = [
-        (
-            "" if _UNLABELLED.fullmatch(label) else label,
-            f"{label}/{group}" if group and group in apart else group,
-        )
-        for label, group in pairs
-    ]
+    rows = [("" if _UNLABELLED.fullmatch(label) else label, group) for label, group in pairs]
     return pd.DataFrame(rows, columns=["label", "group"], dtype=str)
+
+
+def _is_one_item(folder: Path, beside: list[str]) -> bool:
+    """A run, or the method that an Agilent sequence keeps beside its runs."""
+    is_method = suffix_of(folder) == ".m" and any(name.lower().endswith(".d") for name in beside)
+    return is_method or is_record_folder(folder)
 
 
 def layout_notes(folders: list[tuple[str, ...]]) -> list[Finding]:

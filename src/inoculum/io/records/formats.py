@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from inoculum.core.errors import FailedRunError, InputError
+from inoculum.core.notes import Decision, listed
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
 from inoculum.io.content import suffix_of
@@ -20,13 +21,15 @@ from inoculum.io.records import (
     matrix,
     mea,
     mzml,
+    sample_rows,
+    scans,
     shimadzu,
 )
 from inoculum.io.records.block import NoRecordError
 from inoculum.io.records.conditions import conditions_of, wavelength_in
 from inoculum.io.records.netcdf import write_records
 from inoculum.io.records.reader import SHEETS, Columns, Format, RecordFile, Stamp, pick_channel
-from inoculum.io.records.sample_rows import write_sample_rows
+from inoculum.io.records.unread import refuse_unread
 
 # Formats that share a suffix are tried in this order.
 FORMATS = (
@@ -37,13 +40,15 @@ FORMATS = (
     agilent.AGILENT,
     shimadzu.SHIMADZU,
     isas.ISAS,
+    sample_rows.SAMPLE_ROWS,
     chromeleon.CHROMELEON,
     empower.EMPOWER,
+    scans.SCANS,
     matrix.MATRIX,
     columns.COLUMNS,
 )
 # Each of these holds a whole set of reduced records in one file.
-SET_WRITERS = {".nc": write_records, ".csv": write_sample_rows}
+SET_WRITERS = {".nc": write_records, ".csv": sample_rows.write_sample_rows}
 
 
 def formats_for(path: Path) -> list[Format]:
@@ -58,6 +63,7 @@ def has_instrument_suffix(path: Path) -> bool:
 
 def read_file(file: RecordFile) -> Record | Columns:
     """A file with an unknown suffix is tried as text."""
+    refuse_unread(file.path)
     formats = formats_for(file.path) or formats_for(Path("text.txt"))
     for format in formats:
         held = format.read(file)
@@ -83,6 +89,11 @@ def read_record(path: Path, options: RecordOptions, member: str | None = None) -
         record = replace(record, conditions=conditions_of(record, {}))
     if not record.values.size:
         raise InputError(f"{path} holds no points.\nExport it again, or leave it out.")
+    if len(record.channels) > 1 and not options.channel:
+        unread = [name for name in record.channels if name != record.channel]
+        change = f"`--channel` picks another: {listed(unread)}."
+        first = Decision(f"The first channel, {record.channel}, is read.", change=change)
+        record = replace(record, notes=(first, *record.notes))
     return replace(record, synthetic=True) if matrix.is_marked(file) else record
 
 
@@ -123,6 +134,10 @@ def _fault(record: Record) -> str | None:
         if not np.isfinite(steps).all():
             return f"has a gap in its {axis.name} axis: a cell is empty or is not a number"
         backwards = steps * (axis.values[-1] - axis.values[0]) < 0
+        if (axis.values[1:] == axis.values[0])[steps != 0].any():
+            return (
+                f"holds stacked scans or runs: its {axis.name} starts at {axis.values[0]:g} again"
+            )
         if backwards.any():
             return f"has its {axis.name} out of order after {axis.values[backwards.argmax()]:g}"
     values = record.values

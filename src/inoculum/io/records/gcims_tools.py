@@ -1,6 +1,8 @@
 """HDF5 files of gc-ims-tools: one record, or a data set with a group for each record."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from inoculum.data.records import Axis, Record
 from inoculum.io.content import damage_reported
 from inoculum.io.limits import MAX_CELLS, MAX_POINTS, check_size
 from inoculum.io.records.axes import mobility_axes
-from inoculum.io.records.reader import Format, RecordFile
+from inoculum.io.records.reader import Format, RecordFile, Stamp
 
 _FORMAT = "an HDF5 file of gc-ims-tools"
 
@@ -46,7 +48,7 @@ def _read(given: RecordFile) -> Record:
 
     path, member = given.path, given.member
     with damage_reported(path, _FORMAT), h5py.File(path) as file:
-        group = file[member if member in file else _stem(member)] if member else file
+        group = _group(file, member)
         arrays = [group[key] for key in ("values", "ret_time", "drift_time")]
         check_size(path, max(array.size for array in arrays), MAX_POINTS, "points")
         values = arrays[0][()]
@@ -54,15 +56,29 @@ def _read(given: RecordFile) -> Record:
         if values.shape != (*retention.shape, *drift.shape) or values.dtype.kind not in "iuf":
             raise ValueError("its values do not fit its axes")
         header = {"Timestamp": str(group.attrs["time"])} if "time" in group.attrs else {}
+        steps = file.get("dataset/preprocessing")
+        processed = steps is not None and steps.size > 0
         is_relative = "relative" in str(group.attrs.get("drift_time_label"))
     axes = mobility_axes(retention, drift)
     if is_relative:  # that tool has already dealt with the reactant ion peak
         return Record(values, (axes[0], Axis("drift_time", "RIP", drift)), "spectrum", header)
-    return Record(values, axes, "ion-mobility", header)
+    return Record(values, axes, "ion-mobility", header, processed=processed)
+
+
+def _stamp(given: RecordFile) -> Stamp:
+    import h5py
+
+    with suppress(InputError), damage_reported(given.path, _FORMAT), h5py.File(given.path) as file:
+        return Stamp(str(_group(file, given.member).attrs.get("time", "")))
+    return Stamp()  # reading it says what is wrong
+
+
+def _group(file: Any, member: str | None) -> Any:
+    return file[member if member in file else _stem(member)] if member else file
 
 
 def _stem(file: str) -> str:
     return file.split(".")[0]
 
 
-GCIMS_TOOLS = Format((".hdf5", ".h5"), _read, members=_members)
+GCIMS_TOOLS = Format((".hdf5", ".h5"), _read, _stamp, members=_members)

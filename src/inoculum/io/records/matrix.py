@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.notes import Decision
 from inoculum.core.options import TextOptions
 from inoculum.data.records import Axis, Record
 from inoculum.io.delimited import defuse
@@ -48,7 +49,12 @@ def _read(file: RecordFile) -> Record | None:
         return Record(values, mobility_axes(times, second.values), "ion-mobility")
     if second.name == "column" and names_time(corner) and _numbers_runs(columns):
         return None
-    return Record(values, (first, second), "spectrum")
+    unnamed = Decision(
+        "The first row and the first column are the axes of one map.",
+        "Both are numbers in order.",
+        "A corner cell such as `emission_nm\\excitation_nm` names them.",
+    )
+    return Record(values, (first, second), "spectrum", notes=() if corner else (unnamed,))
 
 
 def fluorescence_map(values: Matrix, emission: Vector, excitation: Vector) -> Record:

@@ -1,8 +1,11 @@
 """Prepared records as netCDF-4, which xarray, R and MATLAB open too."""
 
+import io
 import json
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
@@ -32,14 +35,43 @@ def is_prepared(path: Path) -> bool:
         return MARK in file.attrs
 
 
+class _DeferredErrors(io.FileIO):
+    """A file that reports a failed write only when it is closed, since HDF5 crashes on one."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        whole = rest = memoryview(data).cast("B")
+        with self._deferred():
+            while rest and not self.error:
+                rest = rest[super().write(rest) :]
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._deferred():
+            super().truncate(size)
+        return size or 0
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self.error:
+            raise self.error
+
+    @contextmanager
+    def _deferred(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.error = error.with_traceback(None)
+
+
 def write_records(records: RecordSet, path: Path) -> None:
     import h5netcdf
 
     axis_names = [axis.name for axis in records.axes]
     names = _variable_names(["record", "intensity", *axis_names, *records.samples])[2:]
     dimensions, columns = ("record", *names[: len(axis_names)]), names[len(axis_names) :]
-    # HDF5 writes through a Python file, so that a full disk is an ordinary OSError.
-    with path.open("w+b") as stream, h5netcdf.File(stream, "w") as file:
+    with _DeferredErrors(path, "w+") as stream, h5netcdf.File(stream, "w") as file:
         file.dimensions = dict(zip(dimensions, records.values.shape, strict=True))
         file.attrs[MARK] = FORMAT_VERSION
         file.attrs["kind"] = records.kind

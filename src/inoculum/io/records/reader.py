@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import FailedRunError, InputError
@@ -19,10 +20,11 @@ from inoculum.data.vocabulary import name_key
 from inoculum.io.content import opened, read_text, suffix_of, text_of
 from inoculum.io.records.block import Block, block_of_rows, block_of_text
 from inoculum.io.records.conditions import detector_in
-from inoculum.io.workbook import WORKBOOKS, read_worksheet
+from inoculum.io.text import Rows, read_rows
+from inoculum.io.workbook import WORKBOOKS
 
 # Files with these suffixes are told apart by their content, and may hold something else.
-SHEETS = (".csv", ".tsv", ".txt", ".asc", ".dat", ".xy", *WORKBOOKS)
+SHEETS = (".csv", ".tsv", ".txt", ".asc", ".dat", ".xy", ".dpt", *WORKBOOKS)
 _HEAD = 1 << 16
 
 
@@ -55,10 +57,13 @@ class RecordFile:
 
     @cached_property
     def block(self) -> Block:
-        path, options = self.path, self.options
-        if suffix_of(path) in WORKBOOKS:
-            return block_of_rows(read_worksheet(path, options)[0], path, options)
-        return block_of_text(self.text, path, options)
+        if suffix_of(self.path) in WORKBOOKS:
+            return block_of_rows(self.rows.rows, self.path, self.options)
+        return block_of_text(self.text, self.path, self.options)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return read_rows(self.path, self.options)
 
     def stated(self, *keys: str) -> str:
         """What follows each key, where it opens one of the first lines."""
@@ -80,6 +85,9 @@ class Columns(NamedTuple):
     traces: dict[str, Record]
     title: str
     has_text: bool
+    sheet: pd.DataFrame | None = (
+        None  # a row for each, if the file itself describes them as samples
+    )
 
 
 @dataclass(frozen=True)

@@ -9,22 +9,29 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Record
-from inoculum.data.vocabulary import unit_in
 from inoculum.io.content import opened, suffix_of
-from inoculum.io.records.axes import RETENTION_WORDS, is_ordered, names_time, tokens_of
+from inoculum.io.records.axes import (
+    RETENTION_WORDS,
+    is_ordered,
+    is_slow_clock,
+    names_a_spectrum,
+    names_samples,
+    names_time,
+    tokens_of,
+)
 from inoculum.io.records.block import NoRecordError
 from inoculum.io.records.folders import find_files, is_record_folder, is_sheet
 from inoculum.io.records.formats import formats_for, has_instrument_suffix, read_file
 from inoculum.io.records.netcdf import is_prepared
 from inoculum.io.records.reader import Columns, RecordFile
 from inoculum.io.records.sheet import lists_files_beside_it
+from inoculum.io.records.unread import is_unread
 from inoculum.io.taxa.formats import shows_taxa
 
 _PROBE = 4096
 _LONG = 200  # rows; sampled by hand, a table is shorter, and a chromatogram is far longer
 _TRACE_AXES = {*RETENTION_WORDS, "scan", "scans", "wavelength"}
 _SIGNALS = {"intensity", "signal", "tic", "abundance", "response", "counts", "mau", "pa", "fid"}
-_SAMPLE_WORDS = {"sample", "id", "label", "class", "batch", "taxon", "otu"}
 _MOST_DETECTORS = 6
 _DETECTORS = re.compile(r"ch|channel|det|detector|uv|dad|pda|nm|rid?|fid|tcd|ecd|fld|elsd|tic|cond")
 
@@ -33,7 +40,7 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
     """Whether `data` is for the readers of records, rather than those of tables."""
     if data.is_dir() and not is_record_folder(data):
         return _folder_holds_records(data, options)
-    if has_instrument_suffix(data) or lists_files_beside_it(data, options):
+    if has_instrument_suffix(data) or is_unread(data) or lists_files_beside_it(data, options):
         return True
     if not formats_for(data):
         return False
@@ -51,6 +58,8 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
         return held.kind != "spectrum" or _is_map(held)
     if shows_taxa(data):
         return False
+    if held.sheet is not None:  # whoever picks among its columns means it as a table
+        return not any(getattr(options, name, None) for name in ("columns", "ignore", "role"))
     names_columns = options.time or options.target
     return options.samples is not None or (not names_columns and _are_traces(held))
 
@@ -76,7 +85,7 @@ def pick_records(paths: dict[str, Path], suffixes: set[str], options: RecordOpti
 def _is_record(path: Path, options: RecordOptions) -> bool:
     if has_instrument_suffix(path):
         return not is_prepared(path)
-    if is_sheet(path) or not formats_for(path) or shows_taxa(path):
+    if is_sheet(path) or is_unread(path) or not formats_for(path) or shows_taxa(path):
         return False
     with opened(path) as stream:
         head = stream.read(_PROBE)
@@ -91,7 +100,9 @@ def _is_record(path: Path, options: RecordOptions) -> bool:
         held = read_file(RecordFile(path, options))
     except NoRecordError:
         return False
-    return isinstance(held, Record) or len(held.traces) == 1 or _is_long(held) or _are_traces(held)
+    if isinstance(held, Record) or held.sheet is not None:
+        return True
+    return len(held.traces) == 1 or _is_long(held) or _are_traces(held)
 
 
 def are_runs(names: list[str]) -> bool:
@@ -117,8 +128,10 @@ def _folder_holds_records(folder: Path, options: RecordOptions) -> bool:
     """An empty folder counts, so that listing it says that it is empty."""
     everything = find_files(folder)
     files = [path for path in everything if not is_sheet(path)]
-    if not files or any(has_instrument_suffix(path) for path in files):
+    if not files or any(map(has_instrument_suffix, files)):
         return True
+    if all(is_unread(path) or not formats_for(path) for path in files):
+        return any(map(is_unread, files))
     # A sample sheet or folders of labels speak for records; a folder may also hold a table a batch.
     has_sheet = options.samples or len(files) < len(everything)
     return any(
@@ -140,14 +153,7 @@ def _verdict(path: Path, options: RecordOptions) -> bool | None:
 def _is_map(record: Record) -> bool:
     """A table's columns may be numbers too, but its rows are samples or days."""
     rows = record.axes[0]
-    words = {*tokens_of(rows.name), rows.unit}
-    return not (words & _SAMPLE_WORDS or _is_slow(words)) and is_ordered(rows.values)
-
-
-def _is_slow(words: set[str]) -> bool:
-    """Whether the unit is that of a fermentation, and not of a run."""
-    units = {unit_in(word) for word in words - {"d", "w"} if word.isalpha()}
-    return "year" in words or bool(units - {None, "s", "min"})
+    return not names_samples(f"{rows.name} {rows.unit}") and is_ordered(rows.values)
 
 
 def _is_long(columns: Columns) -> bool:
@@ -156,11 +162,11 @@ def _is_long(columns: Columns) -> bool:
 
 def _are_traces(columns: Columns) -> bool:
     """Plain columns beside a time may also be a fermenter's log, which has no peaks."""
-    traces, title, has_text = columns
+    traces, title, has_text, _ = columns
     words = set(tokens_of(title))
     is_named = bool(words & _TRACE_AXES) or all(_SIGNALS & set(tokens_of(x)) for x in traces)
     is_long = _is_long(columns)
-    if _is_slow(words) or (has_text and not (is_named and is_long)):
+    if is_slow_clock(title) or (has_text and not (is_named and is_long)):
         return False
     if is_named:
         return True
@@ -168,7 +174,7 @@ def _are_traces(columns: Columns) -> bool:
         return is_long
     is_time = names_time(title)
     peaked = np.median([_skewness(trace.values) for trace in traces.values()]) > 1
-    return bool(is_time and (peaked or are_runs(list(traces))))
+    return names_a_spectrum(title) or bool(is_time and (peaked or are_runs(list(traces))))
 
 
 def _skewness(values: Vector) -> float:

@@ -56,7 +56,20 @@ def lists_files_beside_it(path: Path, options: RecordOptions) -> bool:
 def read_sample_sheet(path: Path, options: RecordOptions) -> tuple[pd.DataFrame, list[Note]]:
     """The sheet as text, with its known columns under their usual names; and notes."""
     read = read_rows(path, options)
-    sheet, notes = under_header(read.rows, path, _COLUMNS["file"][:2]), list(read.notes)
+    sheet, notes = with_usual_names(under_header(read.rows, path, _COLUMNS["file"][:2]), path)
+    notes = [*read.notes, *notes]
+    if "file" not in sheet:
+        raise InputError(
+            f"{path} has no column `file`; it has {', '.join(sheet.columns[:12])}.\n"
+            "Add that column, or draft a sheet with `inoculum inspect DATA --write-samples FILE`."
+        )
+    if nameless := int((sheet["file"] == "").sum()):
+        notes.append(Decision(f"Rows of {path.name} that name no file are left out: {nameless}."))
+    return sheet[sheet["file"] != ""].reset_index(drop=True), notes
+
+
+def with_usual_names(sheet: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, list[Note]]:
+    notes: list[Note] = []
     for name, spellings in _COLUMNS.items():
         column = next(filter(None, (find_column(sheet, each) for each in spellings)), None)
         if column and find_column(sheet, name):
@@ -65,16 +78,9 @@ def read_sample_sheet(path: Path, options: RecordOptions) -> tuple[pd.DataFrame,
             sheet[name] = sheet[column]
             if name != "file":
                 notes.append(Decision(f"The {name} is column '{column}' of {path.name}."))
-    if "file" not in sheet:
-        raise InputError(
-            f"{path} has no column `file`; it has {', '.join(sheet.columns[:12])}.\n"
-            "Add that column, or draft a sheet with `inoculum inspect DATA --write-samples FILE`."
-        )
     if "role" in sheet:
         sheet["role"] = _roles(sheet["role"], path)
-    if nameless := int((sheet["file"] == "").sum()):
-        notes.append(Decision(f"Rows of {path.name} that name no file are left out: {nameless}."))
-    return sheet[sheet["file"] != ""].reset_index(drop=True), notes
+    return sheet, notes
 
 
 def _roles(cells: pd.Series, path: Path) -> pd.Series:
@@ -207,3 +213,11 @@ def _dates(samples: pd.DataFrame, options: StudyOptions, origin: Path) -> pd.Ser
             if dates.notna().mean() > 0.5:
                 return dates
     return None
+
+
+def date_source(samples: pd.DataFrame, options: StudyOptions, origin: Path) -> list[Decision]:
+    dates = _dates(samples, options, origin)
+    if dates is None or options.time or dates.name == "date":
+        return []
+    source = "the files' headers" if dates.name == STAMPED else f"the column '{dates.name}'"
+    return [Decision(f"The dates of the runs are from {source}.", change="`--time` names another.")]

@@ -1,16 +1,21 @@
 """A study's records and what is known of each, from a folder, a sheet or one file."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, listed
 from inoculum.core.options import RecordOptions
-from inoculum.data.records import HEADER, Record
+from inoculum.data.records import HEADER
+from inoculum.data.vocabulary import names_an_identifier
 from inoculum.io.content import suffix_of
+from inoculum.io.delimited import find_separator
 from inoculum.io.records.folders import (
     find_files,
     folder_labels,
@@ -25,7 +30,7 @@ from inoculum.io.records.formats import (
     read_file,
     stamp_of,
 )
-from inoculum.io.records.reader import RecordFile
+from inoculum.io.records.reader import Columns, RecordFile
 from inoculum.io.records.recognition import are_detectors, are_runs, pick_records
 from inoculum.io.records.sheet import (
     STAMPED,
@@ -34,10 +39,13 @@ from inoculum.io.records.sheet import (
     completed,
     control_role,
     date_notes,
+    date_source,
     find_sheet,
     lists_files_beside_it,
     read_sample_sheet,
+    with_usual_names,
 )
+from inoculum.io.records.unread import is_unread, refuse_unread
 from inoculum.io.selection import lookalike_notes
 
 _ZONE = r"(?i)(\d:\d\d(?:\.\d+)?(?: ?[ap]m)?|T\d{6}) ?(?:Z|[+-]\d\d:?\d\d)$"
@@ -45,25 +53,41 @@ _ZONE = r"(?i)(\d:\d\d(?:\.\d+)?(?: ?[ap]m)?|T\d{6}) ?(?:Z|[+-]\d\d:?\d\d)$"
 
 @dataclass(frozen=True)
 class Listing:
-    """`samples` is as in a RecordSet, with a row for each of the `sources`."""
+    """`samples` is as in a RecordSet, with a row for each of the `sources`.
+
+    `guesses` say how the data was understood, and `notes` what was out of the ordinary.
+    """
 
     samples: pd.DataFrame
     sources: list[Source]
     notes: tuple[Note, ...]
+    guesses: tuple[Note, ...] = ()
+
+
+class Trained(NamedTuple):
+    """What a model's records were. It settles what a new file holds, whatever lies beside it."""
+
+    on_traces: bool
+    channel: str | None
 
 
 @dataclass(frozen=True)
 class _Entry:
-    """`name` is the record's path within the data, and `folders` may give its label and group."""
+    """`name` is the record's path within the data, and `folders` may give its label and group.
+
+    `cells` are what stands beside a spectrum in its own row.
+    """
 
     name: str
     folders: tuple[str, ...]
     source: Source
+    cells: Mapping[str, str] | None = None
 
 
-def list_samples(data: Path, options: RecordOptions) -> Listing:
+def list_samples(data: Path, options: RecordOptions, trained: Trained | None = None) -> Listing:
     if not data.exists():
         raise InputError(f"{data} does not exist.\nCheck the path.")
+    refuse_unread(data)
     sheet_path = Path(options.samples) if options.samples else None
     if lists_files_beside_it(data, options):
         data, sheet_path = data.parent, sheet_path or data
@@ -71,19 +95,23 @@ def list_samples(data: Path, options: RecordOptions) -> Listing:
     sheet_path = sheet_path or (find_sheet(data) if is_folder else None)
     sheet, notes = read_sample_sheet(sheet_path, options) if sheet_path else (pd.DataFrame(), [])
     if is_folder:
-        entries, remarks = _folder_entries(data, sheet_path, list(sheet.get("file", ())), options)
-    else:
-        entries, remarks = _file_entries(data, options), []
+        typed = list(sheet.get("file", ()))
+        entries, remarks = _folder_entries(data, sheet_path, typed, options, trained)
+    else:  # the runs of a wide sheet or a data set go by their own names
+        entries, remarks = _members(data, (), options, trained), []
+        entries = entries or [_Entry(data.name, (), Source(data, options))]
     origin = sheet_path or data
-    whole = is_folder or len(entries) > 1
-    samples, more = _described(_defaults(entries, options), sheet, origin, options, whole)
+    defaults, guesses = _defaults(entries, sheet, options)
+    samples, more = _described(defaults, sheet, origin, is_folder or len(entries) > 1)
+    guesses += date_source(samples, options, origin)
+    notes += [*remarks, *more]
+    samples = choose_columns(samples, options, origin)
     sources = [entries[at].source for at in samples.index]
-    notes += [*remarks, *more, *lookalike_notes(samples, ["label", "group"])]
-    notes += date_notes(samples, options, origin)
+    notes += [*lookalike_notes(samples, ["label", "group"]), *date_notes(samples, options, origin)]
     notes += dict.fromkeys(note for source in sources if source.held for note in source.held.notes)
     if "label" not in sheet:
         notes += layout_notes([entries[at].folders for at in samples.index[samples["label"] != ""]])
-    return Listing(samples.reset_index(drop=True), sources, tuple(notes))
+    return Listing(samples.reset_index(drop=True), sources, tuple(notes), tuple(guesses))
 
 
 def relabel(samples: pd.DataFrame, options: RecordOptions, origin: Path) -> pd.DataFrame:
@@ -92,15 +120,18 @@ def relabel(samples: pd.DataFrame, options: RecordOptions, origin: Path) -> pd.D
         return choose_columns(samples, options, origin)
     path = Path(options.samples)
     sheet, _ = read_sample_sheet(path, options)
-    return _described(samples, sheet, path, options, whole=False)[0]
+    return choose_columns(_described(samples, sheet, path, whole=False)[0], options, path)
 
 
-def _defaults(entries: list[_Entry], options: RecordOptions) -> pd.DataFrame:
-    """What is known without a sheet."""
+def _defaults(
+    entries: list[_Entry], sheet: pd.DataFrame, options: RecordOptions
+) -> tuple[pd.DataFrame, list[Note]]:
+    """What is known without the sheet, and the guesses that the sheet leaves standing."""
     defaults = folder_labels([entry.folders for entry in entries])
-    paths = [entry.source.path for entry in entries]
-    found = {path: stamp_of(RecordFile(path, options)) for path in dict.fromkeys(paths)}
-    stamps = pd.DataFrame([found[path] for path in paths])
+    # The runs of a wide sheet share one stamp.
+    keys = [(x.source.path, None if x.source.held else x.source.member) for x in entries]
+    found = {key: stamp_of(RecordFile(key[0], options, key[1])) for key in dict.fromkeys(keys)}
+    stamps = pd.DataFrame([found[key] for key in keys])
     defaults["synthetic"] = stamps["synthetic"]
     # The lab's own clock tells its days apart. 1970 is what one that was never set says.
     dates = (
@@ -111,11 +142,51 @@ def _defaults(entries: list[_Entry], options: RecordOptions) -> pd.DataFrame:
     defaults = defaults.assign(**{key: cells for key, cells in stated.items() if cells.any()})
     stems = [Path(entry.name).name.split(".")[0] for entry in entries]
     roles = [control_role(*entry.folders, stem) for entry, stem in zip(entries, stems, strict=True)]
-    return defaults.assign(file=[entry.name for entry in entries], role=roles)
+    defaults = defaults.assign(file=[entry.name for entry in entries], role=roles)
+    guesses = _folder_guesses(defaults, sheet, options)
+    if any(entry.cells is not None for entry in entries):
+        defaults, more = _with_own_cells(defaults, entries, options)
+        guesses += more
+    elif any(entry.source.held for entry in entries):
+        change = "With `--channel` they are the detectors of one run."
+        guesses.append(Decision("Each column of intensities is a run of its own.", change=change))
+    return defaults, guesses
+
+
+def _folder_guesses(found: pd.DataFrame, sheet: pd.DataFrame, options: RecordOptions) -> list[Note]:
+    guesses: list[Note] = []
+    for name, chosen in (("label", options.target), ("group", options.group)):
+        if name in sheet or chosen or not (found[name] != "").any():
+            continue
+        labels = found[(found["group"] != "") & (found["label"] != "")].groupby("group")["label"]
+        shared = [group for group, count in labels.nunique().items() if count > 1]
+        why = f"A name under several labels is one group: {listed(shared, 3)}."
+        guesses.append(
+            Decision(
+                f"The {name}s are the names of folders.",
+                why if shared and name == "group" else "",
+                f"A sample sheet gives other {name}s; `--write-samples` drafts one.",
+            )
+        )
+    return guesses
+
+
+def _with_own_cells(
+    defaults: pd.DataFrame, entries: list[_Entry], options: RecordOptions
+) -> tuple[pd.DataFrame, list[Note]]:
+    cells = pd.DataFrame([entry.cells or {} for entry in entries], dtype=str).fillna("")
+    ids = [name for name in cells if names_an_identifier(name)]
+    cells, notes = with_usual_names(cells, entries[0].source.path)
+    repeated = [name for name in ids if name in cells and 1 < cells[name].nunique() < len(cells)]
+    if repeated and "group" not in cells and not options.group:
+        cells["group"] = cells[repeated[0]]
+        what = f"Rows with the same '{repeated[0]}' are one group."
+        notes.append(Decision(what, change="`--group` names another column."))
+    return completed(cells.assign(file=defaults["file"]), defaults), notes
 
 
 def _described(
-    defaults: pd.DataFrame, sheet: pd.DataFrame, origin: Path, options: RecordOptions, whole: bool
+    defaults: pd.DataFrame, sheet: pd.DataFrame, origin: Path, whole: bool
 ) -> tuple[pd.DataFrame, list[Decision]]:
     """Join the sheet to the records. `whole` says that all its rows should find one."""
     rows = _matched(sheet, list(defaults["file"]), origin, whole)
@@ -136,7 +207,7 @@ def _described(
     ]
     if excluded.all():
         raise InputError(f"{origin} excludes every record.\nGive some the role `sample`.")
-    return choose_columns(samples[~excluded], options, origin), notes
+    return samples[~excluded], notes
 
 
 def _matched(sheet: pd.DataFrame, names: list[str], origin: Path, whole: bool) -> pd.DataFrame:
@@ -165,13 +236,12 @@ def _matched(sheet: pd.DataFrame, names: list[str], origin: Path, whole: bool) -
     return sheet.iloc[list(found.values())].set_axis(list(found))
 
 
-def _file_entries(path: Path, options: RecordOptions) -> list[_Entry]:
-    """A file alone: the runs of a wide sheet or a data set go by their own names."""
-    return _members(path, (), options) or [_Entry(path.name, (), Source(path, options))]
-
-
 def _folder_entries(
-    root: Path, sheet: Path | None, typed_names: list[str], options: RecordOptions
+    root: Path,
+    sheet: Path | None,
+    typed_names: list[str],
+    options: RecordOptions,
+    trained: Trained | None,
 ) -> tuple[list[_Entry], list[Decision]]:
     """The records under `root`, and notes on the files that are passed over.
 
@@ -180,7 +250,9 @@ def _folder_entries(
     paths = {path.relative_to(root).as_posix(): path for path in find_files(root)}
     if sheet:
         paths = {name: path for name, path in paths.items() if not _is_same(path, sheet)}
-    index = NameIndex(paths)
+    # A vendor's own file often lies beside its export, under the same name.
+    unread = [path for path in paths.values() if is_unread(path)]
+    index = NameIndex(name for name in paths if not is_unread(paths[name]))
     named = {name for typed in typed_names for name in index.find(typed)}
     elsewhere = {x: root / x for x in typed_names if not index.find(x) and _exists(root / x)}
     paths, named = paths | elsewhere, named | set(elsewhere)
@@ -194,17 +266,19 @@ def _folder_entries(
     unnamed = pick_records(others, suffixes, options)
     kept = named.union(unnamed)
     if not kept:
+        for path in unread:
+            refuse_unread(path)
         raise InputError(
             f"{root} holds no records{f', only {listed(list(others))}' if others else ''}.\n"
             "Give the folder with the instrument's files: .mea, .cdf, .mzML, .csv and the like."
         )
-    wide = _hold_runs([paths[name] for name in unnamed], options)
+    wide = trained is not None or _hold_runs([paths[name] for name in unnamed], options)
     entries = []
     for name, path in paths.items():
         if name in kept:
             parts = tuple(name.split("/"))
             expand = has_instrument_suffix(path) or (wide and name not in named)
-            members = _members(path, parts, options) if expand else []
+            members = _members(path, parts, options, trained) if expand else []
             entries += members or [_Entry(name, parts[:-1], Source(path, options))]
     notes = [Decision(f"Passed over {x.name}, which holds only synthetic records.") for x in made]
     if strays := [name for name in others if name not in kept]:
@@ -212,7 +286,9 @@ def _folder_entries(
     return entries, notes
 
 
-def _members(path: Path, parts: tuple[str, ...], options: RecordOptions) -> list[_Entry]:
+def _members(
+    path: Path, parts: tuple[str, ...], options: RecordOptions, trained: Trained | None
+) -> list[_Entry]:
     """The records in a file that holds several; `parts` is that file's place in the data."""
     if has_instrument_suffix(path):
         return [
@@ -223,27 +299,45 @@ def _members(path: Path, parts: tuple[str, ...], options: RecordOptions) -> list
             )
             for name, (label, sample) in formats_for(path)[0].members(path).items()
         ]
+    runs = _runs(path, options, trained)
+    if runs is None or (parts and len(runs.traces) == 1):
+        return []
+    rows = [] if runs.sheet is None else runs.sheet.to_dict("records") or [{}] * len(runs.traces)
     return [
-        _Entry("/".join([*parts, name]), parts[:-1], Source(path, options, name, trace))
-        for name, trace in _runs(path, options).items()
+        _Entry("/".join([*parts, name]), parts[:-1], Source(path, options, name, trace), cells)
+        for (name, trace), cells in zip_longest(runs.traces.items(), rows)
     ]
 
 
-def _runs(path: Path, options: RecordOptions) -> dict[str, Record]:
-    """The columns of a wide sheet, unless their names or --channel make them detectors."""
-    if has_instrument_suffix(path) or options.channel:
-        return {}
-    held = read_file(RecordFile(path, options))
-    traces = {} if isinstance(held, Record) else held.traces
-    return {} if len(traces) < 2 or are_detectors(list(traces)) else traces
+def _runs(path: Path, options: RecordOptions, trained: Trained | None = None) -> Columns | None:
+    """The traces of a wide sheet, unless their names or --channel make them detectors."""
+    if has_instrument_suffix(path) or options.channel or (trained and not trained.on_traces):
+        return None
+    file = RecordFile(path, options)
+    held = None if _has_two_columns(file) else read_file(file)
+    if not isinstance(held, Columns):
+        return None
+    names = list(held.traces)
+    is_one_run = len(names) < 2 or are_detectors(names) or (trained and trained.channel in names)
+    return None if is_one_run and held.sheet is None else held
+
+
+def _has_two_columns(file: RecordFile) -> bool:
+    """Most files have, and are spared being read twice."""
+    lines = file.first_lines.split("\n")[:-1]
+    separator = find_separator(lines[-5:])
+    return bool(lines) and separator != " " and all(x.count(separator) == 1 for x in lines)
 
 
 def _hold_runs(paths: list[Path], options: RecordOptions) -> bool:
     """Whether the files' columns are runs. The same names in every file are detectors."""
-    first = list(_runs(paths[0], options)) if paths else []
-    if not first:
+    first = _runs(paths[0], options) if paths else None
+    if first is None:
         return False
-    return len(paths) == 1 or are_runs(first) or list(_runs(paths[-1], options)) != first
+    if len(paths) == 1 or first.sheet is not None or are_runs(list(first.traces)):
+        return True
+    last = _runs(paths[-1], options)
+    return last is None or list(last.traces) != list(first.traces)
 
 
 def _synthesized_folders(root: Path, paths: list[Path], options: RecordOptions) -> set[Path]:

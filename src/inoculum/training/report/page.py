@@ -179,7 +179,7 @@ def _unlabelled(assessment: Assessment) -> Iterator[Block]:
 def _method(assessment: Assessment) -> Iterator[Block]:
     study, comparison = assessment.study, assessment.comparison
     if study.records is not None:
-        yield describe_reduction(study.records.reduction)
+        yield texts(describe_reduction(study.records.reduction))
     if comparison:
         yield _validation(comparison)
     yield texts(assessment.adaptations)
