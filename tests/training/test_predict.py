@@ -60,7 +60,7 @@ def test_only_a_labelled_run_that_failed_stops_training(tmp_path):
     spared = with_columns(records, label=labels, role=["blank"] + ["sample"] * 11)
     study = inoculum.train(with_failures(spared, tmp_path), **QUICK).assessment.study
     assert pytest.approx(np.delete(records.values, [0, 3], axis=0), abs=1e-4) == study.samples.X
-    assert sum(note.startswith("Not usable") for note in study.notes) == 2
+    assert sum(str(note).startswith("Not usable") for note in study.notes) == 2
 
 
 def test_rows_that_the_model_cannot_speak_for_are_flagged_with_the_reason(table_model, rows):
