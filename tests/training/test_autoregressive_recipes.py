@@ -4,7 +4,7 @@ import pytest
 from inoculum.models.recipe import fit_steps, outputs
 from inoculum.models.samples import Samples
 from inoculum.simulation.gc import simulate_traces
-from inoculum.store.model_file import FORMAT_VERSION, decode, encode
+from inoculum.store.model_file import FORMAT_VERSION, _decode, encode
 from inoculum.training.catalogue import AR_RECIPES
 
 
@@ -19,7 +19,7 @@ def test_a_stored_recipe_tells_the_species_on_new_days(name):
     fitted, new = fit_steps(AR_RECIPES[name](0), samples(0.005, 0)), samples(0.005, 1)
     arrays = []
     stored = encode(fitted, lambda array: arrays.append(array) or len(arrays) - 1)
-    scores = outputs(decode(stored, arrays.__getitem__, FORMAT_VERSION), new.X, new.task)
+    scores = outputs(_decode(stored, arrays.__getitem__, FORMAT_VERSION), new.X, new.task)
     np.testing.assert_array_equal(scores, outputs(fitted, new.X, new.task))
     assert np.mean(scores.argmax(axis=1) == new.y) > 0.8
 
