@@ -31,6 +31,13 @@ SEEDS = {
     "shimadzu.txt": b"[Header]\n[LC Chromatogram(A)]\n# of Points\t2\nmin\ty\n0,5\t1\n1\t2\n",
     "chromeleon.txt": b"Raw Data:\nTime (min)\tStep\tValue\n0\tn.a.\t1,000.5\n1\t60\t2.5\n",
     "a.mzML": files.mzml(files.mzml_scan(t, [t, 2]) for t in range(3)).encode(),
+    "pda.txt": b"[Header]\n[PDA 3D]\nR.Time (min)\n\t20000\t21000\n0\t1\t2\n0.5\t3\t1\n",
+    "pda.arw": b'"SampleName"\n"a"\nWavelength\t200\t210\nTime\n0\t1\t2\n0.5\t3\t1\n',
+    "cary.csv": b"a_EX_250,,a_EX_255,,a_EX_260,\n300,1,300,2,305,3\n305,4,305,5,310,7\n\nSlit 5\n",
+    "stacked.txt": lines(np.tile(np.arange(300, 310), 3), range(30)).encode(),
+    "rows.csv": lines(["id", "a", "b"], *([900 + 2 * x, x, x * x] for x in range(40))).encode(),
+    "long.csv": lines(np.arange(1500) / 8, np.arange(1500) % 7).encode(),
+    "a.ch": files.agilent("81", [5, 9, 10**6, 7] * 200, signal="RID1A"),
     "samples.csv": b'Title\nfile,label,role,date\n"r.csv",a,sample,25/03/24\nx,b,exclude,\n',
 }
 PIECES = [

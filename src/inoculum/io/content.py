@@ -5,6 +5,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, cast
 
@@ -21,6 +22,7 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
+@lru_cache(64)
 def suffix_of(path: Path) -> str:
     """The suffix that names the format: `.mea` for `oil_0.5ppm.MEA.gz`."""
     return Path(path.stem if is_gzipped(path) else path.name).suffix.lower()
@@ -46,8 +48,8 @@ def unreadable(path: Path, error: OSError) -> InputError:
 def read_bytes(path: Path) -> bytes:
     blocks, size = [], 0
     with opened(path) as stream:
-        check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
-        while block := stream.read(1 << 22):
+        check_size(path, stored := path.stat().st_size, MAX_BYTES, "bytes")
+        while block := stream.read(max(stored, 1 << 16)):
             blocks.append(block)
             size += len(block)
             check_size(path, size, MAX_BYTES, "bytes")

@@ -89,7 +89,7 @@ class AxisPlan:
         slack = step(self.fine.values) / 2
         return inside(self.compressed, [(self.shared[0] - slack, self.shared[1] + slack)])
 
-    @property
+    @cached_property
     def axis(self) -> Axis:
         """The axis of the reduced records."""
         values = self.compressed[self.kept]

@@ -51,11 +51,10 @@ def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Ob
         raw = record.values[rows.indices.min() : rows.indices.max() + 1]
         values = (rows @ record.values).astype(np.float32)
     else:
-        columns = _operator(axes[1], plan.axes[1])
-        used = slice(columns.indices.min(), columns.indices.max() + 1)
+        used, columns = _cached_columns(axes[1].tobytes(), plan.axes[1])
         band = _cached_band(axes[0].tobytes(), plan.axes[0])
         raw = record.values[band.reach, used]
-        values = (Band.of(columns[:, used]) @ (band @ record.values[:, used]).T).T
+        values = (columns @ (band @ record.values[:, used]).T).T
 
     seen = Observation(
         extents=tuple((float(axis.min()), float(axis.max())) for axis in axes),
@@ -116,10 +115,18 @@ def _operator(source: Vector, axis: AxisPlan) -> sparse.csr_array:
     return approximation(axis.fine.count, axis.level) @ onto_grid
 
 
-# The files of a study mostly share their retention axis.
+# The files of a study mostly share their axes.
 @lru_cache(maxsize=4)
 def _cached_operator(source: bytes, axis: AxisPlan) -> sparse.csr_array:
     return _operator(np.frombuffer(source), axis)
+
+
+@lru_cache(maxsize=4)
+def _cached_columns(source: bytes, axis: AxisPlan) -> tuple[slice, Band]:
+    """The columns that are read at all, and the operator on those alone."""
+    columns = _operator(np.frombuffer(source), axis)
+    used = slice(columns.indices.min(), columns.indices.max() + 1)
+    return used, Band.of(columns[:, used])
 
 
 @lru_cache(maxsize=4)

@@ -63,7 +63,9 @@ def _check_kind(record: Record, name: str, plan: Plan) -> None:
 
 def _check_unbroken(times: Vector, empty: Vector, name: str, axis: AxisPlan) -> None:
     steps = np.abs(np.diff(times))
-    pauses = steps > max(GAP_STEPS * np.median(steps), GAP_SHARE * steps.sum())
+    pauses = steps > GAP_SHARE * steps.sum()
+    if pauses.any():  # which is seldom, and a median is slow
+        pauses &= steps > GAP_STEPS * np.median(steps)
     holes = np.r_[times[empty], (times[:-1] + times[1:])[pauses] / 2]
     holes = holes[inside(holes, [(axis.fine.first, axis.fine.last)]) & ~inside(holes, axis.masks)]
     if holes.size:

@@ -66,7 +66,7 @@ def _holds_spectra(file: RecordFile) -> bool:
 
 def _channel_name(file: RecordFile, run: Path) -> str:
     """A lone file is named for its sample, which says nothing about the channel."""
-    suffix, header = file.path.suffix.lower(), _header(file)
+    suffix, header = file.suffix, _header(file)
     signal = header.get("signal", "")
     if file.path == run:
         usual = {".ms": "MS", ".uv": "UV"}.get(suffix, "FID" if header.get("unit") == "pA" else "")
@@ -87,10 +87,10 @@ def _version(file: RecordFile) -> str:
 def _header(file: RecordFile) -> dict[str, str]:
     if file.path.is_dir():
         return _sample_information(file.path)
-    if file.path.suffix.lower() not in _BINARY:
+    if file.suffix not in _BINARY:
         return {}
     is_wide, header = len(_version(file)) > 2, {}
-    for key in list(_TEXTS)[: None if file.path.suffix.lower() == ".ch" else 3]:
+    for key in list(_TEXTS)[: None if file.suffix == ".ch" else 3]:
         start = _TEXTS[key][is_wide] + 1
         text = file.head[start : start + sum(file.head[start - 1 : start]) * (1 + is_wide)]
         header[key] = " ".join(text.decode("utf-16-le" if is_wide else "cp1252", "replace").split())
@@ -114,7 +114,7 @@ def _sample_information(folder: Path) -> dict[str, str]:
 
 def _record(file: RecordFile, header: dict[str, str]) -> Record:
     """Its `channel` is left empty, unless one wavelength was taken from spectra."""
-    path, suffix = file.path, file.path.suffix.lower()
+    path, suffix = file.path, file.suffix
     if suffix == ".csv":
         found = second_axis(file.block, path, file.options)
         if found:

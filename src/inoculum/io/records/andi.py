@@ -98,6 +98,7 @@ def _scan_cycle(totals: Vector) -> int:
     """How many kinds of scan take turns, as when the polarity switches: 1 if none do."""
     if len(totals) < 20:
         return 1
+    totals = totals[len(totals) // 4 :][:1000]
     next_scan = np.median(np.abs(np.diff(totals)))
     changes = {cycle: np.median(np.abs(totals[cycle:] - totals[:-cycle])) for cycle in (2, 3, 4)}
     return next((cycle for cycle, change in changes.items() if change < next_scan / 3), 1)

@@ -1,6 +1,7 @@
 """Axes from the words in a file's header."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +20,7 @@ def tokens_of(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
 
 
+@lru_cache(256)
 def time_unit(text: str) -> str | None:
     """The unit of a run's clock that `text` names: ms, s, min or h."""
     words = filter(str.isalpha, reversed(tokens_of(text)))
@@ -63,8 +65,9 @@ def mobility_axes(retention: Vector, drift: Vector) -> tuple[Axis, Axis]:
 
 def is_ordered(values: Vector) -> bool:
     """Whether nearly all steps go one way, as along an axis, even one with a fault in it."""
-    steps = np.diff(values[np.isfinite(values)])
-    rising, falling = (steps > 0).sum(), (steps < 0).sum()
+    finite = np.isfinite(values)
+    values = values if finite.all() else values[finite]
+    rising, falling = map(np.count_nonzero, (values[1:] > values[:-1], values[1:] < values[:-1]))
     return bool(min(rising, falling) < 0.05 * max(rising, falling) and rising + falling > 0)
 
 

@@ -18,7 +18,7 @@ from inoculum.io.numbers import is_number, parse_numbers, shows_decimal
 
 _SEARCHED_ROWS = 400
 _PROBED_CELLS = 4
-_NARROW = 16
+_NARROW, _SHORT = 4, 25_000  # columns, and characters
 _DIGIT_FIRST = re.compile(r'[\s"+-]*\d')
 
 
@@ -37,7 +37,8 @@ class Block:
 
 def block_of_text(text: str, path: Path, options: TextOptions) -> Block:
     """Plain numbers take a fast path; anything else is read cell by cell."""
-    lines = text.split("\n", _SEARCHED_ROWS)[:_SEARCHED_ROWS]
+    lines = text[: 1 << 15].split("\n", _SEARCHED_ROWS)
+    lines = (lines if lines[_SEARCHED_ROWS:] else text.split("\n", _SEARCHED_ROWS))[:_SEARCHED_ROWS]
     while lines and not lines[-1].strip():
         lines.pop()
     # A footer of settings, as Cary writes, says nothing of the separator.
@@ -119,8 +120,8 @@ def _plain_numbers(text: str, separator: str, path: Path, options: TextOptions) 
     elif options.decimal == "comma":
         return None
     # pandas is quicker down long columns, and NumPy across many.
-    is_narrow = len(first) <= _NARROW and cut is not None
-    values = _by_pandas(text, separator) if is_narrow else _by_numpy(text, first, cut)
+    is_long = len(first) <= _NARROW and cut is not None and len(text) > _SHORT
+    values = _by_pandas(text, separator) if is_long else _by_numpy(text, first, cut)
     return values if values is not None and len(values) > 1 else None
 
 
@@ -128,8 +129,9 @@ def _by_pandas(text: str, separator: str) -> Matrix | None:
     with suppress(ValueError, OverflowError):
         stream = BytesIO(text.encode())
         frame = pd.read_csv(stream, sep=separator, header=None, na_filter=False, low_memory=False)
-        if "\0" not in text and all(kind.kind in "if" for kind in frame.dtypes):
-            return frame.to_numpy(float)
+        values = frame.to_numpy()
+        if values.dtype.kind in "if" and "\0" not in text:  # at which pandas ends a cell
+            return values.astype(float, copy=False)
     return None
 
 

@@ -35,14 +35,15 @@ def _read(file: RecordFile) -> Columns:
     """A trace for each column, on the nearest column of times to its left."""
     block, path = file.block, file.path
     titles, names = _column_titles(block, path)
-    columns = block.values.T
+    columns = np.ascontiguousarray(block.values.T)
     axes = [at for at, title in enumerate(titles) if _is_axis(title, columns[at])]
+    is_found = bool(axes)
     if not axes and _is_paired(titles):
         axes = list(range(0, len(titles), 2))
-    if not axes or (axes[0] == 1 and _counts_rows(columns[0]) and len(columns) > 2):
+    if not axes or (axes[0] == 1 and len(columns) > 2 and _counts_rows(columns[0])):
         axes.insert(0, 0)
     signals = [at for at, column in enumerate(columns) if at not in axes and _has_numbers(column)]
-    if not signals or not is_ordered(columns[axes[0]]):
+    if not signals or not (is_found or is_ordered(columns[0])):
         raise NoRecordError(
             f"{path} holds no trace or matrix: it needs times in order in its first column, and "
             "intensities beside them.\nExport it again, or leave it out."
@@ -61,8 +62,8 @@ def _read(file: RecordFile) -> Columns:
         if len(signals) > 1:  # runs that share a sheet may differ in length
             first, last = np.flatnonzero(np.isfinite(values))[[0, -1]]
             times, values = times[first : last + 1], values[first : last + 1]
-        axis = _axis(titles[own_axis], times.copy())
-        traces[names[at]] = Record(values.copy(), (axis,), "chromatogram", notes=tuple(notes))
+        axis = _axis(titles[own_axis], times)
+        traces[names[at]] = Record(values, (axis,), "chromatogram", notes=tuple(notes))
     first_axis = max((left for left in axes if left < signals[0]), default=axes[0])
     return Columns(traces, titles[first_axis], has_text=bool(text))
 

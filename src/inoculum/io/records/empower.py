@@ -4,7 +4,6 @@ import re
 from itertools import takewhile
 
 from inoculum.data.records import Record
-from inoculum.io.content import suffix_of
 from inoculum.io.records.axes import minutes
 from inoculum.io.records.matrix import second_axis
 from inoculum.io.records.reader import SHEETS, Format, RecordFile, Stamp, diode_array, lone_trace
@@ -32,7 +31,7 @@ def _read(file: RecordFile) -> Record | None:
 
 
 def _is_empower(file: RecordFile, head: list[list[str]]) -> bool:
-    return suffix_of(file.path) == ".arw" or any("SampleName" in row for row in head[:1])
+    return file.suffix == ".arw" or any("SampleName" in row for row in head[:1])
 
 
 def _header(head: list[list[str]]) -> dict[str, str]:

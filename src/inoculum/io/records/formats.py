@@ -1,7 +1,9 @@
 """The one list of the formats of records, and reading a file in whichever is its own."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -31,7 +33,7 @@ from inoculum.io.records.netcdf import write_records
 from inoculum.io.records.reader import SHEETS, Columns, Format, RecordFile, Stamp, pick_channel
 from inoculum.io.records.unread import refuse_unread
 
-# Formats that share a suffix are tried in this order.
+# Formats that share a suffix are tried in this order, and the last takes what is left.
 FORMATS = (
     mea.MEA,
     gcims_tools.GCIMS_TOOLS,
@@ -40,20 +42,23 @@ FORMATS = (
     agilent.AGILENT,
     shimadzu.SHIMADZU,
     isas.ISAS,
-    sample_rows.SAMPLE_ROWS,
     chromeleon.CHROMELEON,
     empower.EMPOWER,
     scans.SCANS,
     matrix.MATRIX,
+    sample_rows.SAMPLE_ROWS,
     columns.COLUMNS,
 )
+_FORMATS_OF = {
+    suffix: [format for format in FORMATS if suffix in format.suffixes]
+    for suffix in {suffix for format in FORMATS for suffix in format.suffixes}
+}
 # Each of these holds a whole set of reduced records in one file.
 SET_WRITERS = {".nc": write_records, ".csv": sample_rows.write_sample_rows}
 
 
 def formats_for(path: Path) -> list[Format]:
-    suffix = suffix_of(path)
-    return [format for format in FORMATS if suffix in format.suffixes]
+    return _FORMATS_OF.get(suffix_of(path), [])
 
 
 def has_instrument_suffix(path: Path) -> bool:
@@ -64,14 +69,19 @@ def has_instrument_suffix(path: Path) -> bool:
 def read_file(file: RecordFile) -> Record | Columns:
     """A file with an unknown suffix is tried as text."""
     refuse_unread(file.path)
-    formats = formats_for(file.path) or formats_for(Path("text.txt"))
-    for format in formats:
-        held = format.read(file)
-        if isinstance(held, Record):
-            return replace(held, conditions=conditions_of(held, format.conditions))
-        if held is not None:
-            return held
-    raise NoRecordError(f"{file.path} holds no record.\nExport it again, or leave it out.")
+    *earlier, last = _FORMATS_OF.get(file.suffix) or _FORMATS_OF[".txt"]
+    for format in earlier:
+        with suppress(NoRecordError):
+            if held := _read_as(format, file):
+                return held
+    return cast(Record | Columns, _read_as(last, file))
+
+
+def _read_as(format: Format, file: RecordFile) -> Record | Columns | None:
+    held = format.read(file)
+    if isinstance(held, Record):
+        return replace(held, conditions=conditions_of(held, format.conditions))
+    return held
 
 
 def read_record(path: Path, options: RecordOptions, member: str | None = None) -> Record:
@@ -98,7 +108,8 @@ def read_record(path: Path, options: RecordOptions, member: str | None = None) -
 
 
 def stamp_of(file: RecordFile) -> Stamp:
-    return next(filter(any, (format.stamp(file) for format in formats_for(file.path))), Stamp())
+    formats = (x for x in _FORMATS_OF.get(file.suffix, []) if not x.signature or x.is_signed(file))
+    return next(filter(any, (format.stamp(file) for format in formats)), Stamp())
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from inoculum.io.numbers import parse_row
 from inoculum.io.records.axes import mobility_axes
 from inoculum.io.records.reader import SHEETS, Format, RecordFile, Stamp
 
-_RETENTION_LINE = re.compile(r"\\[^\w\n]*[tT][rR]\b")
 _MISSING = re.compile(r"|-9999([.,][09])?")
 _CONDITIONS = {
     "polarity": "polarity",
@@ -22,8 +21,6 @@ _CONDITIONS = {
 
 def _read(file: RecordFile) -> Record | None:
     """The header's counts are often wrong, so the shape comes from the lines themselves."""
-    if not _RETENTION_LINE.search(file.text, 0, 1 << 17):
-        return None
     block, path = file.block, file.path
     rows = (row for row in block.head[-3:] if len(row) > 2)
     times = next((row for row in rows if row[0] == "\\" and row[1].casefold() == "tr"), None)

@@ -7,8 +7,9 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.notes import Decision
-from inoculum.core.options import TextOptions
+from inoculum.core.options import RecordOptions, TextOptions
 from inoculum.data.records import Axis, Record
+from inoculum.data.vocabulary import name_key
 from inoculum.io.delimited import defuse
 from inoculum.io.numbers import parse_row
 from inoculum.io.records.axes import (
@@ -17,12 +18,15 @@ from inoculum.io.records.axes import (
     is_ordered,
     mobility_axes,
     named_axis,
+    names_a_spectrum,
+    names_samples,
     names_time,
     time_unit,
 )
 from inoculum.io.records.block import Block
 from inoculum.io.records.reader import SHEETS, Format, RecordFile, Stamp
 
+LONG_AXIS = 40  # numbers in a header; no table has as many doses or days
 _SYNTHETIC_MARK = " (synthetic)"
 _PARTNERS = {"emission": "excitation", "excitation": "emission", "em": "ex", "ex": "em"}
 
@@ -42,6 +46,8 @@ def _read(file: RecordFile) -> Record | None:
     # Aqualog names the sample in the corner, and gives only the unit below it.
     if not titles[1:] and any(row[:1] == ["nm"] for row in file.block.head[1:]):
         return fluorescence_map(values, first.values, columns)
+    if len(columns) >= LONG_AXIS and not _is_axis(corner, first.values, file.options):
+        return None  # but a spectrum in each row
     if first.name.startswith("drift"):
         first, second, values = second, first, values.T
     if second.name.startswith("drift") and second.unit in ("ms", ""):
@@ -100,13 +106,25 @@ def second_axis(
     return None
 
 
+def _is_axis(title: str, column: Vector, options: RecordOptions) -> bool:
+    """Whether the first column is a second axis, and does not name or describe samples."""
+    if names_samples(title) and "\\" not in title:
+        return False
+    if not title or "\\" in title or names_time(title) or names_a_spectrum(title):
+        return is_ordered(column)
+    # Standards are often listed by amount too, but they are fewer, or unevenly spaced.
+    steps = np.diff(column[np.isfinite(column)])
+    is_even = len(steps) >= 15 and np.ptp(steps) < 0.2 * abs(np.median(steps))
+    return bool(is_even) and name_key(title) != name_key(options.target)
+
+
 def _numbers_runs(columns: Vector) -> bool:
     return np.array_equal(columns, np.arange(1, len(columns) + 1))
 
 
 def is_marked(file: RecordFile) -> bool:
     """Whether `write_matrix` wrote it as synthetic."""
-    return file.path.is_file() and _SYNTHETIC_MARK.encode() in file.head.partition(b"\n")[0]
+    return file.suffix in SHEETS and _SYNTHETIC_MARK in file.first_lines.partition("\n")[0]
 
 
 MATRIX = Format((".arw", *SHEETS), _read, lambda file: Stamp(synthetic=is_marked(file)))

@@ -18,14 +18,14 @@ from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
 from inoculum.data.vocabulary import name_key
 from inoculum.io.content import opened, read_text, suffix_of, text_of
-from inoculum.io.records.block import Block, block_of_rows, block_of_text
+from inoculum.io.records.block import Block, NoRecordError, block_of_rows, block_of_text
 from inoculum.io.records.conditions import detector_in
 from inoculum.io.text import Rows, read_rows
 from inoculum.io.workbook import WORKBOOKS
 
 # Files with these suffixes are told apart by their content, and may hold something else.
 SHEETS = (".csv", ".tsv", ".txt", ".asc", ".dat", ".xy", ".dpt", *WORKBOOKS)
-_HEAD = 1 << 16
+_HEAD, _FIRST_LINES = 1 << 16, 1 << 14  # bytes
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class RecordFile:
     member: str | None = None
 
     @cached_property
+    def suffix(self) -> str:
+        return suffix_of(self.path)
+
+    @cached_property
     def head(self) -> bytes:
         with opened(self.path) as stream:
             return stream.read(_HEAD)
@@ -44,22 +48,33 @@ class RecordFile:
     @cached_property
     def first_lines(self) -> str:
         """Empty unless the file is text."""
+        if self.suffix in WORKBOOKS or "text" in vars(self):
+            return self.text[:_FIRST_LINES]
+        start = self.head[:_FIRST_LINES]
         # An even number of bytes, up to the end of a line, holds whole characters.
-        end = self.head.rfind(b"\n") // 2 * 2 if len(self.head) == _HEAD else None
+        end = start.rfind(b"\n") // 2 * 2 if len(start) == _FIRST_LINES else None
         with suppress(InputError):
-            is_text = suffix_of(self.path) not in WORKBOOKS
-            return text_of(self.head[:end], self.path, self.options) if is_text else ""
+            return text_of(start[:end], self.path, self.options)
         return ""
 
     @cached_property
     def text(self) -> str:
-        return "" if suffix_of(self.path) in WORKBOOKS else read_text(self.path, self.options)
+        return "" if self.suffix in WORKBOOKS else read_text(self.path, self.options)
+
+    @property
+    def block(self) -> Block:
+        if isinstance(self._block, NoRecordError):
+            raise self._block
+        return self._block
 
     @cached_property
-    def block(self) -> Block:
-        if suffix_of(self.path) in WORKBOOKS:
-            return block_of_rows(self.rows.rows, self.path, self.options)
-        return block_of_text(self.text, self.path, self.options)
+    def _block(self) -> Block | NoRecordError:
+        try:
+            if self.suffix in WORKBOOKS:
+                return block_of_rows(self.rows.rows, self.path, self.options)
+            return block_of_text(self.text, self.path, self.options)
+        except NoRecordError as error:
+            return error
 
     @cached_property
     def rows(self) -> Rows:
@@ -67,7 +82,8 @@ class RecordFile:
 
     def stated(self, *keys: str) -> str:
         """What follows each key, where it opens one of the first lines."""
-        lines = (re.search(rf'\n"?{key}"?[\t,;]"?([^\t\n;"]*)', self.first_lines) for key in keys)
+        text = self.first_lines
+        lines = (re.search(rf'\n"?{key}"?[\t,;]"?([^\t\n;"]*)', text) for key in keys)
         return " ".join(found[1].strip(", ") for found in lines if found)
 
 
@@ -96,8 +112,8 @@ class Format:
 
     Args:
         suffixes: In lower case.
-        read: Gives None for a file of another format with the same suffix.
-        stamp: Gives an empty stamp for such a file.
+        read: Gives None, or a NoRecordError, for a file of another format with the same suffix.
+        stamp: Is asked only of files that have the signature, if the format has one.
         signature: A pattern in the first lines that shows even a damaged file to be a record.
         folders: Whether a folder with such a suffix is one run.
         members: The label and sample of each record, if one file may hold a whole study.
@@ -111,6 +127,9 @@ class Format:
     folders: bool = False
     members: Callable[[Path], dict[str, tuple[str, str]]] = lambda _: {}
     conditions: Mapping[str, str] = field(default_factory=dict)
+
+    def is_signed(self, file: RecordFile) -> bool:
+        return bool(self.signature and re.search(self.signature, file.first_lines[:4096]))
 
 
 def pick_channel(

@@ -50,10 +50,7 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
     except NoRecordError:
         return False
     except InputError:
-        return any(
-            x.signature and re.search(x.signature, file.first_lines[:_PROBE])
-            for x in formats_for(data)
-        )
+        return any(format.is_signed(file) for format in formats_for(data))
     if isinstance(held, Record):
         return held.kind != "spectrum" or _is_map(held)
     if shows_taxa(data):

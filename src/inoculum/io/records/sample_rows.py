@@ -13,15 +13,15 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, listed
 from inoculum.data.records import Axis, Record, RecordSet
-from inoculum.data.vocabulary import name_key, names_an_identifier
+from inoculum.data.vocabulary import names_an_identifier
 from inoculum.io.delimited import defuse, find_separator, rectangle, split_rows
 from inoculum.io.numbers import is_number, parse_numbers, parse_row
-from inoculum.io.records.axes import is_ordered, names_a_spectrum, names_samples, names_time
+from inoculum.io.records.axes import is_ordered
+from inoculum.io.records.matrix import LONG_AXIS
 from inoculum.io.records.reader import SHEETS, Columns, Format, RecordFile
 from inoculum.io.text import distinct_names
 
-_FEWEST_POINTS = 40
-_SEARCHED_ROWS = 60
+_SEARCHED_ROWS = 40
 _LONG = 200  # readings; a plate reader seldom takes more
 _UNIT = r"nm|ppm|cm.?1|1/cm|m/?z"
 # R puts an X before a name that is a number.
@@ -35,11 +35,11 @@ _WELL = re.compile(r"[A-P]\d\d?")
 
 def _read(file: RecordFile) -> Columns | None:
     """The columns beside the spectra are their sample sheet."""
-    first_rows = _first_rows(file)
-    found = next(((at, run) for at, row in enumerate(first_rows) if (run := _run_in(row))), None)
-    if found is None or _is_matrix(first_rows[found[0] :], found[1], file):
+    # Above the header there may be titles, or one word such as `Absorbance` over every column.
+    wide = ((at, row) for at, row in enumerate(_first_rows(file)) if len(set(row)) >= LONG_AXIS)
+    start, header = next(wide, (0, []))
+    if (run := _run_in(header)) is None:
         return None
-    start, run = found
     rows = [row for row in file.rows.rows if any(row)][start:]
     if len(rows) < 2:
         return None
@@ -84,8 +84,8 @@ def _first_rows(file: RecordFile) -> list[list[str]]:
     """Those that are not empty; none of a text file whose lines are too short for a spectrum."""
     if not file.text:
         return [row for row in file.rows.rows if any(row)][:_SEARCHED_ROWS]
-    lines = [x.group() for x in islice(re.finditer(".+", file.text), _SEARCHED_ROWS)]
-    if max(map(len, lines), default=0) < 2 * _FEWEST_POINTS:
+    lines = [line[0] for line in islice(re.finditer(".+", file.text), _SEARCHED_ROWS)]
+    if max(map(len, lines), default=0) < 2 * LONG_AXIS:
         return []
     with suppress(InputError):
         return [row for row in split_rows(lines, find_separator(lines), file.path) if any(row)]
@@ -95,28 +95,8 @@ def _first_rows(file: RecordFile) -> list[list[str]]:
 def _run_in(row: list[str]) -> slice | None:
     """The longest run of cells that are places on an axis."""
     marks = "".join("x" if _PLACE.fullmatch(cell.strip()) else " " for cell in row)
-    runs = (slice(*x.span()) for x in re.finditer(f"x{{{_FEWEST_POINTS},}}", marks))
+    runs = (slice(*x.span()) for x in re.finditer(f"x{{{LONG_AXIS},}}", marks))
     return max(runs, key=lambda run: run.stop - run.start, default=None)
-
-
-def _is_matrix(rows: list[list[str]], run: slice, file: RecordFile) -> bool:
-    """Whether all that stands beside the numbers is the second axis of one record."""
-    header = rows[0]
-    cells = [
-        row[max(run.start - 1, 0)] for row in rows[1:] if len(row) >= run.stop and row[run.stop - 1]
-    ]
-    if any(header[: max(run.start - 1, 0)]) or any(header[run.stop :]):
-        return False
-    corner = header[run.start - 1] if run.start else ""
-    if sum(map(is_number, cells)) <= len(cells) / 2 or names_samples(corner):
-        return any(row[0] == "nm" for row in rows)
-    column = parse_row(cells, file.path, file.options)
-    if not corner or "\\" in corner or names_time(corner) or names_a_spectrum(corner):
-        return is_ordered(column)
-    # Standards are often listed by amount too, but they are fewer, or unevenly spaced.
-    steps = np.diff(column[np.isfinite(column)])
-    is_even = len(steps) >= 15 and np.ptp(steps) < 0.2 * abs(np.median(steps))
-    return bool(is_even) and name_key(corner) != name_key(file.options.target)
 
 
 def _are_spectra(places: Vector, values: Matrix, sheet: pd.DataFrame) -> bool:

@@ -55,9 +55,10 @@ def _on_one_axis(places: Matrix, scans: Matrix) -> tuple[Vector, Matrix]:
     """Scans may start later for a longer excitation, to avoid the scatter. Those cells are NaN."""
     if np.isfinite(places).all() and (places == places[:, :1]).all():
         return places[:, 0], scans
-    step = np.nanmedian(np.abs(np.diff(places, axis=0)))
+    steps = np.abs(np.diff(places, axis=0))
+    step = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
     low, high = np.nanmin(places), np.nanmax(places)
-    count = min(round((high - low) / step), 10 * len(places)) if step > 0 else len(places)
+    count = round(min((high - low) / step, 10 * len(places)))
     axis = np.linspace(low, high, count + 1)
     table = np.full((len(axis), scans.shape[1]), np.nan)
     for at, (own, scan) in enumerate(zip(places.T, scans.T, strict=True)):

@@ -86,8 +86,7 @@ def _record(file: RecordFile, text: str, channel: str) -> Record:
 
 
 def _stamp(file: RecordFile) -> Stamp:
-    is_own = "[Header]" in file.first_lines[:200]
-    return Stamp(file.stated("Acquired"), file.stated("Sample Name")) if is_own else Stamp()
+    return Stamp(file.stated("Acquired"), file.stated("Sample Name"))
 
 
 SHIMADZU = Format(SHEETS, _read, _stamp, signature=r"\[Header\]", conditions=_CONDITIONS)
