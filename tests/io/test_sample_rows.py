@@ -24,6 +24,11 @@ FORMS = {
     "units": pd.concat([SHEET, NUMBERS.add_suffix(" cm-1")], axis=1).to_csv(index=False),
     "amounts alone": TABLE.drop(columns="id").to_csv(index=False),
     "summary rows": pd.concat([TABLE, SUMMARIES]).to_csv(index=False),
+    "a total": pd.concat([TABLE, NUMBERS.agg(["sum"]).assign(id="all")]).to_csv(index=False),
+    "thousands": "sep=;\n"
+    + TABLE.rename(
+        columns=lambda x: f"{x:_}".replace("_", ".") if x in PLACES.tolist() else x
+    ).to_csv(index=False, sep=";", decimal=","),
     "workbook": None,
 }
 
@@ -71,3 +76,14 @@ def test_growth_curves_and_numbered_columns_stay_tables(tmp_path, table):
 def test_a_map_with_many_columns_stays_one_record(tmp_path):
     table = pd.DataFrame(SPECTRA, pd.Index(np.arange(6) / 2, name="time_min"), PLACES)
     assert inoculum.inspect(saved(tmp_path / "a.csv", table.to_csv())).record.values.ndim == 2
+
+
+def test_the_decimal_mark_of_a_map_settles_the_thousands_in_its_header(tmp_path):
+    text = "min;1.100;1.200;1.300\n0,5;1,5;2,5;3,5\n1,5;4,5;5,5;6,5\n"
+    assert inoculum.inspect(saved(tmp_path / "a.csv", text)).record.axes[1].values[0] == 1100
+
+
+def test_a_row_that_lost_its_time_is_no_axis(tmp_path):
+    path = saved(tmp_path / "a.csv", "min,mate,green\n#REF!,5,6\n1,7,8\n2,9,9\n")
+    with pytest.raises(inoculum.InputError, match="no time in its first row"):
+        inoculum.prepare(path, samples=saved(tmp_path / "s.csv", "file\nmate\n"))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,7 @@ class Block:
     head: list[list[str]]
     values: Matrix
     empty: tuple[str, ...] = ()  # the titles of columns that were dropped for having no cells
+    decimal: Literal["point", "comma"] | None = None  # if the first rows of numbers show it
 
 
 def block_of_text(text: str, path: Path, options: TextOptions) -> Block:
@@ -54,7 +56,8 @@ def block_of_text(text: str, path: Path, options: TextOptions) -> Block:
         values = _plain_numbers(body, separator, path, options)
         if values is not None:
             head = split_rows([line.rstrip(separator) for line in lines[:start]], separator, path)
-            return Block([[cell.strip() for cell in row] for row in head if any(row)], values)
+            head = [[cell.strip() for cell in row] for row in head if any(row)]
+            return Block(head, values, decimal=_decimal(body[:500].split(cut)[:-1]))
     rows = split_rows(text.rstrip("\n ").split("\n"), separator, path)
     if len(rows) > 2 and len(rows[-1]) < len(rows[-2]) == len(rows[-3]) and _is_data(rows[-1]):
         raise InputError(
@@ -88,9 +91,13 @@ def block_of_rows(
     titles = zip(head[-1] if head else [], used, strict=False)
     empty = tuple(title for title, is_used in titles if title and not is_used)
     head = [[cell for at, cell in enumerate(row) if at >= len(used) or used[at]] for row in head]
-    return Block(
-        head, parse_numbers(cells.loc[:, used], path, options, separator).to_numpy(), empty
-    )
+    values = parse_numbers(cells.loc[:, used], path, options, separator).to_numpy()
+    return Block(head, values, empty, _decimal([x for x in body[-1][:200] if is_number(x)]))
+
+
+def _decimal(cells: list[str]) -> Literal["point", "comma"] | None:
+    text = " ".join(cells)
+    return "point" if shows_decimal(text, ".") else "comma" if shows_decimal(text, ",") else None
 
 
 def _margin(row: list[str]) -> int:

@@ -20,6 +20,7 @@ from inoculum.io.records.axes import (
     tokens_of,
 )
 from inoculum.io.records.block import Block, NoRecordError
+from inoculum.io.records.matrix import lacks_first_time
 from inoculum.io.records.reader import (
     SHEETS,
     Columns,
@@ -73,7 +74,8 @@ def _column_titles(block: Block, path: Path) -> tuple[list[str], list[str]]:
     width = block.values.shape[1]
     rows = [(row + [""] * width)[:width] for row in block.head[-2:] if len(row) > width / 2]
     *above, last = rows or [[""] * width]
-    if above and _NO_TIME.fullmatch(last[0]) and all(map(is_number, last[1:])):
+    is_blank = above and _NO_TIME.fullmatch(last[0]) and all(map(is_number, last[1:]))
+    if is_blank or lacks_first_time(block):
         raise InputError(f"{path} has no time in its first row.\nFill it in, or delete the row.")
     units = [cell.strip("()[] ").casefold() for cell in last]
     only_units = is_unit(units[0]) or all(x[:1] in "([" for x in last)

@@ -1,6 +1,7 @@
 """A matrix with one axis in its first row and the other in its first column."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from inoculum.core.options import RecordOptions, TextOptions
 from inoculum.data.records import Axis, Record
 from inoculum.data.vocabulary import name_key
 from inoculum.io.delimited import defuse
-from inoculum.io.numbers import parse_row
+from inoculum.io.numbers import is_number, parse_row
 from inoculum.io.records.axes import (
     axis_title,
     convert_time,
@@ -91,7 +92,8 @@ def second_axis(
     width = block.values.shape[1] - 1
     if width < 2:
         return None
-    for row in reversed(block.head[-3:]):
+    options = replace(options, decimal=options.decimal or block.decimal)
+    for row in reversed([] if lacks_first_time(block) else block.head[-3:]):
         cells = row[1:] if len(row) == width + 1 and row[-1] else [x for x in row[1:] if x]
         corner, cells = ("", [row[0], *cells]) if len(cells) == width - 1 else (row[0], cells)
         if len(cells) == width:
@@ -104,6 +106,16 @@ def second_axis(
     if not named and width > 3 and np.diff(top).all() and is_ordered(top):
         return "", top, block.values[1:]
     return None
+
+
+def lacks_first_time(block: Block) -> bool:
+    """Whether what looks like a header of numbers is a row of data, under names and a time."""
+    width = block.values.shape[1]
+    if len(block.head) < 2 or any(len(row) < width for row in block.head[-2:]):
+        return False
+    above, last = (row[:width] for row in block.head[-2:])
+    has_names = names_time(above[0]) and len({x for x in above if not is_number(x)}) == width
+    return has_names and all(map(is_number, last[1:]))
 
 
 def _is_axis(title: str, column: Vector, options: RecordOptions) -> bool:

@@ -50,7 +50,7 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
     except NoRecordError:
         return False
     except InputError:
-        return any(format.is_signed(file) for format in formats_for(data))
+        return bool(options.samples) or any(x.is_signed(file) for x in formats_for(data))
     if isinstance(held, Record):
         return held.kind != "spectrum" or _is_map(held)
     if shows_taxa(data):

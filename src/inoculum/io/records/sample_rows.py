@@ -15,7 +15,7 @@ from inoculum.core.notes import Decision, listed
 from inoculum.data.records import Axis, Record, RecordSet
 from inoculum.data.vocabulary import names_an_identifier
 from inoculum.io.delimited import defuse, find_separator, rectangle, split_rows
-from inoculum.io.numbers import is_number, parse_numbers, parse_row
+from inoculum.io.numbers import is_number, parse_numbers
 from inoculum.io.records.axes import is_ordered
 from inoculum.io.records.matrix import LONG_AXIS
 from inoculum.io.records.reader import SHEETS, Columns, Format, RecordFile
@@ -27,7 +27,7 @@ _UNIT = r"nm|ppm|cm.?1|1/cm|m/?z"
 # R puts an X before a name that is a number.
 _PLACE = re.compile(
     rf"(?P<before>x|wl|wn|wavelength|wavenumber|{_UNIT})?[_ ]?"
-    rf"(?P<number>[-+]?\d[\d.,]*(?:e[-+]?\d+)?)[_ ]?(?P<after>{_UNIT})?",
+    rf"(?P<number>[-+]?\d(?:[\d.,]|\s\d)*(?:e[-+]?\d+)?)[_ ]?(?P<after>{_UNIT})?",
     re.IGNORECASE,
 )
 _WELL = re.compile(r"[A-P]\d\d?")
@@ -47,19 +47,20 @@ def _read(file: RecordFile) -> Columns | None:
         rows, run = [["", *rows[0]], *rows[1:]], slice(run.start + 1, run.stop + 1)
     cells = rectangle(rows, file.path)
     titles = [_PLACE.fullmatch(cell.strip()) for cell in cells[0, run]]
-    places = parse_row([x["number"] if x else "" for x in titles], file.path, file.options)
+    cells[0, run] = [title["number"] if title else "" for title in titles]
+    # The values below a header such as 1.800 show what its point means.
+    block = pd.DataFrame(cells[:, run], dtype=object)
+    numbers = parse_numbers(block, file.path, file.options, file.rows.separator).to_numpy()
+    places, spectra = numbers[0], np.ascontiguousarray(numbers[1:])
     if not (is_ordered(places) and len(np.unique(places)) == len(places)):
         return None
-    separator = file.rows.separator
-    values = parse_numbers(pd.DataFrame(cells[1:, run]), file.path, file.options, separator)
     beside = np.delete(cells, run, axis=1)
     beside = np.vectorize(str.strip, [object])(beside[:, (beside != "").any(axis=0)])
-    sheet = pd.DataFrame(beside[1:], columns=distinct_names(list(beside[0])), dtype=str)
-    spectra = values.to_numpy()
+    sheet = pd.DataFrame(beside[1:], range(len(spectra)), distinct_names(list(beside[0])), str)
     kept = np.isfinite(spectra).any(axis=1)
     if not kept.any() or not _are_spectra(places, spectra[kept], sheet):
         return None
-    kept[kept] = ~_summaries(spectra[kept])
+    kept[kept] = ~_summaries(spectra[kept], places)
     stated = titles[0] and (titles[0]["after"] or titles[0]["before"])
     axis = _axis(places, stated or "")
     notes = [
@@ -72,7 +73,7 @@ def _read(file: RecordFile) -> Columns | None:
     if not kept.all():
         rest = listed(cells[1:, 0][~kept])
         notes.append(Decision(f"Passed over, as empty or a summary of the rows above: {rest}."))
-    sheet = sheet[kept].reset_index(drop=True)
+    sheet = sheet.loc[kept].reset_index(drop=True)
     traces = {
         name: Record(spectrum, (axis,), "chromatogram", notes=tuple(notes))
         for name, spectrum in zip(_names(sheet), spectra[kept], strict=True)
@@ -85,6 +86,7 @@ def _first_rows(file: RecordFile) -> list[list[str]]:
     if not file.text:
         return [row for row in file.rows.rows if any(row)][:_SEARCHED_ROWS]
     lines = [line[0] for line in islice(re.finditer(".+", file.text), _SEARCHED_ROWS)]
+    lines = [line for line in lines if not line.lstrip('"').startswith("sep=")]  # Excel's hint
     if max(map(len, lines), default=0) < 2 * LONG_AXIS:
         return []
     with suppress(InputError):
@@ -115,12 +117,14 @@ def _are_spectra(places: Vector, values: Matrix, sheet: pd.DataFrame) -> bool:
     return bool(is_smooth or is_even)
 
 
-def _summaries(values: Matrix) -> Vector:
-    """The last rows, from the first of them that is the mean of all above it."""
+def _summaries(values: Matrix, places: Vector) -> Vector:
+    """The last rows, from the first of them that is the mean or sum of all above it."""
     for start in range(max(3, len(values) - 4), len(values)):
         above = values[:start]
-        error = np.nan_to_num(np.abs(values[start] - above.mean(axis=0)))
-        if np.median(error) < 0.02 * np.median(np.nan_to_num(above.std(axis=0))) / np.sqrt(start):
+        # A spreadsheet's SUM of a whole column takes in its header.
+        means = np.array([values[start], values[start] / start, (values[start] - places) / start])
+        error = np.median(np.nan_to_num(np.abs(means - above.mean(axis=0))), axis=1).min()
+        if error < 0.02 * np.median(np.nan_to_num(above.std(axis=0))) / np.sqrt(start):
             return np.arange(len(values)) >= start
     return np.zeros(len(values), bool)
 

@@ -31,10 +31,14 @@ def _side_by_side(file: RecordFile) -> Record | None:
     named = ([found for cell in row if (found := _SCAN_NAME.fullmatch(cell))] for row in head)
     names = max(named, key=len, default=[])
     count = len(names)
-    if count < _FEWEST_SCANS or values.shape[1] not in (count + 1, 2 * count):
+    is_one_kind = len({name["held"].lower() for name in names}) == 1
+    if count < _FEWEST_SCANS or not is_one_kind or not _is_light(values[:, 0]):
         return None
-    if not _is_light(values[:, 0]) or len({name["held"].lower() for name in names}) > 1:
-        return None
+    if values.shape[1] not in (count + 1, 2 * count):
+        raise InputError(
+            f"{file.path} names {count} scans over {values.shape[1]} columns of numbers.\n"
+            "Export it again: a column is missing, or has been added."
+        )
     held = np.array([float(name["nm"].replace(",", ".")) for name in names])
     if len(set(held)) < count:
         samples = dict.fromkeys(name["sample"].strip("_ ") for name in names)
@@ -106,4 +110,4 @@ def _is_light(places: Vector) -> bool:
     return bool(np.isfinite(places).any() and not ((places < low) | (places > high)).any())
 
 
-SCANS = Format(SHEETS, _read)
+SCANS = Format(SHEETS, _read, signature=r"_E[XM]_\d{3}\.\d\d")
