@@ -1,8 +1,16 @@
 import numpy as np
+import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inoculum.core.folds import assign_folds, forward_split, grouped_splits, some_groups
+from inoculum.core.folds import (
+    assign_folds,
+    balanced_folds,
+    forward_split,
+    grouped_splits,
+    some_groups,
+)
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 3)), min_size=2), st.integers(0, 99))
@@ -18,6 +26,15 @@ def test_each_fold_gets_a_batch_of_each_class():
     groups = np.repeat(np.arange(20), 3)
     folds = assign_folds(groups, groups % 4, 5, seed=1)
     assert len(set(zip(folds, groups % 4, strict=True))) == 20
+
+
+@pytest.mark.parametrize("each", [3, 4, 6, 7])
+def test_balanced_folds_hold_out_as_many_batches_of_every_class(each):
+    groups = np.repeat(np.arange(3 * each), 2)
+    for folds in balanced_folds(groups, groups % 3, 2, seed=0):
+        counts = pd.crosstab(folds, groups % 3)
+        assert len(counts) == min(each, 5)
+        assert (counts.nunique(axis=1) == 1).all()
 
 
 def test_the_forward_split_drops_a_group_that_spans_the_cut():

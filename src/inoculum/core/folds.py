@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from inoculum.core.arrays import Vector
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.parallel import map_if_long, parallel_map
 
 Split: TypeAlias = tuple[Vector, Vector]
@@ -34,11 +34,17 @@ def over_splits(
 
 
 def assign_folds(
-    groups: Vector, labels: Vector | None, count: int, seed: int | list[int]
+    groups: Vector,
+    labels: Vector | None,
+    count: int,
+    seed: int | list[int],
+    *,
+    in_step: bool = False,
 ) -> Vector:
     """Number each sample's fold, spreading every label over the folds as evenly as groups allow.
 
-    There are fewer than `count` folds when there are fewer groups, and none is empty.
+    There are fewer than `count` folds when there are fewer groups, and none is empty. Groups that
+    are left over make the folds alike in size or, `in_step`, in their mix of labels.
     """
     group_of = np.unique(groups, return_inverse=True)[1]
     label_of = np.zeros_like(group_of) if labels is None else np.unique_inverse(labels)[1]
@@ -52,7 +58,8 @@ def assign_folds(
     held = np.zeros((min(count, len(shares)), shares.shape[1]))
     fold_of = np.empty(len(shares), int)
     for group in order:
-        fold_of[group] = np.lexsort((held.sum(axis=1), held @ shares[group]))[0]
+        sizes = held.any(axis=1) if in_step else held.sum(axis=1)
+        fold_of[group] = np.lexsort((sizes, held @ shares[group]))[0]
         held[fold_of[group]] += shares[group]
     return fold_of[group_of]
 
@@ -75,6 +82,21 @@ def following_folds(
         middles = np.cumsum(sizes[own]) - sizes[own] / 2
         fold_of[own] = np.searchsorted(ends * sizes[own].sum(), middles)
     return fold_of[group_of]
+
+
+def balanced_folds(groups: Vector, labels: Vector, repeats: int, seed: int) -> Matrix:
+    """A row of fold numbers for each repeat, with the same mix of labels in every fold.
+
+    A model leans towards the labels that it saw most, so holding out a group of one label alone
+    scores it too low. Labels of three or four groups therefore get as many folds.
+    """
+    per_label = np.unique_counts(np.unique(np.c_[labels, groups], axis=0)[:, 0]).counts
+    usual = int(np.median(per_label))
+    count = min(usual, FOLDS) if usual > 2 else FOLDS
+    if len(np.unique(groups)) <= count:
+        repeats = 1  # there is only one way to split
+    draws = ([seed, repeat] for repeat in range(repeats))
+    return np.array([assign_folds(groups, labels, count, one, in_step=usual > 2) for one in draws])
 
 
 def grouped_splits(groups: Vector, labels: Vector | None, count: int, seed: int) -> list[Split]:

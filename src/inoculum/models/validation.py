@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack
-from inoculum.core.folds import FOLDS, Split, assign_folds, over_splits, splits_of
+from inoculum.core.folds import Split, balanced_folds, over_splits, splits_of
 from inoculum.models.recipe import Recipes, fit_recipes, outputs
 from inoculum.models.samples import Samples
 
@@ -23,10 +23,8 @@ class HeldOut:
 
 
 def make_folds(samples: Samples, repeats: int, seed: int) -> Matrix:
-    """A row of fold numbers for each repeat. With few groups there is only one way to split."""
-    count = repeats if len(np.unique(samples.groups)) > FOLDS else 1
-    seeds = [[seed, repeat] for repeat in range(count)]
-    return np.array([assign_folds(samples.groups, samples.strata, FOLDS, one) for one in seeds])
+    """A row of fold numbers for each repeat."""
+    return balanced_folds(samples.groups, samples.strata, repeats, seed)
 
 
 def cross_validate(recipes: Recipes, samples: Samples, folds: Matrix) -> dict[str, Stack]:

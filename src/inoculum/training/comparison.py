@@ -1,7 +1,7 @@
 """The scores of recipes and of the choice among them, and what synthesis gains."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from inoculum.core.arrays import Matrix, Stack
 from inoculum.core.folds import splits_of
@@ -16,8 +16,9 @@ from inoculum.training.selection import NestedSelection, Pick, choose
 class Comparison:
     """Outputs are shaped (repeats, samples, classes or 1), and `folds` (repeats, samples).
 
-    `score` is that of the `picks`, and so includes the luck of choosing. `made` names the recipes
-    with synthesis, and `gains` has each against the same model without.
+    `held_out` is the score of the `picks`, and so includes the luck of choosing; `score` projects
+    it to a fit on all the samples. `recipes_held_out` and `recipes` are the same for each recipe.
+    `made` names the recipes with synthesis, and `gains` has each against the same model without.
     `examples` were made inside the folds.
     """
 
@@ -26,8 +27,10 @@ class Comparison:
     outputs: Mapping[str, Stack]
     picks: Sequence[Pick]
     score: Estimate
+    held_out: float
     chosen: Recipe
     recipes: Mapping[str, Estimate]
+    recipes_held_out: Mapping[str, float]
     made: Collection[str]
     synthesis: Estimate | None
     gains: Mapping[str, Estimate]
@@ -60,17 +63,18 @@ def compare_recipes(
     chosen = picks[0].recipe
     if nested.is_nested:
         chosen = choose(outputs, samples.y, samples.groups, samples.task)
-    score = scoring.estimate(scoring.contributions(nested.outputs_of(picks)))
-    # The saved model sees one more fold than any that was scored, and may gain as much again.
-    score = replace(score, high=min(score.high + nested.growth(chosen, scoring), 1.0))
+    held_out = scoring.estimate(scoring.contributions(nested.outputs_of(picks)))
+    own = {name: scoring.estimate(each) for name, each in earned.items()}
     return Comparison(
         scoring=scoring,
         folds=folds,
         outputs=outputs,
         picks=picks,
-        score=score,
+        score=nested.projected(held_out, chosen, scoring),
+        held_out=held_out.value,
         chosen=by_name[chosen],
-        recipes={name: scoring.estimate(each) for name, each in earned.items()},
+        recipes={name: nested.projected(each, name, scoring) for name, each in own.items()},
+        recipes_held_out={name: each.value for name, each in own.items()},
         made=list(made),
         synthesis=synthesis,
         gains={n: scoring.gain(earned[n], earned[b]) for n, b in made.items() if b in earned},

@@ -8,7 +8,7 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import split_off
-from inoculum.core.scoring import Scoring
+from inoculum.core.scoring import Estimate, Scoring
 from inoculum.models.calibration import Confidence
 from inoculum.models.recipe import Recipes
 from inoculum.models.samples import Samples
@@ -91,19 +91,43 @@ class NestedSelection:
             selected[held_out] = self.outputs[pick.recipe][held_out]
         return selected
 
-    def growth(self, name: str, scoring: Scoring) -> float:
-        """What the recipe gained from the inner fits to the outer ones, which saw one more fold."""
+    def projected(self, held_out: Estimate, name: str, scoring: Scoring) -> Estimate:
+        """The score to expect from all the samples, given that from all the folds but one.
+
+        Errors fall as a power of the number of samples, which the recipe's inner and outer fits
+        give. The lead over chance cannot grow faster than that number. The interval keeps its lower
+        end, so that beating chance rests on held-out calls alone, and allows for the whole gain of
+        the last fold again.
+        """
         if not self.is_nested:
-            return 0.0
+            return held_out
+        count, (outer, inner) = int(self.folds.max()) + 1, self._last_step(name, scoring)
+        if outer <= inner:
+            return held_out
+        power = np.log(count / (count - 1)) / np.log((count - 1) / (count - 2))
+        gain = (1 - held_out.value) * (1 - ((1 - outer) / (1 - inner)) ** power)
+        value = held_out.value + min(gain, max(held_out.value - scoring.chance, 0) / (count - 1))
+        high = min(max(held_out.high + outer - inner, value), 1.0)
+        return Estimate(float(value), held_out.low, float(high))
+
+    def _last_step(self, name: str, scoring: Scoring) -> tuple[float, float]:
+        """The recipe's scores from the outer fits, and from the inner ones on a fold less."""
         count, everyone = self.folds.max() + 1, np.arange(len(self.samples))
         # Each turn pairs every fold with another, and so calls every sample once.
-        inner = [
-            outputs[(folds + turn) % count, everyone]
-            for folds, outputs in zip(self.folds, self.inner[name], strict=True)
-            for turn in range(1, count)
-        ]
-        outer, smaller = map(scoring.contributions, (self.outputs[name], np.array(inner)))
-        return max(scoring.value(outer) - scoring.value(smaller), 0.0)
+        inner = np.array(
+            [
+                outputs[(folds + turn) % count, everyone]
+                for folds, outputs in zip(self.folds, self.inner[name], strict=True)
+                for turn in range(1, count)
+            ]
+        )
+        outer = self.outputs[name].repeat(count - 1, axis=0)
+        # A fit that never saw a sample's class says nothing of how fast that class is learned.
+        unseen = np.isinf(inner[:, everyone, self.samples.strata])
+        inner[unseen] = outer[unseen]
+        return scoring.value(scoring.contributions(outer)), scoring.value(
+            scoring.contributions(inner)
+        )
 
     def _seen_by(
         self, repeat: int, fold: int, names: Sequence[str]

@@ -19,8 +19,10 @@ def weak_scores(comparison: Comparison | None, forward: Forward | None) -> Itera
         chance = text(comparison.scoring.chance)
         message = f"The score's interval reaches down to {text(score.low)}, and chance is {chance}."
         yield finding("no-better-than-chance", message)
-    elif forward and forward.score.high < score.value and forward.score.value < score.value - 0.1:
-        fall = f"from {text(score.value)} to {text(forward.score.value)}"
+    elif forward and (usual := comparison.held_out) > max(
+        forward.score.high, forward.score.value + 0.1
+    ):
+        fall = f"from {text(usual)} to {text(forward.score.value)}"
         yield finding("worse-on-later-days", f"The score falls {fall} on later days.")
 
 
