@@ -1,6 +1,6 @@
 """The regions of the records, or the columns, that go with the target."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,9 @@ from inoculum.data.records import Axis
 from inoculum.training.study import Study
 
 LISTED = 20
+MARKER_Q = 0.05
+PERMUTATIONS = 999, 199  # the fewer for studies of more than `_LARGE` values
+_LARGE = 100_000
 Box = tuple[slice, ...]
 
 
@@ -22,13 +25,18 @@ Box = tuple[slice, ...]
 class Regions:
     """`table` has a row for each region, best first.
 
-    `separation` is the share of the variance at its centre that the target explains, and
-    `stability` the share of training folds that also rank it among their first 20, and for a
-    column, above chance.
+    `separation` is the share of the variance at its centre that the target explains. `q` is the
+    share of false finds to expect among the regions down to this one. `stability` is the share of
+    training folds that also find it, above what chance gives anywhere.
     """
 
     table: pd.DataFrame
     boxes: list[Box]
+
+    @property
+    def markers(self) -> pd.DataFrame:
+        """The first rows, as far as chance does not explain them."""
+        return self.table[self.table["q"] <= MARKER_Q]
 
 
 def find_regions(
@@ -37,20 +45,26 @@ def find_regions(
     """`signals` are aligned records on a log scale, or a table's encoded `columns`."""
     cells, y, groups = _cell_means(signals, study)
     spatial = study.records is not None
-    strength = _separation(cells, y, spatial)
+    separation = _Separation(cells, spatial)
+    strength = separation(y)
     peaks, boxes = _strongest(strength, spatial)
+    heights = np.array([strength[peak] for peak in peaks])
+
+    permuted = _permutations(y, groups, PERMUTATIONS[cells.size > _LARGE], seed)
+    by_chance = np.array([_highest(separation(each), spatial) for each in permuted])
+    qs, luck = _q_values(heights, by_chance), np.quantile(by_chance[:, 0], 1 - MARKER_Q)
 
     stability = np.zeros(len(boxes))
     splits = grouped_splits(groups, y if study.classes else None, FOLDS, seed)
     for train, _ in splits if len(splits) > 2 else ():
-        found, again = np.zeros(strength.shape, bool), _separation(cells[train], y[train], spatial)
+        again = _Separation(cells[train], spatial)(y[train])
+        found = np.zeros(strength.shape, bool)
         found[*np.transpose(_strongest(again, spatial)[0])] = True
-        # A narrow table has all its columns among the first, whether or not they beat chance.
-        found &= spatial | (again > 3 / (len(train) + 3))
+        found &= again > luck
         stability += [found[box].any() / len(splits) for box in boxes]
 
     rows = []
-    for peak, box, share in zip(peaks, boxes, stability, strict=True):
+    for peak, box, q, share in zip(peaks, boxes, qs, stability, strict=True):
         place = (
             _place(study.records.axes, peak, box)
             if study.records is not None
@@ -58,12 +72,53 @@ def find_regions(
         )
         figures = {
             "separation": round(float(strength[peak]), 3),
+            "q": round(q, 4),
             "stability": round(share, 2) if len(splits) > 2 else np.nan,
         }
         rows.append(place | _direction(np.moveaxis(cells, 0, -1)[peak], y, study.classes) | figures)
     table = pd.DataFrame(rows)
     table.insert(0, "rank", np.arange(len(rows)) + 1)
     return Regions(table, boxes)
+
+
+def _permutations(y: Vector, groups: Vector, count: int, seed: int) -> Iterator[Vector]:
+    """Targets that mean nothing, and are tied to the groups as the true ones are."""
+    rng = np.random.default_rng(seed)
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    places = np.lexsort((group_of, sizes[group_of]))
+    means = np.bincount(group_of, y) / sizes
+    for _ in range(count):
+        if not is_numeric(y):
+            # Groups of one size swap their labels, which are shuffled within each.
+            turn = rng.permutation(len(sizes))[group_of]
+            permuted = np.empty_like(y)
+            permuted[places] = y[np.lexsort((rng.random(len(y)), turn, sizes[group_of]))]
+            yield permuted
+            continue
+        # Groups swap their means. A course is turned upside down or left, which keeps its
+        # smoothness; only when courses are too few for that are their values shuffled.
+        within = y - means[group_of]
+        if np.sum(sizes > 1) < 7:
+            within[np.argsort(group_of)] = within[np.lexsort((rng.random(len(y)), group_of))]
+        signs = rng.choice([-1, 1], len(sizes))
+        yield rng.permutation(means)[group_of] + signs[group_of] * within
+
+
+def _highest(strength: Matrix, spatial: bool) -> Vector:
+    """The highest local maxima, best first; as many as could outnumber the listed regions."""
+    tops = strength[strength == maximum_filter(strength, 3)] if spatial else strength
+    return np.sort(np.r_[tops, np.zeros(5 * LISTED)])[: -5 * LISTED - 1 : -1]
+
+
+def _q_values(heights: Vector, by_chance: Matrix) -> Vector:
+    """Step down the list, taking the regions above each as true and those of chance as false.
+
+    For the first that is the share of permutations with a region as high anywhere, so a study
+    without markers shows one in at most `MARKER_Q` of cases, however many points were searched.
+    """
+    false = (by_chance[:, :, None] >= heights * (1 - 1e-4)).sum(axis=1)
+    shares = false / np.maximum(false + np.arange(len(heights)), 1)
+    return np.maximum.accumulate((1 + shares.sum(axis=0)) / (1 + len(by_chance)))
 
 
 def _cell_means(signals: Stack, study: Study) -> tuple[Stack, Vector, Vector]:
@@ -76,22 +131,34 @@ def _cell_means(signals: Stack, study: Study) -> tuple[Stack, Vector, Vector]:
     means = coo_array((shares, (cell_of, np.arange(len(samples))))) @ signals.reshape(
         len(samples), -1
     )
-    return means.reshape(-1, *signals.shape[1:]), keys[:, 0].astype(samples.y.dtype), keys[:, 1]
+    y, groups = keys[:, 0].astype(samples.y.dtype), keys[:, 1]
+    if study.classes and len(keys) >= 0.9 * len(study.classes) * study.group_count:
+        # Every group has every class, and so its own level is only noise in their comparison.
+        for group in np.unique(groups):
+            means[groups == group] -= means[groups == group].mean(axis=0)
+    return means.reshape(-1, *signals.shape[1:]), y, groups
 
 
-def _separation(cells: Stack, y: Vector, spatial: bool) -> Matrix:
+class _Separation:
     """Explained variance, less what chance explains. Points that barely vary are discounted."""
-    flat = cells.reshape(len(cells), -1)
-    centred = flat - flat.mean(axis=0)
-    design = (y - y.mean())[:, None] if is_numeric(y) else y[:, None] == np.unique(y)
-    basis = (design / np.maximum(np.linalg.norm(design, axis=0), 1e-12)).astype(np.float32)
-    explained = np.square(basis.T @ centred).sum(axis=0)
-    total = np.einsum("ij,ij->j", centred, centred)
-    terms = max(basis.shape[1] - 1, 1)
-    explained -= (total - explained) * terms / max(len(y) - terms - 1, 1)
-    share = np.maximum(explained, 0) / (total + spatial * np.median(total) + 1e-12)
-    share = share.reshape(cells.shape[1:])
-    return uniform_filter(share, 3) if spatial else share
+
+    def __init__(self, cells: Stack, spatial: bool) -> None:
+        flat = cells.reshape(len(cells), -1)
+        self.shape, self.spatial = cells.shape[1:], spatial
+        self.centred = flat - flat.mean(axis=0)
+        self.total = np.einsum("ij,ij->j", self.centred, self.centred)
+        whole = self.total + spatial * np.median(self.total)
+        self.whole = np.where(whole > 0, whole, np.inf)
+
+    def __call__(self, y: Vector) -> Matrix:
+        design = (y - y.mean())[:, None] if is_numeric(y) else y[:, None] == np.unique(y)
+        sizes = np.linalg.norm(design, axis=0)
+        basis = (design / np.where(sizes > 0, sizes, 1)).astype(self.centred.dtype)
+        explained = np.square(basis.T @ self.centred).sum(axis=0)
+        terms = max(basis.shape[1] - 1, 1)
+        explained -= (self.total - explained) * terms / max(len(y) - terms - 1, 1)
+        share = (np.maximum(explained, 0) / self.whole).reshape(self.shape)
+        return uniform_filter(share, 3) if self.spatial else share
 
 
 def _strongest(strength: Matrix, spatial: bool) -> tuple[list[tuple[int, ...]], list[Box]]:

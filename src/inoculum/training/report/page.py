@@ -12,6 +12,7 @@ from inoculum.preprocessing.plan import describe_reduction
 from inoculum.training.assessment import Assessment
 from inoculum.training.comparison import Comparison
 from inoculum.training.out_of_fold import COVERAGE, confusion, reliability
+from inoculum.training.regions import MARKER_Q
 from inoculum.training.report import score_figures, study_figures
 from inoculum.training.report.autoregression import autoregressive_section
 from inoculum.training.report.predictions import calls_table
@@ -69,22 +70,20 @@ def _data(assessment: Assessment) -> Iterator[Block]:
 def _recipes(assessment: Assessment) -> Iterator[Block]:
     if (comparison := assessment.comparison) is None:
         return
-    yield (
-        f"The saved model is {comparison.chosen.name}. The headline figure repeats that choice "
-        "inside every fold, so it can differ from the recipe's own row."
-    )
+    yield _saved_model(comparison)
     yield score_figures.recipe_scores(comparison)
     scoring, gains = comparison.scoring, comparison.gains
     rows = [
         {
             "recipe": name,
             scoring.name: scoring.estimate_text(score),
+            "as held out": scoring.text(comparison.recipes_held_out[name]),
             "gain from synthesis": scoring.gain_text(gains[name]) if name in gains else "",
             "verdict": gains[name].verdict if name in gains else "",
         }
         for name, score in sorted(comparison.recipes.items())
     ]
-    yield pd.DataFrame(rows).iloc[:, : 4 if gains else 2]
+    yield pd.DataFrame(rows).iloc[:, : 5 if gains else 3]
     if PAPERS_RECIPE in gains:
         yield f"{PAPERS_RECIPE} is the method of the GC-IMS synthesis paper."
     if forward := assessment.forward:
@@ -93,6 +92,24 @@ def _recipes(assessment: Assessment) -> Iterator[Block]:
             f"samples before {forward.first_later_day}. On the {forward.later} from that day on it "
             f"scored {scoring.estimate_text(forward.score)}."
         )
+
+
+def _saved_model(comparison: Comparison) -> str:
+    name, scoring = comparison.chosen.name, comparison.scoring
+    text = f"The saved model is {name}."
+    if others := sorted({pick.recipe for pick in comparison.picks} - {name}):
+        text += (
+            f" The headline repeats the choice inside every fold, and some folds chose "
+            f"{listed(others)}, so it differs from that recipe's own row."
+        )
+    if any(score.value > comparison.recipes_held_out[n] for n, score in comparison.recipes.items()):
+        share = 1 - 1 / (comparison.folds.max() + 1)
+        text += (
+            f" The models that were tested learned from {share:.0%} of the samples, and the saved "
+            f"one from all, so each {scoring.name} is projected along its learning curve. The "
+            "gains, and the errors below, are as held out."
+        )
+    return text
 
 
 def _errors(assessment: Assessment) -> Iterator[Block]:
@@ -124,17 +141,27 @@ def _errors(assessment: Assessment) -> Iterator[Block]:
 
 def _regions(assessment: Assessment) -> Iterator[Block]:
     records, regions = assessment.study.records, assessment.regions
+    markers, places = regions.markers, "columns" if records is None else "regions"
+    if markers.empty:
+        yield (
+            f"There is no marker: shuffled targets give {places} that differ as much (the lowest q "
+            f"is {regions.table['q'].min():.2f}, and a marker needs {MARKER_Q}). With few groups "
+            "even a true one cannot be told from chance, and a model may still combine many weak "
+            f"ones. regions.csv lists the strongest {places}, as candidates only."
+        )
+        return
     yield (
-        "Separation is the share of the variation there that the target explains. Stability is the "
-        "share of training folds that find the same place; distrust one that is low. These places "
-        "go with the target, which does not show that they cause it. regions.csv lists more."
+        f"These {places} are markers: their q, the share of false finds to expect down to that "
+        f"row, is at most {MARKER_Q}. Separation is the share of the variation there that the "
+        "target explains, and stability the share of training folds that find the same place. "
+        "They go with the target, which does not show that they cause it. regions.csv lists more."
     )
     if records is None:
         yield study_figures.column_strengths(regions)
     else:
         yield study_figures.regions_on_data(regions, assessment.overview, records.axes)
-    ranges = [name for name in regions.table if " from" in name or " to" in name]
-    yield regions.table.drop(columns=ranges).head(study_figures.MARKED_REGIONS).round(4).astype(str)
+    ranges = [name for name in markers if " from" in name or " to" in name]
+    yield markers.drop(columns=ranges).head(study_figures.MARKED_REGIONS).astype(str)
 
 
 def _curve(assessment: Assessment) -> Iterator[Block]:
@@ -165,7 +192,7 @@ def _examples(assessment: Assessment) -> Iterator[Block]:
 def _controls(assessment: Assessment) -> Iterator[Block]:
     if controls := assessment.controls:
         if controls.qc_deviation is not None:
-            yield f"The relative deviation of the QC runs' peaks is {controls.qc_deviation:.1%}."
+            yield f"The relative deviation of the QC runs is {controls.qc_deviation:.1%}."
         yield study_figures.run_order(controls)
         yield controls.runs[controls.runs["role"] != "sample"]
 

@@ -78,7 +78,7 @@ def regions_on_data(
     figure, [plot] = panels(1, height=5.5 if len(axes) == 2 else 3.2)
     highest = overview.envelope
     draw_record(plot, highest, axes, shared_scale([highest], overview.unit))
-    for rank, box in enumerate(regions.boxes[:MARKED_REGIONS], start=1):
+    for rank, box in enumerate(regions.boxes[: min(len(regions.markers), MARKED_REGIONS)], start=1):
         spans = [axis.values[span] for axis, span in zip(axes, box, strict=True)]
         if len(axes) == 1:
             plot.axvspan(spans[0][0], spans[0][-1], color=MADE, alpha=0.4)
@@ -92,12 +92,12 @@ def regions_on_data(
                 Rectangle((left, bottom), right - left, top - bottom, fill=False, ec="w")
             )
             plot.text(right, top, f" {rank}", color="w", weight="bold")
-    return figure, "The ten strongest regions, over the highest of the mean records at each point."
+    return figure, "The strongest markers, over the highest of the mean records at each point."
 
 
 @picture
 def column_strengths(regions: Regions) -> tuple[Figure, str]:
-    table = regions.table[:MARKED_REGIONS]
+    table = regions.markers[:MARKED_REGIONS]
     figure, [plot] = panels(1, height=0.8 + 0.25 * len(table))
     names = (table["column"] + (" = " + table["level"]).where(table["level"] != "", "")).map(short)
     plot.barh(range(len(table)), table["separation"], tick_label=names)
@@ -115,5 +115,5 @@ def run_order(controls: Controls) -> tuple[Figure, str]:
         colour, marker = styles[role]
         plot.plot(rows.index + 1, rows["signal"], marker, color=colour, label=role)
     plot.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    plot.set(xlabel=f"run, by {short(controls.ordered_by, 40)}", ylabel="height of the peaks")
+    plot.set(xlabel=f"run, by {short(controls.ordered_by, 40)}", ylabel="signal")
     return figure, "QC runs should stay level, and blanks near zero."
