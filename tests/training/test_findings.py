@@ -8,6 +8,8 @@ from studies import study_of, table, traces, with_columns
 from inoculum.training.assessment import assess
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.checks.advice import ADVICE
+from inoculum.training.checks.design import confounded_labels
+from inoculum.training.checks.samples import stray_values
 
 
 def codes(data, **options):
@@ -58,7 +60,8 @@ PLANTED = {
     "label-confounded": one_class_first,
     "conflicting-duplicates": lambda: changed(lambda X: np.copyto(X[2], X[0])),
     "duplicates": lambda: changed(lambda X: np.copyto(X[1], X[0])),
-    "ungrouped-replicates": twins,
+    "ungrouped-replicates": lambda: with_columns(twins(), group=[str(n % 7) for n in range(40)]),
+    "stray-value": lambda: table().assign(salt=lambda t: t["salt"].mask(t.index == 4, -999)),
     "nested-groups": lambda: traces(groups=12, tank=[f"T{n // 8}" for n in range(48)]),
     "too-few-groups": lambda: traces(groups=4),
     "blank-record": lambda: changed(lambda X: np.copyto(X[3], 5 + np.sin(np.arange(200)))),
@@ -92,6 +95,93 @@ def test_an_operator_who_runs_one_class_is_a_confounder():
     records = traces(groups=12)
     operators = records.samples["label"].map({"class 0": "A", "class 1": "B"})
     assert "label-confounded" in codes(with_columns(records, operator=operators))
+
+
+def test_near_twins_without_groups_are_grouped_and_so_are_no_finding():
+    assert codes(twins()) == set()
+
+
+def confounders(data, **options):
+    return [finding.message for finding in confounded_labels(study_of(data, **options))]
+
+
+@pytest.mark.parametrize("each", [3, 8])
+def test_classes_that_follow_the_run_order_are_confounded(each):
+    records = traces(groups=1, each=each, group="", injection=np.arange(2 * each).astype(str))
+    assert "the run order" in confounders(records)[0]
+    in_turns = np.arange(2 * each).reshape(-1, 2).T.ravel().astype(str)
+    assert not confounders(with_columns(records, injection=in_turns))
+
+
+@pytest.mark.parametrize("condition", ["column", "programme", "method"])
+def test_classes_or_amounts_that_differ_in_their_headers_are_confounded(condition):
+    records = traces(groups=1, each=4, group="", amount=list("12346789"))
+    apart = with_columns(records, **{f"header {condition}": np.repeat(["old", "new"], 4)})
+    assert f"the {condition} in the files' headers" in confounders(apart)[0]
+    assert confounders(with_columns(apart, label=apart.samples["amount"]), target="amount")
+    assert not confounders(with_columns(records, **{f"header {condition}": ["old", "new"] * 4}))
+
+
+def test_a_class_that_is_run_first_on_every_day_is_confounded():
+    assert confounders(traces(order=np.arange(32).astype(str)))
+    turns = np.arange(32).reshape(8, 4)
+    turns[::2] = turns[::2, ::-1]
+    assert not confounders(traces(order=turns.ravel().astype(str)))
+
+
+def test_an_amount_that_follows_the_order_or_the_operator_of_a_table_is_confounded():
+    rows = table().drop(columns=["batch", "day", "label"])
+    rising = rows["acid"].rank().astype(int)
+    ordered = rows.assign(**{"Run order": rising})
+    assert "the run order" in confounders(ordered, target="acid")[0]
+    assert "Run order" not in study_of(ordered, target="acid").input_columns
+    assert confounders(rows.assign(operator=np.where(rising > 30, "A", "B")), target="acid")
+    shuffled = np.random.default_rng(0).permutation(rising)
+    assert not confounders(rows.assign(order=shuffled), target="acid")
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("acid", 9999), ("acid", -999), ("acid", 78), ("salt", 0.05), ("salt", 51)],
+)
+@pytest.mark.parametrize("unit", [1, 1e-13])
+def test_a_stray_target_or_input_is_named_by_its_row(column, value, unit):
+    rows = table()
+    rows.loc[4, column] = value
+    rows[column] *= unit
+    [found] = stray_values(study_of(rows, target="acid"))
+    assert found.message.endswith(f"{column} {value * unit:.6g} in row 5.")
+
+
+def test_counts_that_span_many_orders_of_magnitude_are_no_strays():
+    rows = table().assign(cfu=10 ** np.random.default_rng(0).normal(5, 1.5, 60))
+    assert not list(stray_values(study_of(rows, target="cfu")))
+
+
+def with_qc_rows(**columns):
+    rows = table().drop(columns=["batch", "day"])
+    rows.loc[::10, ["acid", "sugar", "salt"]] = np.outer([0.9, 1.1] * 3, [7, 16, 5])
+    is_qc = rows.index % 10 == 0
+    for name, (qc, other) in columns.items():
+        rows[name] = np.where(is_qc, qc, rows.get(name, other))
+    return rows
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"label": ("QC", "")}, {"role": ("qc", "sample")}, {"Sample type": ("QC", "Unknown")}],
+    ids=str,
+)
+def test_qc_rows_of_a_table_are_controls(columns):
+    study = study_of(with_qc_rows(**columns))
+    assert (study.classes, len(study.samples), len(study.unlabelled)) == (["fast", "slow"], 54, 0)
+    assert study.input_columns == ["acid", "sugar", "salt"]
+    assert study.controls.qc_deviation == pytest.approx(pd.Series([0.9, 1.1] * 3).std())
+
+
+def test_blanks_are_a_class_if_there_is_only_one_other():
+    rows = table().replace({"label": {"slow": "blank"}})
+    assert study_of(rows).classes == ["blank", "fast"]
 
 
 def test_a_number_in_other_units_gives_a_numeric_target_away():

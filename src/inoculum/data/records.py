@@ -10,6 +10,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.notes import Finding, Note
+from inoculum.data.vocabulary import run_order_candidates
 
 Kind: TypeAlias = Literal["ion-mobility", "spectrum", "chromatogram"]
 
@@ -21,7 +22,6 @@ CONDITIONS = (
 HEADER = "header "  # begins the name of each column of samples that the files themselves filled
 SIMULATED = Finding("simulated", "These records are simulated.")
 
-_ORDERS = ("runorder", "injectionorder", "order", "injection", "run")
 _STEADY = re.compile(r"(?<![a-z])(nm|ppm|m/z|1/cm|cm-1|em|ex)(?![a-z])|wave|emiss|excit", re.I)
 _DRIFTING = re.compile(r"(?<![a-z])(s|min|rt|tr)(?![a-z])|time|ret|scan", re.I)
 
@@ -134,8 +134,7 @@ class RecordSet:
     def run_order(self) -> RunOrder | None:
         """From a column of the sheet that numbers the runs, or else from the finest dates."""
         rows = self.samples
-        columns = {re.sub(r"[\s_]+", "", name).casefold(): name for name in reversed(rows.columns)}
-        for column in (columns[name] for name in _ORDERS if name in columns):
+        for column in run_order_candidates(rows):
             numbers = pd.to_numeric(rows[column], errors="coerce")
             if numbers.notna().all():
                 return RunOrder(np.unique_inverse(numbers.to_numpy())[1], column)

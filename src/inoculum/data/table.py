@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -74,6 +74,16 @@ class Roles:
     @property
     def has_reads(self) -> bool:
         return bool(self.parts) and self.total is None
+
+    def without(self, column: str) -> Self:
+        """If the column is a part, the others count as shares of their own sum, which hides it."""
+        lists: dict[str, Any] = {
+            role: tuple(name for name in names if name != column)
+            for role, names in vars(self).items()
+            if isinstance(names, tuple)
+        }
+        time = None if self.time == column else self.time
+        return replace(self, **lists, time=time, total=None if column in self.parts else self.total)
 
 
 @dataclass(frozen=True)

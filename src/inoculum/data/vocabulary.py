@@ -30,6 +30,12 @@ BATCH_WORDS = (
 _FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
 _REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
 _ID_WORDS = {"id", "sample", "sampleid", "index", "no", "nr", "number", "row", "unnamed", "column"}
+_SAMPLE_WORDS = {
+    *("sample", "specimen", "probe", "muestra", "échantillon", "campione", "amostra"),
+    *("id", "sampleid", "samplename", "name", "code", "no", "nr", "number"),
+}
+_ORDER_WORDS = {"order", "runorder", "injectionorder", "sequence", "seq", "reihenfolge"}
+_RUN_WORDS = {"run", "injection", "inj", "acquisition", "analysis", "measurement"}
 _REMARK_WORDS = {
     *("note", "notes", "comment", "comments", "remark", "remarks"),
     *("bemerkung", "bemerkungen", "anmerkung", "kommentar"),
@@ -110,9 +116,22 @@ def names_a_replicate(name: str) -> bool:
     return bool(_REPLICATE_WORDS & set(words_of(name)))
 
 
+def names_a_sample(name: str) -> bool:
+    """Such as `sample`, `Sample name` or `ID`, but not `sample weight`."""
+    words = set(words_of(name))
+    return bool(words) and words <= _SAMPLE_WORDS
+
+
 def names_an_identifier(name: object) -> bool:
     words = words_of(name)
     return bool(words) and (set(words) <= _ID_WORDS or words[-1] == "id")
+
+
+def run_order_candidates(names: Iterable[str]) -> list[str]:
+    """The names that could mean the order of the runs, likeliest first."""
+    words = {name: set(words_of(name)) - {"no", "nr", "number", "of"} for name in names}
+    found = [name for name, own in words.items() if own and own <= _ORDER_WORDS | _RUN_WORDS]
+    return sorted(found, key=lambda name: (not words[name] & _ORDER_WORDS, "run" in words[name]))
 
 
 def names_remarks(name: object) -> bool:

@@ -14,6 +14,7 @@ from inoculum.core.arrays import Stack, Vector
 from inoculum.core.folds import independent_groups
 from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.records import Axis, RecordSet
+from inoculum.data.replicates import with_replicates
 from inoculum.io.targets import read_targets
 from inoculum.models.tasks import Task, task_of
 
@@ -116,9 +117,11 @@ def context_of(records: RecordSet) -> Context:
     """What can be known of records whose labels and groups are not."""
     rows, is_control = records.samples, (records.samples["role"] != "sample").to_numpy()
     dates = pd.to_datetime(rows.get("date", pd.Series("", rows.index)), format="ISO8601")
+    order = records.run_order()
     return Context(
         synthetic=rows["synthetic"].to_numpy(bool),
         dates=dates.to_numpy().astype("datetime64[D]"),
+        run_order=None if order is None else order.ranks.astype(float),
         axes=records.axes,
         controls=records.take(is_control) if is_control.any() else None,
     )
@@ -126,15 +129,18 @@ def context_of(records: RecordSet) -> Context:
 
 def labelled_records(
     records: RecordSet, used: Vector, origin: Path, task: TaskName | None, options: DataOptions
-) -> Samples:
-    """The real records that `used` marks, with their labels as targets."""
+) -> tuple[Samples, RecordSet]:
+    """The real records that `used` marks, with their labels as targets; and all the records, with
+    their replicates in groups unless the user has named the groups.
+    """
     rows = records.samples[used]
     labels = rows["label"].rename(options.target or "label")
     y, classes = read_targets(labels, labels, origin, task, options)
     X = records.values if used.all() else records.values[used]
-    groups = independent_groups(rows["group"].to_numpy(), fingerprints(X))
+    records = records if options.group else with_replicates(records, used, y)
+    groups = independent_groups(records.samples["group"][used].to_numpy(), fingerprints(X))
     context = replace(context_of(records).take(used), groups=groups)
-    return Samples(X, y, task_of(y, classes), context)
+    return Samples(X, y, task_of(y, classes), context), records
 
 
 def fingerprints(X: Inputs) -> Vector:

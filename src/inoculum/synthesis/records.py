@@ -13,6 +13,7 @@ from inoculum.core.folds import independent_groups
 from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.records import RecordSet
+from inoculum.data.replicates import with_replicates
 from inoculum.models.samples import Samples, fingerprints, labelled_records
 from inoculum.page.result import Result
 from inoculum.synthesis.files import RecordFiles
@@ -104,17 +105,20 @@ def real_samples(
             f"{origin} holds {'only one real record' if used.any() else 'no real records'} to "
             "learn from.\nGive a folder of two or more measured samples."
         )
+    classes = rows["label"][used].unique().tolist()
+    if len(classes) > 1:
+        samples, records = labelled_records(records, used, origin, task, options)
+        classes = list(samples.task.classes)
+    else:
+        records = records if options.group else with_replicates(records, used, None)
+        X = records.values[used]
+        groups = independent_groups(records.samples["group"][used].to_numpy(), fingerprints(X))
+        samples = Samples.real(X, np.zeros(len(X), int), groups)
     notes = list(records.notes)
     if not used.all():
         left = listed(rows["file"][~used], 3)
         notes.append(Decision(f"Left out as unlabelled, synthetic or controls: {left}."))
-    labels = rows["label"][used].unique().tolist()
-    if len(labels) > 1:
-        samples = labelled_records(records, used, origin, task, options)
-        return samples, list(samples.task.classes), notes
-    X = records.values[used]
-    groups = independent_groups(rows["group"][used].to_numpy(), fingerprints(X))
-    return Samples.real(X, np.zeros(len(X), int), groups), list(filter(None, labels)), notes
+    return samples, list(filter(None, classes)), notes
 
 
 def _parents(request: SynthesizeRequest, y: Vector, classes: list[str], points: int) -> Vector:

@@ -111,7 +111,7 @@ def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
     model = fit_model(study, prepared, chosen, comparison, novelty)
     steps, (signals, unit) = prepared.steps, comparable_signals(study, prepared.samples.X)
     del prepared  # which is as large as the study
-    controls = None if study.records is None else describe_controls(study.records, steps)
+    controls = study.controls if study.records is None else describe_controls(study.records, steps)
     findings = chain(
         examine(study, signals, novelty),
         estimates.weak_scores(comparison, forward),
@@ -150,6 +150,7 @@ def examine(study: Study, signals: Stack, novelty: Vector) -> list[Finding]:
         *columns.giveaway_columns(study),
         *samples.duplicates(study),
         *samples.ungrouped_replicates(study, signals),
+        *samples.stray_values(study),
         *samples.faulty_samples(study, novelty),
     ]
 
@@ -160,6 +161,7 @@ def results_of(assessment: Assessment) -> dict[str, Any]:
     return {
         "metric": study.task.scoring.key,
         "score": comparison.score if comparison else dict.fromkeys(("value", "low", "high")),
+        "held_out": comparison and comparison.held_out,
         "chance": comparison and comparison.scoring.chance,
         "chosen": assessment.model.recipe,
         "recipes": recipes,

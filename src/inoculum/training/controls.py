@@ -49,6 +49,19 @@ def describe_controls(records: RecordSet, alignment: Steps) -> Controls | None:
     return Controls(runs.iloc[np.argsort(ranks[runs.index], kind="stable")], ordered_by, deviation)
 
 
+def table_controls(numbers: pd.DataFrame, roles: Vector, order: pd.Series | None) -> Controls:
+    """The same for a table's `numbers`, each of which counts against its median in the samples."""
+    usual = numbers[roles == "sample"].median()
+    shares = (numbers / usual).loc[:, usual > 0]
+    runs = pd.DataFrame({"row": numbers.index + 1, "role": roles, "signal": shares.median(axis=1)})
+    qcs = shares[roles == "qc"]
+    deviations = (qcs.std() / qcs.mean().where(qcs.mean() > 0)).dropna()
+    deviation = float(deviations.median()) if len(deviations) else None
+    if order is None:
+        return Controls(runs, "place in the table", deviation)
+    return Controls(runs.loc[order[runs.index].sort_values().index], str(order.name), deviation)
+
+
 def _heights(records: Stack) -> Stack:
     records = coarse(records, 20_000)
     return (records - floor(records, 20)).reshape(len(records), -1)

@@ -12,11 +12,12 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note
 from inoculum.core.options import DataOptions, TaskName
-from inoculum.data.records import RecordSet
+from inoculum.data.records import HEADER, RecordSet
 from inoculum.data.table import Roles
 from inoculum.io.targets import target_notes
 from inoculum.models.samples import Context, Inputs, Samples, context_of, labelled_records
 from inoculum.models.tasks import Task
+from inoculum.training.controls import Controls
 
 _RESERVED = ["file", "label", "group", "role", "synthetic"]
 
@@ -27,7 +28,8 @@ class Study:
 
     `names` has `file` or `row`, and `group` as typed. `sheet` has the other things known about
     the samples. `records` holds every record, blanks too, and is None for a table, whose input
-    columns have `roles`. `reading` is what `predict` needs to read new data in the same way.
+    columns have `roles` and whose blanks and QC rows are `controls`. `reading` is what `predict`
+    needs to read new data in the same way.
     """
 
     samples: Samples
@@ -42,6 +44,7 @@ class Study:
     notes: tuple[Note, ...]
     records: RecordSet | None = None
     roles: Roles | None = None
+    controls: Controls | None = None
 
     @property
     def task(self) -> Task:
@@ -104,17 +107,18 @@ def study_of_records(
             "name a sample sheet with `--samples`, or draft one with `inspect --write-samples`."
         )
     target = options.target or "label"
-    samples = labelled_records(records, used, origin, task, options)
-    names = rows[["file", "group"]]
+    samples, records = labelled_records(records, used, origin, task, options)
+    names = records.samples[["file", "group"]]
     notes = [*records.notes, *synthetic_notes(rows["synthetic"].sum(), "records")]
     notes += target_notes(samples.y, target, task)
     if 0 < (loose := (names["group"][used] == "").sum()) < used.sum():
         notes.append(Decision(f"{loose} records have no group, and so each counts as independent."))
+    not_in_sheet = [*_RESERVED, target, f"{HEADER}date"]
     return Study(
         samples=samples,
         target=target,
         names=names[used].reset_index(drop=True),
-        sheet=rows[used].drop(columns=[*_RESERVED, target], errors="ignore").reset_index(drop=True),
+        sheet=rows[used].drop(columns=not_in_sheet, errors="ignore").reset_index(drop=True),
         unlabelled=records.values[real & ~used],
         unlabelled_context=context_of(records).take(real & ~used),
         unlabelled_names=names[real & ~used].reset_index(drop=True),

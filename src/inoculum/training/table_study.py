@@ -3,8 +3,8 @@
 import re
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,23 @@ from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
 from inoculum.core.notes import Decision, Note, listed
 from inoculum.core.options import DataOptions, TaskName
+from inoculum.data.replicates import table_replicates
 from inoculum.data.roles import outer_batch
 from inoculum.data.table import Roles, Table
+from inoculum.data.vocabulary import run_order_candidates
+from inoculum.io.records.sheet import control_role
 from inoculum.io.targets import read_targets, target_notes
 from inoculum.io.text import find_column, parse_dates
 from inoculum.models.samples import Context, Samples, fingerprints
+from inoculum.models.tasks import task_of
+from inoculum.training.controls import table_controls
 from inoculum.training.study import Study, synthetic_notes
 
 TABLE_SETTINGS = ("rank", "top", "min_depth")
+_ROLES = {
+    **dict.fromkeys(("sample", "samples", "unknown", "standard"), "sample"),
+    **dict.fromkeys(("exclude", "excluded"), "exclude"),
+}
 
 
 def study_of_table(
@@ -31,38 +40,60 @@ def study_of_table(
     target = _target_column(table, origin, options)
     date_column, dates = _table_dates(table, origin, options)
     roles, group, calendar = _input_roles(table.roles, target, date_column)
+    kinds, role_column = _row_roles(frame, roles, target)
+    order = _run_order(table, target)
+    bookkeeping = [name for name in (role_column, None if order is None else order.name) if name]
+    roles = reduce(Roles.without, bookkeeping, roles)
     if not roles.numbers and not roles.categories and not roles.time:
         raise InputError(f"{origin} has no column to predict {target} from.\nAdd measurements.")
-    real = ~table.synthetic & has_measurement(frame, roles)
+    measured = ~table.synthetic & has_measurement(frame, roles)
+    real = measured & (kinds == "sample")
     used = real & frame[target].notna().to_numpy()
     if not used.any():
         raise InputError(f"{origin} has no real row with a measured {target}.\nCheck `--target`.")
 
     typed = typed_cells(table, frame)
     y, classes = read_targets(frame[target][used], typed[target][used], origin, task, options)
-    inputs = {roles.time, roles.batch, *roles.numbers, *roles.categories}
-    X = frame[[name for name in frame if name in inputs]]
     names = pd.DataFrame({"row": frame.index + 1, "group": frame.get(group, "")})
-    groups = names["group"][used].to_numpy()
-    # Rows of different batches often agree by design, as at the start; a row typed twice does not.
-    copies = np.arange(len(y)) if roles.batch or len(roles.numbers) < 3 else fingerprints(X[used])
     notes = [
         *table.notes,
         *synthetic_notes(table.synthetic.sum(), "rows"),
         *target_notes(y, target, task),
-        *_input_notes(table, calendar, real),
+        *_input_notes(table, calendar, bookkeeping, measured),
+        *_control_notes(frame, kinds),
     ]
-    not_in_sheet = [name for name in (target, roles.batch, group, date_column) if name is not None]
+    groups = names["group"][used].to_numpy(object)
+    if not options.group and (replicates := table_replicates(frame[used], roles, y, groups)):
+        groups = names.loc[used, "group"] = replicates.groups
+        notes.append(replicates.decision)
+        if (naming := replicates.column) in roles.measures:
+            # A model would look the answer up by the name, which no new sample has.
+            roles = replace(roles.without(naming), identifiers=(*roles.identifiers, naming))
+            notes.append(Decision(f"'{naming}' names them, and is no input of the model."))
+
+    inputs = {roles.time, roles.batch, *roles.numbers, *roles.categories}
+    X = frame[[name for name in frame if name in inputs]]
+    # Rows of different batches often agree by design, as at the start; a row typed twice does not.
+    copies = np.arange(len(y)) if roles.batch or len(roles.numbers) < 3 else fingerprints(X[used])
+    ranks = None if order is None else order.rank(method="dense").to_numpy() - 1
+    context = Context(synthetic=table.synthetic, dates=dates, run_order=ranks)
+    runs, controls = measured & (kinds != "exclude"), None
+    if (kinds[runs] != "sample").any():
+        controls = table_controls(frame.loc[runs, list(roles.numbers)], kinds[runs], order)
+    not_in_sheet = [*filter(None, (target, roles.batch, group, date_column)), *bookkeeping]
     settings = {name: getattr(options, name) for name in TABLE_SETTINGS}
     return Study(
-        samples=Samples.real(
-            X[used], y, independent_groups(groups, copies), classes, dates=dates[used]
+        samples=Samples(
+            X[used],
+            y,
+            task_of(y, classes),
+            replace(context.take(used), groups=independent_groups(groups, copies)),
         ),
         target=target,
         names=names[used].reset_index(drop=True),
         sheet=frame[used].drop(columns=not_in_sheet, errors="ignore").reset_index(drop=True),
         unlabelled=X[real & ~used],
-        unlabelled_context=Context(synthetic=table.synthetic, dates=dates).take(real & ~used),
+        unlabelled_context=context.take(real & ~used),
         unlabelled_names=names[real & ~used].reset_index(drop=True),
         reading={
             "kind": "table",
@@ -73,6 +104,7 @@ def study_of_table(
         checksums=table.checksums,
         notes=tuple(notes),
         roles=roles,
+        controls=controls,
     )
 
 
@@ -104,18 +136,68 @@ def _input_roles(
     roles: Roles, target: str, date_column: str | None
 ) -> tuple[Roles, str | None, str | None]:
     """The roles of the model's inputs, the column of groups, and the dates that are no input."""
-    roles = _without(roles, target)
+    roles = roles.without(target)
     group = roles.batch if outer_batch(roles.batch) == target else outer_batch(roles.batch)
-    roles = _without(roles, group) if group else roles
+    roles = roles.without(group) if group else roles
     # A date lets a model look up the day's answer, and no new sample has that date.
     is_calendar = date_column in roles.categories or (date_column == roles.time and not roles.batch)
     if date_column and is_calendar:
-        return _without(roles, date_column), group, date_column
+        return roles.without(date_column), group, date_column
     return roles, group, None
 
 
-def _input_notes(table: Table, calendar: str | None, real: Vector) -> list[Note]:
-    made = []
+def _row_roles(frame: pd.DataFrame, roles: Roles, target: str) -> tuple[Vector, str | None]:
+    """Each row's role as a sample sheet would give it, and the column that states them, if any."""
+
+    def cells(name: str) -> pd.Series:
+        return frame[name].astype("string").fillna("")
+
+    def controls(name: str) -> pd.Series:
+        return cells(name).map({cell: control_role(cell) for cell in cells(name).unique()})
+
+    def stated(name: str) -> pd.Series:
+        return cells(name).str.casefold().map(_ROLES).fillna(controls(name))
+
+    kinds = controls(target)
+    if frame[target][kinds == ""].nunique() < 2:
+        kinds[:] = ""  # telling samples from blanks is the task
+    for name in (*roles.identifiers, *roles.categories):
+        # A treatment may be called blank, and a blank with an amount is a calibration level.
+        named = controls(name)
+        kinds = kinds.mask((kinds == "") & (frame[target].isna() | (named == "qc")), named)
+    stating = (
+        name
+        for name in roles.categories
+        if (stated(name) == "sample").any() and ((stated(name) != "") | frame[name].isna()).all()
+    )
+    if column := next(stating, None):
+        kinds = kinds.mask(stated(column) != "", stated(column))
+    return kinds.replace("", "sample").to_numpy(str), column
+
+
+def _control_notes(frame: pd.DataFrame, kinds: Vector) -> list[Note]:
+    called = {"blank": "Blanks", "qc": "QC rows", "exclude": "Excluded rows"}
+    change = "To learn from them, give them the value `sample` in a column `role`."
+    return [
+        Decision(f"{text} are not learned from: row {listed(rows + 1, 5)}.", change=change)
+        for kind, text in called.items()
+        if len(rows := frame.index[kinds == kind])
+    ]
+
+
+def _run_order(table: Table, target: str) -> pd.Series | None:
+    """A column that is named as the order of the runs, and gives most rows their own number."""
+    for name in run_order_candidates(name for name in table.frame if name != target):
+        numbers = pd.to_numeric(table.frame[name], errors="coerce")
+        if numbers.nunique() > 0.8 * np.sum(~table.synthetic) and not (numbers % 1 > 0).any():
+            return numbers
+    return None
+
+
+def _input_notes(
+    table: Table, calendar: str | None, bookkeeping: list[str], real: Vector
+) -> list[Note]:
+    made = [f"'{name}' describes the runs, and is no input of the model." for name in bookkeeping]
     if calendar:
         made.append(f"The dates in '{calendar}' serve the checks, and are no input of the model.")
     if table.filled.any(axis=None):
@@ -123,17 +205,6 @@ def _input_notes(table: Table, calendar: str | None, real: Vector) -> list[Note]
     if empty := int((~table.synthetic & ~real).sum()):
         made.append(f"{empty} rows with no measurement to predict from are left out.")
     return list(map(Decision, made))
-
-
-def _without(roles: Roles, target: str) -> Roles:
-    """If the target is a part, the others count as shares of their own sum, which hides it."""
-    lists: dict[str, Any] = {
-        field: tuple(name for name in names if name != target)
-        for field, names in vars(roles).items()
-        if isinstance(names, tuple)
-    }
-    time = None if roles.time == target else roles.time
-    return replace(roles, **lists, time=time, total=None if target in roles.parts else roles.total)
 
 
 def _table_dates(table: Table, origin: Path, options: DataOptions) -> tuple[str | None, Vector]:

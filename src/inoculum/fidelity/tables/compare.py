@@ -9,7 +9,8 @@ import pandas as pd
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, about, listed, texts
 from inoculum.core.options import DataOptions
-from inoculum.data.table import Table
+from inoculum.data.replicates import Replicates, table_replicates
+from inoculum.data.table import Table, batch_names
 from inoculum.fidelity.request import CompareRequest
 from inoculum.fidelity.tables.judgement import Judgement, judge_table
 from inoculum.fidelity.tables.report import fidelity_page, findings, summary
@@ -111,9 +112,23 @@ def compare_frames(
         )
     if max(len(frame), len(made)) > MOST_ROWS:
         notes += (Decision(f"Most scores use {MOST_ROWS:,} random rows of a table that has more."),)
-    judgement = judge_table(frame, made, roles, target, unseen, options.seed)
+    groups = None
+    if replicates := _replicates(real, options):
+        notes, groups = (*notes, replicates.decision), replicates.groups
+    judgement = judge_table(frame, made, roles, target, unseen, options.seed, groups)
     held = 0 if unseen is None else len(unseen)
     return TableComparison(judgement, frame, made, held, notes)
+
+
+def _replicates(table: Table, options: DataOptions) -> Replicates | None:
+    frame, roles, y = table.frame, table.roles, None
+    if options.group or roles.time:
+        return None
+    target = target_of(frame, options)
+    if target in roles.measures and frame[target].notna().all():
+        y = frame[target].to_numpy() if target in roles.numbers else pd.factorize(frame[target])[0]
+        roles = roles.without(target)
+    return table_replicates(frame, roles, y, batch_names(frame, roles).fillna("").to_numpy(object))
 
 
 def _target(table: Table, options: DataOptions) -> str | None:

@@ -1,6 +1,6 @@
 """Everything that `compare` says of a synthetic table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -71,10 +71,16 @@ def judge_table(
     target: str | None = None,
     unseen: pd.DataFrame | None = None,
     seed: int = 0,
+    groups: Vector | None = None,
 ) -> Judgement:
-    """`real` is what the synthesiser learned from. Detection and utility prefer `unseen` rows."""
+    """`real` is what the synthesiser learned from. Detection and utility prefer `unseen` rows.
+
+    `groups` name the real rows that stay together, if those are not just the batches.
+    """
     rng, scale = np.random.default_rng(seed), Scale(real, roles)
     whole, all_made = scale.side(real), scale.side(made)
+    if groups is not None:
+        whole = replace(whole, batches=pd.factorize(groups)[0])
     first, complete = whole.thinned(rng), all_made.thinned(rng)
     second = with_gaps_of(first, complete)
     held = None if unseen is None else scale.side(unseen).thinned(rng)

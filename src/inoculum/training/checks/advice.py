@@ -8,6 +8,10 @@ ADVICE = {
         "on new batches cannot be estimated and is not in the score.",
         "Measure it in another batch. If the samples are in fact independent, remove the groups.",
     ),
+    "stray-value": (
+        "If it is a slip, or a code for a gap, it misleads the model and can ruin the score.",
+        "Correct it, or leave its cell empty.",
+    ),
     "worse-on-later-days": (
         "New samples come from later days, so expect that figure and not the cross-validated one.",
         "Retrain with recent samples, and run known samples beside the unknown ones.",

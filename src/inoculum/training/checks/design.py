@@ -1,13 +1,16 @@
 """Findings about how the study was laid out: its groups, dates and other columns."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from inoculum.core.arrays import Vector
 from inoculum.core.notes import Finding, listed
 from inoculum.core.scoring import is_numeric
+from inoculum.data.records import CONDITIONS, HEADER
 from inoculum.data.vocabulary import names_a_nuisance, names_a_subject
 from inoculum.training.checks.advice import finding
 from inoculum.training.study import Study
@@ -44,7 +47,11 @@ def nested_groups(study: Study) -> Iterator[Finding]:
     y = pd.Series(study.samples.y)
     for name, column in study.sheet.select_dtypes(exclude="bool").items():
         is_subject = names_a_subject(name)
-        if name == "date" or (column.dtype.kind == "f" and not is_subject):
+        if (
+            name == "date"
+            or name.startswith(HEADER)
+            or (column.dtype.kind == "f" and not is_subject)
+        ):
             continue
         families = column.nunique()
         if not 4 <= families <= 0.75 * count or (column.isna() | (column == "")).any():
@@ -63,22 +70,78 @@ def nested_groups(study: Study) -> Iterator[Finding]:
 
 
 def confounded_labels(study: Study) -> Iterator[Finding]:
+    """Whether when or how the samples were run foretells the target."""
+    days = np.where(np.isnat(study.dates), np.nan, study.dates.astype(float))
+    times = {"the date": days, "the run order": study.samples.context.run_order}
+    # The order often comes from the dates, and one finding says it.
+    found = [_confounded(study, name, at, True) for name, at in times.items() if at is not None]
+    yield from islice(filter(None, found), 1)
+    for name, column in _circumstances(study).items():
+        codes = pd.factorize(column.replace("", None))[0]
+        if confounded := _confounded(study, name, np.where(codes < 0, np.nan, codes), False):
+            yield confounded
+
+
+def _circumstances(study: Study) -> dict[str, pd.Series]:
+    """The columns that say how the samples were run, by what to call them."""
+    stated = {HEADER + name: f"the {name} in the files' headers" for name in CONDITIONS}
+    return {
+        stated.get(name, f"'{name}'"): column
+        for name, column in study.sheet.items()
+        if name in stated or names_a_nuisance(name)
+    }
+
+
+def _confounded(study: Study, name: str, values: Vector, ordered: bool) -> Finding | None:
+    """`values` are times if they are `ordered`, and otherwise the codes of settings."""
+    cells = pd.DataFrame({"group": study.samples.groups, "y": study.samples.y, "at": values})
+    cells = cells.dropna().groupby(["group", "y"], sort=False, as_index=False)
+    cells = cells.mean() if ordered else cells.first()
+    cells = cells.iloc[:: len(cells) // 1500 + 1]
+    at, y = cells["at"], cells["y"]
+    if len(cells) < 6 or at.nunique() < 2 or y.nunique() < 2:
+        return None
     if not study.classes:
-        return
-    columns = {"the date": np.where(np.isnat(study.dates), np.nan, study.dates.astype(float))}
-    for name, column in study.sheet.items():
-        if names_a_nuisance(name):
-            # Far apart, so that only samples with the same value are neighbours.
-            codes = pd.factorize(column.replace("", None))[0]
-            columns[f"'{name}'"] = np.where(codes < 0, np.nan, codes * 1e9)
-    for name, values in columns.items():
-        cells = pd.DataFrame({"group": study.samples.groups, "y": study.samples.y, "at": values})
-        cells = cells.dropna().drop_duplicates(["group", "y"]).head(1500)
-        if len(cells) > 5 and (told := _foretold(cells, len(study.classes))).any():
-            classes = listed(np.array(study.classes)[told])
-            yield finding(
-                "label-confounded", f"By itself, {name} foretells these classes: {classes}."
-            )
+        terms = at.rank().to_frame() if ordered else pd.get_dummies(at, drop_first=True)
+        message = f"By itself, {name} foretells much of {study.target}."
+        return finding("label-confounded", message) if _follows(y, terms, cells["group"]) else None
+    if ordered:
+        whole = _follows(at, pd.get_dummies(y, drop_first=True), cells["group"])
+        whole = whole or _same_turn_in_every_group(cells)
+        if at.is_unique:  # a run's neighbours are then often of its own group
+            cells = cells.assign(group=cells.index)
+    else:
+        whole = y.groupby(at).nunique().max() == 1 and 3 * at.nunique() <= cells["group"].nunique()
+        cells = cells.assign(at=at * 1e9)  # far apart, so that only equal ones are neighbours
+    told = _foretold(cells, len(study.classes))
+    if whole and not told.any():
+        told[y] = True
+    message = f"By itself, {name} foretells these classes: {listed(np.array(study.classes)[told])}."
+    return finding("label-confounded", message) if told.any() else None
+
+
+def _same_turn_in_every_group(cells: pd.DataFrame) -> bool:
+    """As when each day's controls are run first."""
+    mixed = cells[cells.groupby("group")["at"].transform("nunique") > 1]
+    if mixed["group"].nunique() < 4:
+        return False
+    turns = mixed.groupby("group")["at"].rank(pct=True)
+    return _follows(turns, pd.get_dummies(mixed["y"], drop_first=True), mixed["group"])
+
+
+def _follows(values: pd.Series, terms: pd.DataFrame, groups: pd.Series) -> bool:
+    """Whether the terms explain half the variance of the values' ranks, and not by luck.
+
+    The F-test counts each group once, since its samples may well be run together.
+    """
+    ranks, count = values.rank().to_numpy(), terms.shape[1]
+    freedom = (groups.nunique() if groups.nunique() > 3 else len(ranks)) - count - 1
+    if freedom < 2:
+        return False
+    design = np.c_[np.ones(len(ranks)), terms.to_numpy(float)]
+    left = np.var(ranks - design @ np.linalg.lstsq(design, ranks)[0]) / ranks.var()
+    ratio = (1 - left) / count / (max(left, 1e-9) / freedom)
+    return bool(left * (1 + count / freedom) < 0.5 and fdtrc(count, freedom, ratio) < 0.025)
 
 
 def _foretold(cells: pd.DataFrame, class_count: int) -> Vector:

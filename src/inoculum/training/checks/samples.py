@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics.pairwise import euclidean_distances
 
-from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.arrays import Stack, Vector
 from inoculum.core.notes import Finding, listed
+from inoculum.data.replicates import find_replicates
 from inoculum.models.samples import fingerprints
-from inoculum.preprocessing.smoothing import coarse
 from inoculum.training.checks.advice import finding
+from inoculum.training.checks.strays import strays
 from inoculum.training.controls import peak_signal
 from inoculum.training.study import Study
-
-MOST_TWINS = 5
 
 
 def duplicates(study: Study) -> Iterator[Finding]:
@@ -32,24 +30,36 @@ def duplicates(study: Study) -> Iterator[Finding]:
 
 
 def ungrouped_replicates(study: Study, signals: Stack) -> Iterator[Finding]:
-    """Most samples have a few from other groups far nearer than the rest of their class."""
-    y, groups = study.samples.y, study.samples.groups
-    if signals[0].size < 5 or len(y) < 2 * MOST_TWINS or (study.roles and study.roles.batch):
+    """Near twins that the user's own groups part, or that only alignment shows."""
+    if study.roles and study.roles.time and study.roles.batch:
         return
-    probes = np.arange(len(y))[:: len(y) // 300 + 1]
-    flat = coarse(signals, 5000).reshape(len(y), -1)
-    flat = flat - flat.mean(axis=0)
-    distances = euclidean_distances(flat[probes], flat)
-    alike = y[probes, None] == y if study.classes else True
-    distances = np.where(alike & (groups[probes, None] != groups), distances, np.nan)
-    if (share := _share_with_twins(distances)) > 0.5:
-        message = f"{share:.0%} of the {study.noun} have near twins that are not in their group."
+    samples = study.samples
+    names = np.array([study.name(at) for at in range(len(samples))], object)
+    if study.roles:  # indicators make twins of all the rows that share their categories
+        signals = signals.take(range(signals.shape[1])[: len(study.roles.numbers)], axis=1)
+    found = find_replicates(signals, pd.DataFrame(), samples.y, names, np.full(len(names), ""))
+    if found is None:
+        return
+    parted = pd.Series(samples.groups).groupby(found.groups).transform("nunique") > 1
+    if parted.mean() > 0.25:
+        message = f"{parted.mean():.0%} of the {study.noun} have near twins in other groups."
         yield finding("ungrouped-replicates", message)
 
 
-def _share_with_twins(distances: Matrix) -> float:
-    nearest = np.sort(distances, axis=1)[:, : MOST_TWINS + 1]
-    return float((nearest[:, :-1] < 0.6 * nearest[:, 1:]).any(axis=1).mean())
+def stray_values(study: Study) -> Iterator[Finding]:
+    """Numbers that lie far from all the others of their column, as 9999 does among twenties."""
+    samples = study.samples
+    columns = {} if study.classes else {study.target: samples.y}
+    if study.roles:
+        measures = [name for name in study.roles.numbers if name not in study.roles.parts]
+        columns |= {name: np.asarray(samples.X[name], float) for name in measures}
+    found = [
+        f"{name} {values[at]:.6g} in {study.name(at)}"
+        for name, values in columns.items()
+        for at in np.flatnonzero(strays(values)).tolist()
+    ]
+    if found:
+        yield finding("stray-value", f"Far from the rest of their column: {listed(found, 5)}.")
 
 
 def faulty_samples(study: Study, novelty: Vector) -> Iterator[Finding]:
@@ -72,7 +82,7 @@ def faulty_samples(study: Study, novelty: Vector) -> Iterator[Finding]:
         saturated = study.sheet.get("saturated", pd.Series(0.0, signal.index)).to_numpy(float) > 0
         yield from named("saturated-record", saturated, "The detector was saturated in")
 
-    logs = np.log(novelty + 1e-9)
+    logs = np.log(novelty / (novelty.max() or 1) + 1e-9)
     centre, upper = np.quantile(logs, [0.5, 0.85])
     outlying = logs > centre + max(4 * (upper - centre), np.log(3))
     yield from named("outlying-record", outlying & ~blank, f"Far from all the other {study.noun}")
