@@ -51,6 +51,14 @@ def test_a_kept_file_of_format_1_opens():
     assert next(restore(records)).values.shape == (306, 630)
 
 
+def test_a_kept_file_of_format_2_opens_with_its_notes_and_conditions():
+    records = inoculum.prepare(KEPT.with_name("prepared-2.nc")).records
+    assert records.simulated
+    assert records.notes[0].code == "simulated"
+    assert records.conditions["column"].to_list() == ["SE-54"] * 4
+    np.testing.assert_array_equal(records.values, inoculum.prepare(KEPT).records.values)
+
+
 def test_a_later_format_and_a_cut_file_are_refused(records, tmp_path):
     write_records(records, tmp_path / "x.nc")
     (tmp_path / "cut.nc").write_bytes((tmp_path / "x.nc").read_bytes()[:9000])

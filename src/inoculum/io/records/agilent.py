@@ -17,12 +17,13 @@ from inoculum.core.notes import Decision
 from inoculum.data.records import Record
 from inoculum.io.content import damage_reported, read_bytes
 from inoculum.io.records.axes import minutes
-from inoculum.io.records.conditions import detector_in, wavelength_in
+from inoculum.io.records.conditions import wavelength_in
 from inoculum.io.records.matrix import second_axis
 from inoculum.io.records.reader import Format, RecordFile, Stamp, diode_array, pick_channel, trace
 
 _BINARY = (".ch", ".ms", ".uv")
 _EXPORT = re.compile(r"(dad|mwd|vwd|fld|rid|fid|tcd|signal)\w*\.csv", re.IGNORECASE)
+_MODULE = re.compile(r"([A-Z]{3,4})\d ?[A-Z]\b")  # such as RID1A
 _MASSHUNTER = "AcqData"
 # Where each text of a header lies: in versions below 100, and in later ones, as UTF-16.
 _TEXTS = {
@@ -65,18 +66,19 @@ def _holds_spectra(file: RecordFile) -> bool:
 
 
 def _channel_name(file: RecordFile, run: Path) -> str:
-    """A lone file is named for its sample, which says nothing about the channel."""
-    suffix, header = file.suffix, _header(file)
+    """A run's files are named for their detectors, and a lone file perhaps for its sample."""
+    header = _header(file)
     signal = header.get("signal", "")
-    if file.path == run:
-        usual = {".ms": "MS", ".uv": "UV"}.get(suffix, "FID" if header.get("unit") == "pA" else "")
-        named = re.match(r"([A-Z]{3,4})\d", f"{signal} ") or re.match(
-            r"([A-Z]{3})\d[A-Z]$", run.stem
-        )
-        name = detector_in(signal) if named is None or wavelength_in(signal) else named[1]
-        name = usual or name or "signal"
-    else:
+    if file.path != run:
         name = "MS (MassHunter)" if file.path.is_dir() else file.path.name
+    elif file.suffix != ".ch":
+        name = file.suffix[1:].upper()
+    elif wavelength := wavelength_in(signal):
+        name = "FLD" if wavelength.startswith("ex") else "UV"
+    elif module := _MODULE.match(signal) or _MODULE.fullmatch(run.stem):
+        name = module[1]
+    else:
+        name = "FID" if header.get("unit") == "pA" else "signal"
     return f"{name} {wavelength_in(signal)}".strip()
 
 
