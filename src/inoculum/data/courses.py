@@ -22,6 +22,35 @@ def course_order(batches: Vector, times: Vector | None) -> Vector:
     return np.lexsort((batches,) if times is None else (times, batches))
 
 
+def sampling_visits(batches: Vector, times: Vector, sampled: Vector | None = None) -> Vector:
+    """Numbers the sampling rounds, since batches are seldom sampled at quite the same time.
+
+    Rows are in `course_order`. One that was not `sampled` gets -1 when nothing was measured near
+    its time, or its batch has that visit already.
+    """
+    sampled = np.ones(len(times), bool) if sampled is None else sampled
+    taken, steps = times[sampled], np.diff(times[sampled])
+    steps = np.where((np.diff(batches[sampled]) == 0) & (steps > 0), steps, np.inf)
+    reaches = 0.6 * np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
+    # A batch's only sample shows no rhythm of its own.
+    reaches[np.isinf(reaches)] = reaches.min() if np.isfinite(reaches).any() else 0
+    order = np.lexsort((reaches, taken))
+    firsts: list[float] = []
+    lasts, limit = [], -np.inf
+    for time, reach in zip(taken[order].tolist(), reaches[order].tolist(), strict=True):
+        if time > limit or time - reach > firsts[-1]:
+            firsts.append(time)
+            lasts.append(time)
+            limit = time + reach
+        lasts[-1] = time
+    starts, ends = np.array(firsts), np.array(lasts)
+    nearest = np.searchsorted((ends[:-1] + starts[1:]) / 2, times)
+    outside = np.maximum(starts[nearest] - times, times - ends[nearest])
+    visit_of_batch = batches * len(starts) + nearest
+    spare = ~sampled & np.isin(visit_of_batch, visit_of_batch[sampled])
+    return np.where((outside > (ends - starts)[nearest] / 2) | spare, -1, nearest)
+
+
 class Courses:
     """Looks up rows by course and time. In a plain table, each row is a course of its own.
 
@@ -93,17 +122,17 @@ class Curves:
         return np.where(mirrored < 0, -1, len(self.values) - 1 - mirrored)
 
     def previous(self) -> Matrix:
-        return self._at(np.where(self.before < 0, self.after, self.before))[1]
+        return self.at(np.where(self.before < 0, self.after, self.before))[1]
 
     def next(self) -> Matrix:
-        return self._at(np.where(self.after < 0, self.before, self.after))[1]
+        return self.at(np.where(self.after < 0, self.before, self.after))[1]
 
     def nearest(self) -> Matrix:
         return np.where(self.position() > 0.5, self.next(), self.previous())
 
     def position(self) -> Matrix:
         """From 0 at the previous measurement to 1 at the next; NaN outside the measured span."""
-        start, end = self._at(self.before)[0], self._at(self.after)[0]
+        start, end = self.at(self.before)[0], self.at(self.after)[0]
         return (self.times[:, None] - start) / np.where(end > start, end - start, np.nan)
 
     def linear(self) -> Matrix:
@@ -118,7 +147,7 @@ class Curves:
 
     def pchip(self) -> Matrix:
         """The cubic of Fritsch and Butland, which never overshoots its neighbours."""
-        times, values = self._around()
+        times, values = self.around()
         with np.errstate(divide="ignore", invalid="ignore"):
             widths = np.diff(times, axis=0)
             slopes = np.diff(values, axis=0) / widths
@@ -138,15 +167,15 @@ class Curves:
         share = np.nan_to_num(share, nan=0.5)
         return (1 - share) * self.previous() + share * self.next()
 
-    def _around(self) -> Matrix:
+    def around(self) -> Matrix:
         """Times and values of two measurements on each side, as (2, 4, rows, columns)."""
         earlier = np.where(self.before < 0, -1, np.take_along_axis(self.before, self.before, 0))
         later = np.where(self.after < 0, -1, np.take_along_axis(self.after, self.after, 0))
         return np.array(
-            [self._at(rows) for rows in (earlier, self.before, self.after, later)]
+            [self.at(rows) for rows in (earlier, self.before, self.after, later)]
         ).swapaxes(0, 1)
 
-    def _at(self, rows: Matrix) -> tuple[Matrix, Matrix]:
+    def at(self, rows: Matrix) -> tuple[Matrix, Matrix]:
         values = np.take_along_axis(self.values, rows, axis=0)
         return np.where(rows < 0, np.nan, self.times[rows]), np.where(rows < 0, np.nan, values)
 

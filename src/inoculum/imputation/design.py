@@ -8,6 +8,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.data.courses import sampling_visits
 from inoculum.data.matrix import centre_and_scale, indicators
 
 
@@ -37,32 +38,9 @@ class Design:
 
     @cached_property
     def visits(self) -> Vector:
-        """Numbers the sampling rounds, since batches are seldom sampled at quite the same time.
-
-        A row gets -1 when nothing was measured near its time, or its batch has that visit already.
-        """
         if self.times is None:
             return np.zeros(len(self.batches), int)
-        times, batches = self.times[self.sampled], self.batches[self.sampled]
-        steps = np.where((np.diff(batches) == 0) & (np.diff(times) > 0), np.diff(times), np.inf)
-        reaches = 0.6 * np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
-        # A batch's only sample shows no rhythm of its own.
-        reaches[np.isinf(reaches)] = reaches.min() if np.isfinite(reaches).any() else 0
-        order = np.lexsort((reaches, times))
-        firsts: list[float] = []
-        lasts, limit = [], -np.inf
-        for time, reach in zip(times[order].tolist(), reaches[order].tolist(), strict=True):
-            if time > limit or time - reach > firsts[-1]:
-                firsts.append(time)
-                lasts.append(time)
-                limit = time + reach
-            lasts[-1] = time
-        starts, ends = np.array(firsts), np.array(lasts)
-        nearest = np.searchsorted((ends[:-1] + starts[1:]) / 2, self.times)
-        outside = np.maximum(starts[nearest] - self.times, self.times - ends[nearest])
-        visit_of_batch = self.batches * len(starts) + nearest
-        spare = ~self.sampled & np.isin(visit_of_batch, visit_of_batch[self.sampled])
-        return np.where((outside > (ends - starts)[nearest] / 2) | spare, -1, nearest)
+        return sampling_visits(self.batches, self.times, self.sampled)
 
     @cached_property
     def shares_times(self) -> bool:
