@@ -46,7 +46,7 @@ def find_typos(frame: pd.DataFrame, roles: Roles, *, judge_ends: bool = True) ->
 
 
 def typo_findings(
-    frame: pd.DataFrame, roles: Roles, typos: pd.DataFrame, consequence: str, remedy: str
+    frame: pd.DataFrame, roles: Roles, typos: pd.DataFrame, are_kept: bool
 ) -> list[Finding]:
     """Names the marked cells by value, row, batch and time."""
 
@@ -59,7 +59,14 @@ def typo_findings(
     rows, columns = np.nonzero(typos.to_numpy())
     places = map(place, typos.index[rows], typos.columns[columns])
     message = f"Far from the values around it, and so probably a typo: {listed(places, 20)}."
-    return [Finding("typo", message, consequence, remedy)] if len(rows) else []
+    if not len(rows):
+        return []
+    if are_kept:
+        return [Finding("typo", message, "It was used like any other value.")]
+    remedy = "Correct it, or give `--keep-outliers` if it is right."
+    return [
+        Finding("typo", message, "It is left as typed, and nothing was learned from it.", remedy)
+    ]
 
 
 def _far_outside(column: Vector) -> Vector:
@@ -107,10 +114,6 @@ def _spikes(curves: Curves, judge_ends: bool) -> Matrix:
     plain = _above_roughness(curves, suspects, visits, _TIMES_ROUGHEST)
     plain &= _above_roughness(rooted, suspects, visits, _TIMES_ROUGHEST * 2 / 3)
     others = pd.DataFrame(np.where(suspects, np.nan, values))
-    # However rough a column is, its spikes stay within its range, unless it has a long tail.
-    full, half = others.max() - others.min(), others.quantile(0.75) - others.quantile(0.25)
-    is_bounded = (others.count() >= 2 * _FEWEST_IN_COLUMN) & (full < _LONG_TAIL * half)
-    plain |= suspects & (sizes > 2 * full.where(is_bounded).to_numpy())
     counts, levels = others.count().to_numpy(), others.nunique().to_numpy()
     plain &= (levels >= _FEWEST_LEVELS) | _slipped(values, curves.nearest())
     are_few = plain.sum(axis=0) <= _most_typos(counts + plain.sum(axis=0))

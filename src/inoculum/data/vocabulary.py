@@ -29,6 +29,7 @@ BATCH_WORDS = (
 )
 _FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
 _REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
+_CONTAINER_WORDS = {"sample", "tube", "vial", "barcode", "serial", "charge"}
 _ID_WORDS = {"id", "sample", "sampleid", "index", "no", "nr", "number", "row", "unnamed", "column"}
 _SAMPLE_WORDS = {
     *("sample", "specimen", "probe", "muestra", "échantillon", "campione", "amostra"),
@@ -151,3 +152,13 @@ def names_a_subject(name: str) -> bool:
 def names_a_nuisance(name: str) -> bool:
     """A circumstance of the measurement, which should not foretell a label."""
     return bool(_NUISANCE.search(name))
+
+
+def names_a_label(name: object, *, is_text: bool) -> bool:
+    """Which lot, vessel, sample or operator it was: a fact that no measurement can tell."""
+    words = set(words_of(name)) - _FILLERS
+    is_thing = bool(words) and words <= {*BATCH_WORDS, *_REPLICATE_WORDS, *_CONTAINER_WORDS}
+    # A number of cells is a count, but no text is.
+    is_coded = is_text and (names_a_nuisance(str(name)) or words < set(words_of(name)))
+    is_lot = bool({"lot", "code"} & set(words_of(name)))
+    return is_thing or is_coded or is_lot or names_an_identifier(name)

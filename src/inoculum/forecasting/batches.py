@@ -8,15 +8,18 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.notes import Decision, Note, listed
+from inoculum.core.notes import Decision, Note, listed, prefixed
+from inoculum.data.courses import batch_numbers
 from inoculum.data.growth import growing_columns, to_logs
 from inoculum.data.parts import share_total, to_shares
 from inoculum.data.roles import JOINT, outer_batch
 from inoculum.data.table import Roles, Table
+from inoculum.data.typos import find_typos, typo_findings
 from inoculum.forecasting.condition import Condition, parse_condition
 from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
 from inoculum.forecasting.problem import Setting, pose
 
+RUNNING = "Running batch: "
 FEWEST_BATCHES = 3
 # The kernels take the cube of the batches, and the trees the square of the columns.
 MOST_BATCHES, MOST_COLUMNS = 200, 50
@@ -42,10 +45,14 @@ class Batches:
         )
 
 
-def prepare_batches(past: Table, running: Table, until: str | None, seed: int) -> Batches:
+def prepare_batches(
+    past: Table, running: Table, until: str | None, seed: int, *, keep_outliers: bool = False
+) -> Batches:
     roles = past.roles
     history, notes = _measured(past)
     current, _ = _measured(running)
+    history, current, typos = _without_typos(history, current, roles, keep_outliers)
+    notes += typos
     if (outer := unit_of_forecast(past)) != roles.batch:
         roles = _roles_of_means(history, roles, outer)
         history, current = (_mean_of_replicates(frame, roles) for frame in (history, current))
@@ -108,6 +115,23 @@ def _measured(table: Table) -> tuple[pd.DataFrame, list[Note]]:
         Decision(f"{count} {what} were left out.") for what, count in made.items() if count
     ]
     return to_shares(frame, table.roles)[0], notes
+
+
+def _without_typos(
+    history: pd.DataFrame, current: pd.DataFrame, roles: Roles, keep: bool
+) -> tuple[pd.DataFrame, pd.DataFrame, list[Note]]:
+    """A sudden turn in the running batch's latest sample may be real, and is left to the flag."""
+    in_past = find_typos(history, roles)
+    batches = batch_numbers(current, roles)
+    both = pd.concat([history.mask(in_past), current.assign(**{str(roles.batch): batches})])
+    found = find_typos(both.reset_index(drop=True), roles, judge_ends=False)
+    in_running = found.iloc[len(history) :].set_axis(current.index)[current.columns]
+    notes: list[Note] = [*typo_findings(history, roles, in_past, keep)]
+    unnamed = replace(roles, batch=None)
+    notes += [prefixed(RUNNING, one) for one in typo_findings(current, unnamed, in_running, keep)]
+    if keep:
+        return history, current, notes
+    return history.mask(in_past), current.mask(in_running), notes
 
 
 def _chosen_columns(

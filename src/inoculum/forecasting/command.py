@@ -12,7 +12,7 @@ from inoculum.core.notes import Note, listed, prefixed, texts
 from inoculum.core.options import TableOptions
 from inoculum.data.table import Table
 from inoculum.forecasting.backtest import Backtest, backtest
-from inoculum.forecasting.batches import prepare_batches, unit_of_forecast
+from inoculum.forecasting.batches import RUNNING, prepare_batches, unit_of_forecast
 from inoculum.forecasting.condition import Crossing
 from inoculum.forecasting.outlook import Outlook, look_ahead
 from inoculum.forecasting.report import Wording, forecast_page
@@ -68,9 +68,11 @@ def forecast(request: ForecastRequest) -> Forecast:
     outputs = Outputs(request, request.out, [REPORT, RESULTS, "forecast.csv"])
     past = _load_past(request.table, request)
     current = _load_running(request.running, request, past)
-    batches = prepare_batches(past, current, request.until, request.seed)
+    batches = prepare_batches(
+        past, current, request.until, request.seed, keep_outliers=request.keep_outliers
+    )
     outlook, test = look_ahead(batches, request.coverage), backtest(batches, request.coverage)
-    notes = (*past.notes, *(prefixed("Running batch: ", note) for note in current.notes))
+    notes = (*past.notes, *(prefixed(RUNNING, note) for note in current.notes))
     result = Forecast(outlook, test, current, (*notes, *batches.notes))
     return outputs.write(result, outlook.curves, checksums={**past.checksums, **current.checksums})
 

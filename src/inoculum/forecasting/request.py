@@ -18,6 +18,7 @@ class ForecastRequest(TableOptions):
         running: The samples of one batch so far, under the same column names.
         until: What to wait for, such as "pH < 4.6" or "Pediococcus > 90 and pH < 4".
         coverage: Share of later values and times that the bands and intervals should hold.
+        keep_outliers: Also learn from the values that look like typos.
     """
 
     table: TableData
@@ -26,3 +27,4 @@ class ForecastRequest(TableOptions):
     running: TableData
     until: str | None = None
     coverage: Annotated[float, Between(0.5, 0.99)] = 0.9
+    keep_outliers: bool = False

@@ -53,10 +53,19 @@ class BlendImputer(Imputer):
             frame = pd.concat([self.rows_[~np.isin(*hashes)], asked], ignore_index=True)
             marks = pd.DataFrame(False, frame.index, frame.columns)
             table = Table(frame, self.roles_, np.zeros(len(frame), bool), marks)
-            asked = impute_table(table, seed=self.seed_).table.frame.tail(len(asked))
+            filled = impute_table(table, seed=self.seed_, given=list(frame)).table.frame
+            asked = filled.tail(len(asked)).fillna(self._typical())
         if _has_text(X):
             return asked.set_axis(X.index).set_axis(X.columns, axis=1)
         return asked.to_numpy(float, copy=True)
+
+    def _typical(self) -> dict[str, Any]:
+        """For a setting that a batch does not state, since the next step may take no gaps."""
+        stated = self.rows_[self.roles_.measures].dropna(axis=1, how="all")
+        numbers = stated.select_dtypes("number")
+        return {
+            n: cells.median() if n in numbers else cells.mode()[0] for n, cells in stated.items()
+        }
 
     def _frame(self, X: Any, *, fitting: bool) -> pd.DataFrame:
         if _has_text(X):

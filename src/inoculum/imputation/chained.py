@@ -69,6 +69,13 @@ class RegressionImputer(DonorImputer):
         number, category = _fitted_numbers, _likeliest_codes
         return _chain(table, self.iterations, number, category)[None]
 
+    def several(self, table: Coding, count: int, rng: Generator) -> Stack:
+        """Fitted values have no noise, so each equation is fitted to a bootstrap sample."""
+        number, category = (
+            partial(_resampled, equation, rng) for equation in (_fitted_numbers, _likeliest_codes)
+        )
+        return np.array([_chain(table, self.iterations, number, category) for _ in range(count)])
+
 
 def _chain(table: Coding, iterations: int, number: Equation, category: Equation) -> Matrix:
     values = table.rough()
@@ -89,6 +96,13 @@ def _chain(table: Coding, iterations: int, number: Equation, category: Equation)
         )
         encoded[table.spans[column]] = table.encode_column(values[:, column], column).T
     return values
+
+
+def _resampled(
+    equation: Equation, rng: Generator, known: Matrix, cells: Vector, wanted: Matrix
+) -> Vector:
+    sample = rng.integers(len(cells), size=len(cells))
+    return equation(known[sample], cells[sample], wanted)
 
 
 def _fitted_numbers(known: Matrix, cells: Vector, wanted: Matrix) -> Vector:

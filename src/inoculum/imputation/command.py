@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from inoculum.core.commands import command
+from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.notes import texts
 from inoculum.data.table import Table
@@ -15,6 +15,7 @@ from inoculum.imputation.methods import DEFAULT, MOST_IMPUTATIONS
 from inoculum.imputation.report import imputation_page, imputation_summary
 from inoculum.imputation.request import ImputeRequest
 from inoculum.imputation.tables import FilledTable, impute_table
+from inoculum.io.selection import given_roles
 from inoculum.io.tables.loading import load_table
 from inoculum.io.tables.marks import attach_marks, marks_path
 from inoculum.io.tables.writing import filled_file, list_marks, with_typed_digits, with_units_row
@@ -67,7 +68,16 @@ def impute(request: ImputeRequest) -> Imputation:
     )
     table = load_table(data, request)
     method = request.method or (DEFAULT if count is None else "mice")
-    filled = impute_table(table, method, request.every, request.seed, count)
+    given = given_roles(table.spelling.cells, origin_of(data), request) if table.spelling else {}
+    filled = impute_table(
+        table,
+        method,
+        request.every,
+        request.seed,
+        count,
+        keep_outliers=request.keep_outliers,
+        given=given,
+    )
     files = [filled_file(frame, table) for frame in (filled.table.frame, *filled.draws)]
     marks = [list_marks(file, filled.table, filled.low, filled.high) for file in files]
     frame, *draws = (_as_frame(*pair, data) for pair in zip(files, marks, strict=True))

@@ -119,3 +119,10 @@ class DonorImputer(Imputer):
 
     def complete(self, table: Coding, rng: Generator) -> Stack:
         raise NotImplementedError
+
+    def several(self, table: Coding, count: int, rng: Generator) -> Stack:
+        """`count` imputations that differ, however many `complete` gives at once."""
+        draws: list[Matrix] = []
+        while len(draws) < count:
+            draws.extend(self.complete(table, rng))
+        return np.array(draws[:count])

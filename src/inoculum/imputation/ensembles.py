@@ -56,15 +56,16 @@ class EnsembleImputer(DonorImputer):
 
     def complete_with_members(self, table: Coding, rng: Generator) -> Stack:
         """The ensemble's table, followed by the table of each of `MEMBERS` alone."""
-        draws = (self.imputer or MICEImputer(BAGS)).complete(table, rng)
-        combine = {"bagging": _bag, "stacking": _stack}[self.combine]
-        if combine is _stack:
-            draws = consensus(draws, self.categories)[None]
-        encoded = np.array([table.encode(draw) for draw in draws[:BAGS]])
+        imputer = self.imputer or MICEImputer(BAGS)
+        if self.combine == "bagging":
+            combine, draws = _bag, imputer.several(table, BAGS, rng)
+        else:
+            combine, draws = _stack, consensus(imputer.complete(table, rng), self.categories)[None]
+        encoded = np.array([table.encode(draw) for draw in draws])
         tables = np.repeat(draws[:1], 1 + len(MEMBERS), axis=0)
         for column in table.incomplete:
             known = rng.permutation(table.known(column))[:MOST_ROWS]
-            pairs = zip(encoded, draws, strict=False)
+            pairs = zip(encoded, draws, strict=True)
             features = np.array([_features(table, column, *pair) for pair in pairs])
             if len(known) >= FOLDS and features.size:
                 members, weights = combine(table, column, features, known, rng)
@@ -83,10 +84,7 @@ def _bag(
     table: Coding, column: int, features: Stack, known: Vector, rng: Generator
 ) -> tuple[Stack, Vector]:
     gaps = table.gaps[:, column]
-    bags = [
-        _predict(table, column, features[bag % len(features)], rng.choice(known, len(known)), gaps)
-        for bag in range(BAGS)
-    ]
+    bags = [_predict(table, column, one, rng.choice(known, len(known)), gaps) for one in features]
     return np.mean(bags, axis=0), np.full(len(MEMBERS), 1 / len(MEMBERS))
 
 

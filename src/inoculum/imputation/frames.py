@@ -19,12 +19,11 @@ from inoculum.imputation.masks import Gap
 from inoculum.imputation.procedure import Chooser
 
 SURELY_CONSTANT = 9  # equal measurements, after which the next is equal nine times in ten
-MOST_BATCH_MEANS = 30
 
 
 @dataclass(frozen=True)
 class FilledFrame:
-    """`frame` and each of `draws` are complete; `low`, `high` and `blind` cover its numbers.
+    """`frame` and each of `draws` are filled; `low`, `high` and `blind` cover its numbers.
 
     `kinds` holds the `Gap` of each guessed number, and -1 elsewhere. `held_out` has a row for each
     hidden number: its `column`, `kind`, `truth` and `error`. `tallies` has a row for each category:
@@ -49,6 +48,15 @@ class FilledFrame:
         changed: dict[str, Any] = {n: change(*(getattr(s, n) for s in sources)) for n in names}
         return replace(self, draws=list(map(change, *(s.draws for s in sources))), **changed)
 
+    def without(self, cells: pd.DataFrame) -> Self:
+        """Forget the guesses at the marked `cells`, which are not to be used."""
+        unused = cells.reindex_like(self.kinds).eq(True)
+        if not unused.any(axis=None):
+            return self
+        frame = self.frame.mask(unused.reindex(columns=self.frame.columns, fill_value=False))
+        kinds, blind = self.kinds.mask(unused, -1), self.blind & ~unused
+        return replace(self, frame=frame, kinds=kinds, blind=blind)
+
     def with_cells(self, other: Self, cells: pd.DataFrame) -> Self:
         """Take the marked `cells` from `other`, which has the same rows."""
 
@@ -57,37 +65,6 @@ class FilledFrame:
             return put(own, own[names].mask(cells[names], theirs[names]))
 
         return self.mapped(merged, other)
-
-
-def fill_frame(frame: pd.DataFrame, roles: Roles, choose: Chooser, seed: int) -> FilledFrame:
-    """Fill the numbers and categories. What is fixed for a batch is settled first, once a batch."""
-    fixed = [name for name in roles.constants if frame[name].notna().any()]
-    if not fixed or roles.batch is None:
-        return _fill_rows(frame, roles, choose, seed)
-    batches = frame.groupby(roles.batch, sort=False)
-    frame = put(frame, frame[fixed].fillna(batches[fixed].transform("first")))
-    unknown = frame[fixed].isna()
-    if not unknown.any(axis=None):
-        return _fill_rows(frame, roles, choose, seed)
-
-    varying = [name for name in roles.numbers if name not in fixed][:MOST_BATCH_MEANS]
-    summary = batches[fixed].first().join(batches[varying].mean())
-    parts = roles.parts if set(roles.parts) <= set(fixed) else ()
-    own = replace(roles, time=None, batch=None, constants=(), parts=parts)
-    settled = _fill_rows(summary, own, choose, seed)
-
-    def spread(per_batch: pd.DataFrame) -> pd.DataFrame:
-        return per_batch.loc[frame[roles.batch]].set_axis(frame.index)
-
-    by_row = settled.mapped(spread)
-    rows = _fill_rows(put(frame, by_row.frame[fixed]), roles, choose, seed)
-    return replace(
-        rows.with_cells(by_row, unknown),
-        held_out=pd.concat(
-            [rows.held_out, settled.held_out[settled.held_out["column"].isin(fixed)]]
-        ),
-        tallies=rows.tallies.add(settled.tallies, fill_value=0),
-    )
 
 
 def arrange(frame: pd.DataFrame, roles: Roles) -> tuple[Vector, Design]:
@@ -99,7 +76,8 @@ def arrange(frame: pd.DataFrame, roles: Roles) -> tuple[Vector, Design]:
     return order, Design(batches, times, nothing, nothing, every).take(order)
 
 
-def _fill_rows(frame: pd.DataFrame, roles: Roles, choose: Chooser, seed: int) -> FilledFrame:
+def fill_frame(frame: pd.DataFrame, roles: Roles, choose: Chooser, seed: int) -> FilledFrame:
+    """Fill the numbers and categories. The numbers that are fixed for a batch keep their gaps."""
     order, design = arrange(frame, roles)
     rows, measured = frame.iloc[order], set(frame.columns[frame.notna().any()])
     numbers = rows[[name for name in roles.numbers if name in measured]].astype(float)

@@ -52,9 +52,11 @@ def pool(
     between = (1 + 1 / count) * estimates.var(axis=0, ddof=1)
     total = variances.mean(axis=0) + between
     from_gaps = between / np.where(total > 0, total, 1)
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore"):
         measured = (1 - 2 / (freedom + 3)) * freedom * (1 - from_gaps)
-        pooled_freedom = 1 / (from_gaps**2 / (count - 1) + 1 / measured)
+        # With no variance within the imputations, only their number limits what is known.
+        measured = np.where(from_gaps > 1 - 1e-12, np.inf, measured)
+        pooled_freedom = np.maximum(1 / (from_gaps**2 / (count - 1) + 1 / measured), 1)
     estimate, error = estimates.mean(axis=0), np.sqrt(total)
     reach = stats.t.ppf((1 + coverage) / 2, pooled_freedom) * error
     return Pooled(estimate, error, pooled_freedom, estimate - reach, estimate + reach, from_gaps)

@@ -17,6 +17,7 @@ class ImputeRequest(TableOptions):
         every: Add rows at this step of time, such as 6h or 0.5d.
         imputations: Also write this many multiple imputations as NAME.1.csv and so on, by mice
             unless the method is emb.
+        keep_outliers: Also learn from the values that look like typos.
     """
 
     data: TableData
@@ -25,3 +26,4 @@ class ImputeRequest(TableOptions):
     method: str | None = None
     every: str | float | None = None
     imputations: int | None = None
+    keep_outliers: bool = False
