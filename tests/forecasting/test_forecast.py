@@ -168,3 +168,22 @@ def test_results_do_not_depend_on_the_number_of_jobs(monkeypatch):
     running = souring([0.6], seed=1).head(2)
     one, two = (inoculum.forecast(PAST, running=running, until="pH < 5", jobs=n) for n in (1, 2))
     assert one.results == two.results
+
+
+def test_a_typo_in_a_past_or_the_running_batch_is_named_and_teaches_nothing():
+    def typed(value, early):
+        past, running = PAST.copy(), souring([0.4], seed=1).head(4)
+        past.loc[10, "pH"], running.loc[1, "pH"] = value, early
+        return inoculum.forecast(past, running=running)
+
+    slipped = typed(53.2, 0.61)
+    pd.testing.assert_frame_equal(slipped.curves, typed(np.nan, np.nan).curves)
+    assert "pH is 53.2 in row 11" in str(slipped)
+    assert "pH is 0.61 in row 2" in str(slipped)
+
+
+def test_a_sudden_turn_in_the_latest_sample_is_flagged_and_not_taken_for_a_typo():
+    running = souring([0.6], seed=1).head(4).assign(pH=[6.5, 5.9, 5.3, 9.5])
+    result = inoculum.forecast(PAST, running=running)
+    assert result.outlook.outside_range
+    assert "typo" not in str(result)

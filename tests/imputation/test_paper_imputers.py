@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from inoculum import InputError
+from inoculum.imputation import ensembles
 from inoculum.imputation.chained import MICEImputer, RegressionImputer, match
 from inoculum.imputation.donors import Coding
 from inoculum.imputation.emb import EMBImputer, fit_gaussian
@@ -127,3 +128,29 @@ def test_pooled_intervals_cover_a_mean_that_the_measured_cells_misstate(kind):
         pooled = pool(draws.mean(axis=1), draws.var(axis=1, ddof=1) / 100, 99)
         covered.append(pooled.low < 0 < pooled.high)
     assert np.mean(covered) >= 0.89
+
+
+@pytest.mark.parametrize("freedom", [np.inf, 10])
+def test_pooling_with_no_variance_within_is_a_t_interval_on_the_imputations(freedom):
+    pooled = pool([1, 2, 3], [0, 0, 0], freedom)
+    expected = stats.t.interval(0.95, 2, loc=2, scale=np.sqrt(4 / 3))
+    assert (pooled.low, pooled.high) == pytest.approx(expected)
+    assert np.isfinite(pool([1, 2, 3], [1e-9] * 3, freedom).high)
+    same = pool([[2, 1], [2, 3]], [[0, 0], [0, 0]], freedom)
+    assert (same.low[0], same.high[0]) == (2, 2)
+
+
+@pytest.mark.parametrize("name", IMPUTERS)
+def test_each_bag_learns_from_another_imputation(name, monkeypatch):
+    seen = []
+
+    def predict(table, column, features, known, wanted):
+        seen.append(features.tobytes())
+        return np.zeros((len(ensembles.MEMBERS), wanted.sum(), 1))
+
+    monkeypatch.setattr(ensembles, "_predict", predict)
+    values = mixed_table(30)[0][:, :3]
+    values[:5, 0] = values[5:10, 1] = np.nan
+    imputer = make_imputer(f"{name}-bag")
+    imputer.set_params(**({"imputer__trees": 5} if name == "rfi" else {})).fit_transform(values)
+    assert len(set(seen[:5])) == 5

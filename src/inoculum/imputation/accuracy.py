@@ -38,23 +38,23 @@ def judge_imputation(filled: FilledTable) -> Accuracy:
     measured = model.frame[guessed.columns].mask(guessed)
     kinds = pd.Series(guesses.to_numpy().ravel()).value_counts().drop(-1, errors="ignore")
 
-    held_out = model.held_out[model.held_out["column"].map(guessed.any()).astype(bool)]
-    weight = (
-        held_out["kind"].map(kinds) / held_out.groupby("kind")["kind"].transform("size")
-    ).fillna(0)
-    off_mean = held_out["truth"] - held_out["column"].map(measured.mean()).astype(float)
-    squares = pd.DataFrame({"error": held_out["error"] ** 2, "mean_error": off_mean**2})
-    standard = squares.div(held_out["column"].map(measured.var()).astype(float), axis=0)
+    hidden = model.held_out[model.held_out["column"].map(guessed.any()).astype(bool)]
+    weight = (hidden["kind"].map(kinds) / hidden.groupby("kind")["kind"].transform("size")).fillna(
+        0
+    )
+    off_mean = hidden["truth"] - hidden["column"].map(measured.mean()).astype(float)
+    squares = pd.DataFrame({"error": hidden["error"] ** 2, "mean_error": off_mean**2})
+    standard = squares.div(hidden["column"].map(measured.var()).astype(float), axis=0)
 
-    numbers = pd.DataFrame({"filled": guessed.sum(), "hidden": held_out["column"].value_counts()})
-    sums = squares.mul(weight, axis=0).groupby(held_out["column"]).sum()
-    errors = np.sqrt(sums.div(weight.groupby(held_out["column"]).sum(), axis=0))
+    numbers = pd.DataFrame({"filled": guessed.sum(), "hidden": hidden["column"].value_counts()})
+    sums = squares.mul(weight, axis=0).groupby(hidden["column"]).sum()
+    errors = np.sqrt(sums.div(weight.groupby(hidden["column"]).sum(), axis=0))
     numbers = numbers.fillna(0).astype(int).join(errors).reindex(guessed.columns)
     numbers.loc[numbers["hidden"] < FEWEST_HIDDEN, list(squares)] = np.nan
     numbers["width"] = (model.high - model.low).where(guessed).median()
     numbers["blind"] = model.blind.sum()
 
-    by_kind = standard["error"].groupby(held_out["kind"]).agg(["size", "mean"]).reindex(kinds.index)
+    by_kind = standard["error"].groupby(hidden["kind"]).agg(["size", "mean"]).reindex(kinds.index)
     table = pd.DataFrame(
         {
             "filled": kinds,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -18,10 +19,14 @@ from inoculum.imputation.tables import FilledTable, impute_table
 from inoculum.io.selection import given_roles
 from inoculum.io.tables.loading import load_table
 from inoculum.io.tables.marks import attach_marks, marks_path
-from inoculum.io.tables.writing import filled_file, list_marks, with_typed_digits, with_units_row
+from inoculum.io.tables.writing import (
+    filled_file,
+    list_marks,
+    write_filled,
+)
 from inoculum.io.text import check_table_name
 from inoculum.page.page import Page
-from inoculum.page.result import Outputs, Result
+from inoculum.page.result import Content, Outputs, Result
 
 
 @dataclass(frozen=True)
@@ -81,10 +86,9 @@ def impute(request: ImputeRequest) -> Imputation:
     files = [filled_file(frame, table) for frame in (filled.table.frame, *filled.draws)]
     marks = [list_marks(file, filled.table, filled.low, filled.high) for file in files]
     frame, *draws = (_as_frame(*pair, data) for pair in zip(files, marks, strict=True))
-    contents = []
-    for path, file, listing in zip(paths, files, marks, strict=False):
-        cells = file if path.suffix.lower() == ".xlsx" else with_typed_digits(file, table)
-        contents += [with_units_row(cells, table), listing]
+    contents: list[Content] = []
+    for file, listing in zip(files, marks, strict=True):
+        contents += [partial(write_filled, file, listing, table), listing]
     result = Imputation(frame, marks[0], draws, judge_imputation(filled), filled)
     return outputs.write(result, *contents)
 

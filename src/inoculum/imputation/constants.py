@@ -39,8 +39,9 @@ class Settled:
 def settle(frame: pd.DataFrame, roles: Roles, real: Vector, given: Collection[str]) -> Settled:
     """Only `real` rows show the design. Columns whose role was `given` are not taken for names."""
     gappy = frame[roles.measures].loc[:, lambda cells: cells.isna().any() & cells.notna().any()]
+    sampled = frame[frame[roles.measures].notna().any(axis=1)]
     loose = [name for name in gappy if name not in {*given, *roles.parts}]
-    names = [name for name in loose if _holds_names(frame[name], name in roles.numbers)]
+    names = [name for name in loose if _holds_names(sampled[name], roles)]
     varying = [name for name in gappy if name not in {*roles.constants, *roles.parts}]
     once = [name for name in varying if _is_stated_once(frame[name], frame, roles)]
     fixed = [name for name in gappy if name in {*roles.constants, *once}]
@@ -63,17 +64,18 @@ def settle(frame: pd.DataFrame, roles: Roles, real: Vector, given: Collection[st
     return Settled(stated, replace(roles, constants=constants), left_open, repeated, notes)
 
 
-def _holds_names(cells: pd.Series, is_number: bool) -> bool:
+def _holds_names(cells: pd.Series, roles: Roles) -> bool:
     """Lots, vessels, operators, dates, and numbers that count the rows."""
     stated = cells.dropna()
-    if not is_number:
+    if cells.name not in roles.numbers:
         return names_a_label(cells.name, is_text=True) or looks_like_times(stated.astype(str))
     if np.any(stated % 1):
         return False
     places = np.flatnonzero(cells.notna())
     is_series = len(stated) >= _FEWEST_IN_A_SERIES and np.ptp(stated.to_numpy() - places) == 0
-    # Small numbers that count up may as well be doses.
-    return names_a_label(cells.name, is_text=False) or (is_series and stated.min() > len(cells))
+    # Small numbers that count up may as well be doses, unless they run on through the batches.
+    is_series &= bool(roles.batch) or stated.min() > len(cells)
+    return bool(is_series) or names_a_label(cells.name, is_text=False)
 
 
 def _is_stated_once(cells: pd.Series, frame: pd.DataFrame, roles: Roles) -> bool:

@@ -52,13 +52,17 @@ def imputation_summary(filled: FilledTable, accuracy: Accuracy) -> list[str]:
     added = filled.fresh[time].sum() if time else 0
     cells = int(filled.fresh.to_numpy().sum() - added)
     if not cells:
-        return ["There are no gaps to fill."]
+        has_gaps = filled.table.frame[filled.table.roles.measures].isna().any(axis=None)
+        return ["No gap can be filled." if has_gaps else "There are no gaps to fill."]
     new = f", {added:,} of them new" if added else ""
     lines = [f"Filled {cells:,} cells in {rows:,} rows{new} (method: {filled.method})."]
     if np.isfinite(accuracy.error):
+        errors = accuracy.numbers["error"].dropna()
+        stated = [f"{name} {_in_own_unit(size, name, filled)}" for name, size in errors.items()]
+        share = accuracy.error / max(accuracy.mean_error, 1e-12)
         lines.append(
-            f"On measured cells that were hidden, the error was {accuracy.error:.2f} column "
-            f"deviations; filling in each column's mean gave {accuracy.mean_error:.2f}."
+            f"On measured cells that were hidden, the error was {share:.0%} of that of filling in "
+            "each column's mean." + (f" Typical errors: {listed(stated)}." if stated else "")
         )
     if accuracy.kinds["hidden"].get(Gap.TIME, 0) > accuracy.kinds["hidden"].sum() / 2:
         lines.append(
@@ -84,15 +88,30 @@ def _number_errors(filled: FilledTable, accuracy: Accuracy) -> list[Block]:
         "afresh without them. With those extra gaps the task is a little harder than the real one. "
         "Errors are root mean squares, in each column's own unit."
     )
-    if filled.table.roles.has_reads:
-        text += " Those of read counts are in percent of the sample."
-    if filled.in_logs:
-        text += f" Those of {listed(filled.in_logs)} are in log10, so 0.3 is a factor of 2."
     if len(numbers) > MOST_LINES:
         numbers = numbers.loc[numbers["mean_error"].fillna(0).nlargest(MOST_LINES).index]
         text += f" The {MOST_LINES} columns that vary most are listed."
-    kinds = accuracy.kinds.rename(index=_KINDS, columns={"error": "error, in column deviations"})
-    return [text, _headed(numbers, "column"), _headed(kinds, "kind of gap")]
+    stated = {
+        size: [_in_own_unit(value, name, filled) for name, value in numbers[size].items()]
+        for size in ("error", "mean_error", "width")
+    }
+    blocks = [text, _headed(numbers.assign(**stated), "column")]
+    return [*blocks, _headed(accuracy.kinds.drop(columns="error").rename(_KINDS), "kind of gap")]
+
+
+def _in_own_unit(size: float, name: str, filled: FilledTable) -> str:
+    table = filled.table
+    if np.isnan(size):
+        return ""
+    size = 10 ** min(size, 30) if name in filled.in_logs else size
+    digits = np.format_float_positional(size, 2, fractional=False, trim="-")
+    number = digits if 1e-4 < size < 1e7 else f"{size:.2g}"
+    if name in filled.in_logs:
+        return f"a factor of {size:.3g}" if size < 10 else f"a factor of {number}"
+    if table.roles.has_reads and name in table.roles.parts:
+        return f"{number}% of the reads"
+    unit = table.spelling.units.get(name, "") if table.spelling else ""
+    return f"{number} {unit.strip('()[]')}".strip()
 
 
 def _category_errors(accuracy: Accuracy) -> list[Block]:
@@ -125,6 +144,8 @@ def _draw_filled(filled: FilledTable, names: pd.Index) -> tuple[Figure, str]:
         caption += " Read counts are drawn as percentages of their sample."
     if logs := names.intersection(filled.in_logs).tolist():
         caption += f" Drawn as log10: {listed(logs)}."
+    if filled.typos[names].any(axis=None):
+        caption += " Values that look like typos are not drawn."
     if len(names) > MOST_COLUMNS:
         caption += f" {MOST_COLUMNS} of {len(names):,} columns are shown."
         sizes = model.frame[names].std().where(names.isin(roles.parts), np.inf)

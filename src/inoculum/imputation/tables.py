@@ -121,7 +121,7 @@ def _with_repeats(filled: FilledFrame, settled: Settled) -> FilledFrame:
     values = filled.frame[blind.columns]
     if not blind.any(axis=None):
         return filled
-    reach = np.maximum(values.abs(), BLIND_REACH * values.std(ddof=0))
+    reach = values.abs().clip(lower=BLIND_REACH * values.std(ddof=0), axis=1)
     least = np.where(values.columns.isin(settled.roles.amounts), 0, -np.inf)
     low = filled.low.mask(blind, np.maximum(values - reach, least))
     high = filled.high.mask(blind, np.minimum(values + reach, ceilings_of(values, settled.roles)))

@@ -13,9 +13,10 @@ from inoculum.core.notes import Decision, Finding, Note
 from inoculum.core.options import TextOptions
 from inoculum.io.content import is_gzipped
 from inoculum.io.selection import is_marked
-from inoculum.io.tables.columns import as_text, plain_numbers
+from inoculum.io.tables.columns import plain_numbers
+from inoculum.io.tables.following import follow, listed_numbers
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.text import find_column, name_key, parse_numbers, read_rows
+from inoculum.io.text import find_column, name_key, read_rows
 
 FIELDS = ["row", "column", "value", "low", "high", "row_key"]
 _ATTRIBUTE = "inoculum.filled"
@@ -42,13 +43,16 @@ def row_keys(numbers: pd.DataFrame) -> pd.Series:
 
 def attach_marks(frame: pd.DataFrame, listing: pd.DataFrame) -> None:
     """Let the marks travel with a DataFrame. As text, since pandas copies and compares `attrs`."""
-    frame.attrs[_ATTRIBUTE] = listing.astype(str).fillna("").to_json(orient="values")
+    frame.attrs[_ATTRIBUTE] = listing.astype(str).mask(listing.isna(), "").to_json(orient="split")
 
 
 def with_attached_marks(sheet: Sheet, frame: pd.DataFrame, options: TextOptions) -> Sheet:
     if _ATTRIBUTE not in frame.attrs:
         return sheet
-    listing = pd.DataFrame(json.loads(frame.attrs[_ATTRIBUTE]), columns=FIELDS, dtype=str)
+    stored = json.loads(frame.attrs[_ATTRIBUTE])
+    # A frame that an earlier release pickled has the lines alone.
+    lines = stored if isinstance(stored, dict) else {"data": stored, "columns": FIELDS}
+    listing = pd.DataFrame(lines["data"], columns=lines["columns"], dtype=str)
     return _with_marks(sheet, listing, "the DataFrame", options)
 
 
@@ -63,7 +67,7 @@ def with_marks_file(sheet: Sheet, options: TextOptions) -> Sheet:
             "Run `inoculum impute` again, or remove it if all cells were measured."
         )
     padded = [(row + [""] * len(header))[: len(header)] for row in rows]
-    listing = pd.DataFrame(padded, columns=header, dtype=str).reindex(columns=FIELDS, fill_value="")
+    listing = pd.DataFrame(padded, columns=header, dtype=str)
     return _with_marks(replace(sheet, files=(*sheet.files, path)), listing, path.name, options)
 
 
@@ -80,39 +84,20 @@ def filled_cells(frame: pd.DataFrame, marks: pd.DataFrame | None) -> pd.DataFram
 
 
 def _with_marks(sheet: Sheet, listing: pd.DataFrame, origin: str, options: TextOptions) -> Sheet:
-    """Keep the lines whose cell still holds the listed value. The others were measured since."""
     numbers = plain_numbers(sheet, options)
-    listed = parse_numbers(listing[["row", "value", "low", "high"]], sheet.path, TextOptions())
-    names = {name: find_column(sheet.cells, name) for name in listing["column"].unique()}
-    lines = listed.assign(
-        row=listed["row"] - 1, column=listing["column"].map(names), text=listing["value"]
-    )
-    lines, is_intact = _followed(lines, listing["row_key"], row_keys(numbers))
-    rows = numbers.index.astype(float).get_indexer(lines["row"])
-    columns = numbers.columns.get_indexer(lines["column"])
-    same = np.isclose(numbers.to_numpy()[rows, columns], lines["value"], rtol=1e-3, atol=0)
-    same |= sheet.cells.apply(as_text).to_numpy()[rows, columns] == lines["text"].to_numpy()
-    # A spreadsheet may spell a date anew.
-    same |= is_intact & lines["text"].str.match(r"\d{4}-\d\d-\d\d").to_numpy(bool)
-    marks = lines.loc[same & (rows >= 0) & (columns >= 0), ["row", "column", "low", "high"]]
-    marks = marks.astype({"row": int}).drop_duplicates(["row", "column"])
+    listing = listing.assign(**{name: "" for name in FIELDS if name not in listing})
+    found = follow(listing, sheet.cells, numbers, row_keys(numbers).reset_index(drop=True))
+    bounds = {
+        name: np.where(found["is_same"], listed_numbers(listing[name])[found["line"]], np.nan)
+        for name in ("low", "high")
+    }
+    places = {"row": numbers.index[found["row"]], "column": numbers.columns[found["column"]]}
+    marks = pd.DataFrame(places | bounds).drop_duplicates(["row", "column"])
     notes: list[Note] = [Decision(f"{len(marks)} cells were filled in, as {origin} says.")]
-    if (gone := len(listing) - len(marks)) > 0:
-        message = f"{gone} more that it lists are gone, or have changed and count as measured."
+    if gone := len(listing) - found["line"].nunique():
+        message = f"{gone} more that it lists are gone, or hold a new value and count as measured."
         notes.append(Finding("marks-lost", message))
+    if (extra := len(marks) - found["line"].nunique()) > 0:
+        what = f"{extra} of them may have been measured, and count as filled."
+        notes.append(Decision(what, "After the table's changes, they look just like listed ones."))
     return replace(sheet, marks=marks, notes=(*sheet.notes, *notes))
-
-
-def _followed(lines: pd.DataFrame, keys: pd.Series, now: pd.Series) -> tuple[pd.DataFrame, Vector]:
-    """The lines with the rows that have their keys now, and which lines found one.
-
-    Rows with the same numbers cannot be told apart once they have moved, so all are marked.
-    """
-    lines = lines.assign(key=keys)
-    found = keys.isin(now)
-    if lines["row"][found].map(now).eq(keys[found]).all():
-        return lines, found.to_numpy()
-    distinct = lines[found].drop(columns="row").drop_duplicates(["key", "column", "text"])
-    moved = distinct.merge(now.rename("key").rename_axis("row").reset_index(), on="key")
-    edited = lines[~found & ~lines["row"].isin(moved["row"])]
-    return pd.concat([moved, edited]), np.arange(len(moved) + len(edited)) < len(moved)

@@ -1,5 +1,6 @@
 """Writing a table back in the form in which its owner keeps it, with its gaps filled."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,17 +8,30 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
-from inoculum.data.table import Table, batch_names
+from inoculum.core.errors import InputError
+from inoculum.core.options import TextOptions
+from inoculum.data.roles import JOINT
+from inoculum.data.table import Roles, Table, batch_names
 from inoculum.data.vocabulary import HOURS
+from inoculum.io.content import suffix_of
+from inoculum.io.dates import parse_dates
 from inoculum.io.tables.columns import holds_codes, number_text
+from inoculum.io.tables.following import BESIDE, PLACE
 from inoculum.io.tables.marks import FIELDS, row_keys
 from inoculum.io.tables.times import CLOCK_PATTERN
 from inoculum.io.text import write_frame
+from inoculum.io.workbook import write_worksheet
+
+_WITNESSES, _MOST_SEARCHED = 4, 50
+_YEAR = r"^\d{4}\D|\D\d{4}(?:$|[ T,])"
+_ZONE = r":\d\d.*(?:Z|UTC|GMT|[+-]\d\d)"  # a workbook has none
+_FIRST_DAY = pd.Timestamp("1900-03-01")  # of a workbook's calendar
 
 
 def write_table(frame: pd.DataFrame, path: Path, like: Table) -> None:
     """Write made rows, whose columns are those of `like` and perhaps a few more."""
-    write_frame(spelled(frame, like), path)
+    cells = spelled(frame, like)
+    write_frame(_with_dates(cells, like) if suffix_of(path) == ".xlsx" else cells, path)
 
 
 def spelled(frame: pd.DataFrame, like: Table) -> pd.DataFrame:
@@ -106,12 +120,14 @@ def filled_file(frame: pd.DataFrame, read: Table) -> pd.DataFrame:
     batches = batch_names(frame, roles)
     modelled = [roles.time, roles.batch, *roles.measures]
     others = file.loc[read.frame.index, ~file.columns.isin(modelled)].groupby(batches)
-    steady = others.first().loc[:, (others.nunique() <= 1).all()]
+    # A remark beside one sample says nothing of the next.
+    is_steady = (others.nunique(dropna=False) == 1).all()
+    steady = others.first().loc[:, is_steady]
     file.loc[frame.index[new], steady.columns] = steady.loc[batches[new]].to_numpy()
     return file
 
 
-def with_typed_digits(file: pd.DataFrame, read: Table) -> pd.DataFrame:
+def _with_typed_digits(file: pd.DataFrame, read: Table) -> pd.DataFrame:
     """Measured numbers as text with the digits that were typed, since 0.10 says more than 0.1."""
     if read.spelling is None:
         return file
@@ -126,7 +142,7 @@ def with_typed_digits(file: pd.DataFrame, read: Table) -> pd.DataFrame:
     return pd.DataFrame(cells, file.index, file.columns, dtype=object)
 
 
-def with_units_row(file: pd.DataFrame, read: Table) -> pd.DataFrame:
+def _with_units_row(file: pd.DataFrame, read: Table) -> pd.DataFrame:
     """The units may be stated nowhere else, and the next command needs that of the time."""
     units = read.spelling.units if read.spelling else None
     if not units:
@@ -153,7 +169,8 @@ def list_marks(
         lines = earlier.combine_first(lines)
     rows = file.index.get_indexer(lines.index.get_level_values(0))
     columns = file.columns.get_indexer(lines.index.get_level_values(1))
-    keys = row_keys(file.apply(pd.to_numeric, errors="coerce"))
+    numbers = file.apply(pd.to_numeric, errors="coerce")
+    keys = row_keys(numbers)
     lines = lines.assign(
         row=rows + 1,
         column=file.columns[columns],
@@ -161,4 +178,49 @@ def list_marks(
         row_key=keys.to_numpy()[rows],
     )
     order = np.lexsort((columns, rows))
-    return lines.iloc[order[columns[order] >= 0]][FIELDS].reset_index(drop=True)
+    order = order[columns[order] >= 0]
+    witnesses = _witnesses(file, numbers, table.roles).iloc[rows[order]].reset_index(drop=True)
+    return lines.iloc[order][FIELDS].reset_index(drop=True).join(witnesses)
+
+
+def _witnesses(file: pd.DataFrame, numbers: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """The columns by which a row is found again: its batch and time, and a few that vary."""
+    keys = [*(roles.batch or "").split(JOINT), roles.batch, roles.time]
+    keys = keys if roles.time else []
+    places = [name for name in file if name in keys]
+    others = file.drop(columns=places).iloc[:, :_MOST_SEARCHED]
+    varying = others.columns[others.nunique() > 1]
+    is_number = numbers[varying].notna().any().to_numpy(bool)
+    texts = [] if places else others[varying[~is_number]].nunique().nlargest(2).index
+    beside = [*texts, *varying[is_number][:_WITNESSES]]
+    headings = [*(PLACE + name for name in places), *(BESIDE + name for name in beside)]
+    return file[[*places, *beside]].set_axis(headings, axis=1)
+
+
+def write_filled(file: pd.DataFrame, marks: pd.DataFrame, read: Table, path: Path) -> None:
+    """In a workbook, the cells that `marks` lists are shaded."""
+    if suffix_of(path) != ".xlsx":
+        write_frame(_with_units_row(_with_typed_digits(file, read), read), path)
+        return
+    cells = _with_units_row(_with_dates(file, read), read)
+    shaded = np.zeros(cells.shape, bool)
+    rows = marks["row"].to_numpy(int) - 1 + len(cells) - len(file)
+    shaded[rows, file.columns.get_indexer(marks["column"])] = True
+    write_worksheet(cells, path, shaded)
+
+
+def _with_dates(file: pd.DataFrame, like: Table) -> pd.DataFrame:
+    """Dates for a spreadsheet. Batch names, and text that might be read otherwise, stay text."""
+    dated = file.copy()
+    for name in file.columns.difference((like.roles.batch or "").split(JOINT)):
+        texts = file[name][file[name].map(type).eq(str) & (file[name] != "")]
+        is_time = name == like.roles.time and like.spelling and like.spelling.starts is not None
+        if texts.empty or not (is_time or texts.str.contains(_YEAR).all()):
+            continue
+        with suppress(InputError):
+            moments = parse_dates(texts.mask(texts.str.contains(_ZONE)), Path(), TextOptions())
+            if (is_time or moments.notna().all()) and moments.min() >= _FIRST_DAY:
+                has_clock = (moments != moments.dt.normalize())[moments.notna()].any()
+                dates = moments.dropna().astype(object) if has_clock else moments.dropna().dt.date
+                dated.loc[dates.index, name] = dates
+    return dated
