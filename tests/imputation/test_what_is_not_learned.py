@@ -181,3 +181,14 @@ def test_errors_are_stated_in_each_column_s_own_unit(tmp_path):
         assert "deviations" not in text
         assert 20 <= float(re.search(r"(\d+) mg/L", text)[1]) < 100
         assert 1.1 < float(re.search(r"a factor of (\d\.\d+)", text)[1]) < 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", ["blend", "gri-stack"])
+def test_odd_columns_raise_no_library_warning(method):
+    table = musts(3)[["pH"]].assign(huge=lambda t: 1e40 * t["pH"], tiny=lambda t: 1e-200 * t["pH"])
+    table["grape"] = [f"clone {n % 18}" for n in range(30)]
+    table = table.mask(np.eye(30, 4, dtype=bool))
+    assert inoculum.impute(table, method=method).frame.notna().all(axis=None)
+    with pytest.raises(inoculum.InputError, match="huge is 6"):
+        inoculum.impute(table.assign(huge=table["huge"] * 1e200), method=method)

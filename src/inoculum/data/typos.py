@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.errors import InputError
 from inoculum.core.notes import Finding, listed
 from inoculum.data.courses import Curves, batch_numbers, course_order, sampling_visits
 from inoculum.data.growth import growing_columns, roots, to_logs
@@ -23,6 +24,7 @@ _LEAST_SPIKE = 0.25  # of the column's range
 _TIMES_ROUGHEST = 6
 _TIMES_RANGE = 3
 _LONG_TAIL = 4  # ranges of the middle half
+_LARGEST = 1e100
 _SLIP = 5  # a slipped point or a doubled key changes a number by more than this factor
 
 
@@ -31,6 +33,7 @@ def find_typos(frame: pd.DataFrame, roles: Roles, *, judge_ends: bool = True) ->
 
     Without `judge_ends`, a course's first and last values are held against the whole column only.
     """
+    _refuse_huge(frame, roles)
     names = [name for name in roles.numbers if name not in {*roles.parts, *roles.constants}]
     values = to_logs(frame[names], growing_columns(frame, roles)).to_numpy(float)
     found = np.array([_far_outside(column) for column in values.T], bool).T.reshape(values.shape)
@@ -67,6 +70,18 @@ def typo_findings(
     return [
         Finding("typo", message, "It is left as typed, and nothing was learned from it.", remedy)
     ]
+
+
+def _refuse_huge(frame: pd.DataFrame, roles: Roles) -> None:
+    """Such a number is a program's mark for a gap, and no variance could be taken with it."""
+    is_huge = frame[list(roles.numbers)].abs() > _LARGEST
+    if is_huge.any(axis=None):
+        name = is_huge.any().idxmax()
+        row = is_huge[name].idxmax()
+        raise InputError(
+            f"{name} is {frame.at[row, name]:g} in row {row + 1}, too large to compute with.\n"
+            "Empty that cell, or give the column in a larger unit."
+        )
 
 
 def _far_outside(column: Vector) -> Vector:

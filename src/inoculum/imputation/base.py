@@ -1,5 +1,8 @@
 """What scikit-learn asks of every imputer."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -37,3 +40,11 @@ def majority(votes: Matrix) -> Vector:
     """The commonest value in each column of `votes`."""
     agreeing = np.array([(votes == vote).sum(axis=0) for vote in votes])
     return np.take_along_axis(votes, agreeing.argmax(axis=0)[None], axis=0)[0]
+
+
+@contextmanager
+def allowing_rare_levels() -> Iterator[None]:
+    """scikit-learn warns that a category with many levels may be a number. Here it is known."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
+        yield

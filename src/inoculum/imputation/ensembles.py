@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import grouped_splits
-from inoculum.imputation.base import Seed
+from inoculum.imputation.base import Seed, allowing_rare_levels
 from inoculum.imputation.chained import MICEImputer
 from inoculum.imputation.donors import Coding, DonorImputer, consensus
 
@@ -108,7 +108,8 @@ def _predict(table: Coding, column: int, features: Matrix, known: Vector, wanted
         if len(levels) == 1:
             predictions.append(table.encode_column(levels.repeat(len(asked)), column))
         elif column in table.levels:
-            said = classifier(**settings).fit(features[known], codes).predict(asked)
+            with allowing_rare_levels():
+                said = classifier(**settings).fit(features[known], codes).predict(asked)
             predictions.append(table.encode_column(levels[said], column))
         else:
             scores = table.encode_column(cells, column)[:, 0]

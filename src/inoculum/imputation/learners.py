@@ -12,7 +12,7 @@ from inoculum.core.notes import Decision
 from inoculum.data.courses import Curves
 from inoculum.data.matrix import centre_and_scale, indicators
 from inoculum.imputation import smoothers
-from inoculum.imputation.base import majority
+from inoculum.imputation.base import allowing_rare_levels, majority
 from inoculum.imputation.design import Design
 from inoculum.imputation.gaussian import condition, fit_factors
 from inoculum.imputation.masks import Gap
@@ -121,7 +121,10 @@ def _from_trees(
             own = [hint[:, column] for hint in hints]
             others = np.delete(filled, column, axis=1)
             features = np.column_stack([others, design.matrix, design.ranks, *own])
-            trees = _grow(ExtraTreeRegressor, features, cells, wanted, data.seed + column)
+            unit = _units(cells)
+            trees = unit * _grow(
+                ExtraTreeRegressor, features, cells / unit, wanted, data.seed + column
+            )
             estimates[wanted, column], uncertainties[wanted, column] = trees.mean(0), trees.std(0)
     return estimates, uncertainties
 
@@ -154,13 +157,18 @@ def _grow(kind: type, features: Matrix, cells: Vector, wanted: Vector, seed: int
     """Each tree's estimates for the `wanted` rows, from the rows where `cells` is known."""
     # A forest object would spend longer checking its arguments than growing these small trees.
     random = np.random.RandomState(seed)
-    features = features.astype(np.float32)
+    features = (features / _units(features)).astype(np.float32)
     known, asked = np.flatnonzero(np.isfinite(cells)), features[wanted]
     estimates = []
-    with config_context(skip_parameter_validation=True):
+    with config_context(skip_parameter_validation=True), allowing_rare_levels():
         for _ in range(TREES):
             rows = known if len(known) <= MOST_TREE_ROWS else random.choice(known, MOST_TREE_ROWS)
             tree = kind(min_samples_leaf=2, max_features=0.5, random_state=random)
             tree.fit(features[rows], cells[rows], check_input=False)
             estimates.append(tree.predict(asked, check_input=False))
     return np.array(estimates)
+
+
+def _units(values: Matrix) -> Vector:
+    """Trees take tiny numbers for equal and huge ones for infinite. A power of two is exact."""
+    return 2.0 ** np.frexp(np.nan_to_num(np.abs(values)).max(axis=0))[1]

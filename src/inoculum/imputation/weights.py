@@ -110,10 +110,10 @@ def half_widths(hidden: Cells, errors: Vector, wanted: Cells, width: int) -> Vec
 
 def _stack(errors: Matrix, prior: Vector, strength: float) -> Vector:
     """Non-negative weights that sum to 1, between the least squares and `prior`."""
-    if not errors.any() or len(prior) == 1:
+    sizes = np.sqrt(errors**2 @ (0.9 * prior + 0.1 / len(prior)))
+    if sizes.max(initial=0) < 1e-100 or len(prior) == 1:
         return prior
     # One wild cell would otherwise pick the learner that happened to be nearest to it.
-    sizes = np.sqrt(errors**2 @ (0.9 * prior + 0.1 / len(prior)))
     errors = errors / np.maximum(sizes / (2 * np.sqrt(np.mean(sizes**2))), 1)[:, None]
     errors = errors / (np.sqrt(np.mean((errors @ prior) ** 2)) + 1e-6 * sizes.max())
     return blending_weights(errors, prior, np.sqrt(strength), 1e3 * np.sqrt(len(errors)))
