@@ -332,3 +332,11 @@ def test_a_lone_percentage_is_not_filled_above_100(name, top, is_capped):
     marks = inoculum.impute(pd.DataFrame({"dose": dose, name: values}), method="gri").marks
     assert (marks["value"].max() == 100) == is_capped
     assert (marks["high"].max() == 100) == is_capped
+
+
+def test_overwriting_removes_an_earlier_run_s_further_imputations_and_no_other_file(tmp_path):
+    (tmp_path / "out.7.csv").write_text("mine")
+    for count in (3, 2):
+        gappy = holed(courses(3), NUMBERS)[0]
+        inoculum.impute(gappy, tmp_path / "out.csv", imputations=count, overwrite=True)
+    assert {path.name.split(".")[1] for path in tmp_path.glob("out.[0-9]*")} == {"1", "2", "7"}

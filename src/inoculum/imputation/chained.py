@@ -21,6 +21,7 @@ from inoculum.imputation.donors import Coding, DonorImputer
 Equation: TypeAlias = Callable[[Matrix, Vector, Matrix], Vector]
 DONORS = 5
 BUMPS = 40
+MOST_DEVIATIONS = 1000  # columns with hardly a measurement can drive each other without bound
 BUMP_PENALTIES = (1e4, 3, 0.3, 0.03)  # the first leaves the model linear
 
 
@@ -94,7 +95,8 @@ def _chain(table: Coding, iterations: int, number: Equation, category: Equation)
         values[gaps, column] = equation(
             predictors.take(known, 1).T, values[known, column], predictors.take(gaps, 1).T
         )
-        encoded[table.spans[column]] = table.encode_column(values[:, column], column).T
+        scores = table.encode_column(values[:, column], column).T
+        encoded[table.spans[column]] = scores.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
     return values
 
 

@@ -53,7 +53,7 @@ def settle(frame: pd.DataFrame, roles: Roles, real: Vector, given: Collection[st
         stated[name] = stated[name].fillna(batches.map(_fixed_by_design(design, name)))
 
     left_open = stated.isna() & frame.columns.isin([*names, *fixed])
-    parts = [name for name in fixed if name in roles.parts and stated[name].hasnans]
+    parts = list(roles.parts) if left_open[list(roles.parts)].any(axis=None) else []
     if roles.total and parts:
         # One missing part is what the others leave.
         left_open.loc[left_open[parts].sum(axis=1) == 1, parts] = False
