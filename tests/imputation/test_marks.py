@@ -126,7 +126,7 @@ def test_a_workbook_has_dates_and_shades_just_the_filled_cells(tmp_path):
         assert [rows[0][at].value for at in (1, 4, 5)] == expected
         assert len(load_table(out, TableOptions()).spelling.marks) == len(shaded)
 
-    frame = pd.read_excel(out, engine="calamine").round({"pH": 1}).sort_values("sugar")
+    frame = pd.read_excel(out, engine="openpyxl").round({"pH": 1}).sort_values("sugar")
     frame.to_csv(out.with_suffix(".csv"), index=False, date_format="%d/%m/%Y")
     assert len(load_table(out.with_suffix(".csv"), TableOptions()).spelling.marks) == len(shaded)
 

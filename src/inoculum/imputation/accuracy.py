@@ -46,12 +46,13 @@ def judge_imputation(filled: FilledTable) -> Accuracy:
     squares = pd.DataFrame({"error": hidden["error"] ** 2, "mean_error": off_mean**2})
     standard = squares.div(hidden["column"].map(measured.var()).astype(float), axis=0)
 
-    numbers = pd.DataFrame({"filled": guessed.sum(), "hidden": hidden["column"].value_counts()})
+    made = guessed | model.blind[guessed.columns]
+    numbers = pd.DataFrame({"filled": made.sum(), "hidden": hidden["column"].value_counts()})
     sums = squares.mul(weight, axis=0).groupby(hidden["column"]).sum()
     errors = np.sqrt(sums.div(weight.groupby(hidden["column"]).sum(), axis=0))
     numbers = numbers.fillna(0).astype(int).join(errors).reindex(guessed.columns)
     numbers.loc[numbers["hidden"] < FEWEST_HIDDEN, list(squares)] = np.nan
-    numbers["width"] = (model.high - model.low).where(guessed).median()
+    numbers["width"] = (model.high - model.low).where(made).median()
     numbers["blind"] = model.blind.sum()
 
     by_kind = standard["error"].groupby(hidden["kind"]).agg(["size", "mean"]).reindex(kinds.index)
@@ -64,7 +65,7 @@ def judge_imputation(filled: FilledTable) -> Accuracy:
     )
     overall = np.sqrt(standard.mul(weight, axis=0).sum() / (weight.sum() or np.nan))
     return Accuracy(
-        numbers[numbers["filled"] + numbers["blind"] > 0],
+        numbers[numbers["filled"] > 0],
         _categories(filled, model),
         table.set_axis([Gap(kind) for kind in table.index]),
         float(overall["error"]),

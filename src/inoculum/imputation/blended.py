@@ -53,7 +53,7 @@ class BlendImputer(Imputer):
             frame = pd.concat([self.rows_[~np.isin(*hashes)], asked], ignore_index=True)
             marks = pd.DataFrame(False, frame.index, frame.columns)
             table = Table(frame, self.roles_, np.zeros(len(frame), bool), marks)
-            filled = impute_table(table, seed=self.seed_, given=list(frame)).table.frame
+            filled = impute_table(table, seed=self.seed_).table.frame
             asked = filled.tail(len(asked)).fillna(self._typical())
         if _has_text(X):
             return asked.set_axis(X.index).set_axis(X.columns, axis=1)

@@ -37,12 +37,12 @@ class Settled:
 
 
 def settle(frame: pd.DataFrame, roles: Roles, real: Vector, given: Collection[str]) -> Settled:
-    """Only `real` rows show the design. Columns whose role was `given` are not taken for names."""
+    """Only `real` rows show the design. A column whose role was `given` is taken at its word."""
     gappy = frame[roles.measures].loc[:, lambda cells: cells.isna().any() & cells.notna().any()]
     sampled = frame[frame[roles.measures].notna().any(axis=1)]
     loose = [name for name in gappy if name not in {*given, *roles.parts}]
     names = [name for name in loose if _holds_names(sampled[name], roles)]
-    varying = [name for name in gappy if name not in {*roles.constants, *roles.parts}]
+    varying = [name for name in loose if name not in roles.constants]
     once = [name for name in varying if _is_stated_once(frame[name], frame, roles)]
     fixed = [name for name in gappy if name in {*roles.constants, *once}]
 
@@ -118,10 +118,11 @@ def _notes(left_open: pd.Index, names: list[str], repeated: list[str]) -> list[N
     if settings := [name for name in left_open if name not in names]:
         what = f"Some batches state no {listed(settings)}, and keep those gaps."
         why = "Each batch has one value, which other batches cannot tell."
-        notes.append(Decision(what, why, "Type it into any row of the batch."))
+        change = "Type it into any row of the batch, or give the column a `--role` to estimate it."
+        notes.append(Decision(what, why, change))
     if repeated:
         what = f"Stated once for each batch, and repeated in its other rows: {listed(repeated)}."
         why = "The table does not show whether it changes with time."
-        change = "If it does not, `--role COLUMN=constant` narrows its intervals."
+        change = f"If it does not, `--role {repeated[0]}=constant` narrows its intervals."
         notes.append(Decision(what, why, change))
     return notes

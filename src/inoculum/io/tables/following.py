@@ -6,7 +6,7 @@ those fit several cells, all are taken, since a filled value must not pass for a
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -41,8 +41,7 @@ class _Cells:
     def listed(cls, texts: pd.Series) -> Self:
         return cls.of(texts.to_numpy(object), listed_numbers(texts))
 
-    def __getitem__(self, where: object) -> Self:
-        at = np.index_exp[where]  # type: ignore[call-overload]
+    def __getitem__(self, at: Any) -> Self:
         return type(self)(self.texts[at], self.numbers[at], self.slack[at])
 
     def hold(self, listed: Self) -> Matrix:
@@ -184,8 +183,8 @@ def _column_with(listed: _Cells, table: _Cells, tried: Vector | list[int]) -> in
         nearest = order[np.searchsorted(middles, listed.numbers)]
         same = by_text.reindex(listed.texts).to_numpy()
         rows[:, at] = np.where(np.isnan(same), nearest, same)
-    at = _column_at(listed, table[rows, np.array(tried, int)], np.arange(len(tried)))
-    return None if at is None else int(tried[at])
+    best = _column_at(listed, table[rows, np.array(tried, int)], np.arange(len(tried)))
+    return None if best is None else int(tried[best])
 
 
 def _column_at(listed: _Cells, rows: _Cells, tried: Vector) -> int | None:
