@@ -71,6 +71,7 @@ def test_what_a_sequence_keeps_beside_its_runs_is_named_and_not_read(tmp_path):
         agilent_run(tmp_path / name, FID1A="FID1A, Front Signal")
     saved(tmp_path / "Acids.M/ACQ.MS", "settings")
     saved(tmp_path / "Acids.S", b"\0\1")
+    files.trace_csv(tmp_path / "export of 001.csv")
     listing = list_samples(tmp_path, RecordOptions())
     assert len(listing.sources) == 2
     assert "Acids.M, Acids.S" in str(listing.notes[0])
@@ -235,6 +236,11 @@ def test_a_format_that_is_not_read_is_named_with_the_export_to_use(tmp_path, nam
     for path in (tmp_path, tmp_path / "a" / name.split("/")[0]):
         with pytest.raises(InputError, match=f"(?s){advice}"):
             inoculum.prepare(path)
+
+
+def test_an_unknown_binary_file_is_not_taken_for_text(tmp_path):
+    with pytest.raises(InputError, match="binary file"):
+        inoculum.inspect(saved(tmp_path / "jar.xyz", OLE))
 
 
 def test_a_vendors_file_beside_its_export_is_passed_over(tmp_path):

@@ -22,6 +22,7 @@ FORMS = {
     "sheet last": pd.concat([NUMBERS, SHEET], axis=1).to_csv(index=False),
     "R": pd.concat([SHEET, NUMBERS.add_prefix("X")], axis=1).to_csv(index_label=False, sep="\t"),
     "units": pd.concat([SHEET, NUMBERS.add_suffix(" cm-1")], axis=1).to_csv(index=False),
+    "pandas' index": NUMBERS.assign(ethanol=ETHANOL).to_csv(),
     "amounts alone": TABLE.drop(columns="id").to_csv(index=False),
     "summary rows": pd.concat([TABLE, SUMMARIES]).to_csv(index=False),
     "a total": pd.concat([TABLE, NUMBERS.agg(["sum"]).assign(id="all")]).to_csv(index=False),

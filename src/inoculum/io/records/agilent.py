@@ -23,6 +23,7 @@ from inoculum.io.records.reader import Format, RecordFile, Stamp, diode_array, p
 
 _BINARY = (".ch", ".ms", ".uv")
 _EXPORT = re.compile(r"(dad|mwd|vwd|fld|rid|fid|tcd|signal)\w*\.csv", re.IGNORECASE)
+_OTHER_EXPORT = re.compile(r"(?!report|\.).*\.csv", re.IGNORECASE)
 _MODULE = re.compile(r"([A-Z]{3,4})\d ?[A-Z]\b")  # such as RID1A
 _MASSHUNTER = "AcqData"
 # Where each text of a header lies: in versions below 100, and in later ones, as UTF-16.
@@ -56,6 +57,8 @@ def _files(given: RecordFile) -> list[RecordFile]:
     if not any(path.suffix.lower() == ".ms" for path in chosen):
         chosen = [path for path in paths if path.name == _MASSHUNTER] + chosen
     chosen += [path for path in paths if _EXPORT.fullmatch(path.name)]
+    others = [path for path in paths if _OTHER_EXPORT.fullmatch(path.name)]
+    chosen = chosen or (others if len(others) == 1 else [])
     if not chosen and any(path.stem.lower() == "analysis" for path in paths):
         raise InputError(f"{given.path} is a Bruker run, which is not read.\nConvert it to mzML.")
     return [RecordFile(path, given.options) for path in chosen]
@@ -69,7 +72,9 @@ def _channel_name(file: RecordFile, run: Path) -> str:
     """A run's files are named for their detectors, and a lone file perhaps for its sample."""
     header = _header(file)
     signal = header.get("signal", "")
-    if file.path != run:
+    if file.suffix == ".csv" and not _EXPORT.fullmatch(file.path.name):
+        name = "signal"
+    elif file.path != run:
         name = "MS (MassHunter)" if file.path.is_dir() else file.path.name
     elif file.suffix != ".ch":
         name = file.suffix[1:].upper()

@@ -89,3 +89,8 @@ def is_slow_clock(text: str) -> bool:
     words = set(tokens_of(text)) - {"d", "w"}
     units = {unit_in(word) for word in words if word.isalpha()}
     return "year" in words or bool(units - {None, "s", "min"})
+
+
+def are_wavelengths(places: Vector) -> bool:
+    """Whether they lie in the range of a fluorimeter, in nm."""
+    return bool(np.isfinite(places).any() and not ((places < 180) | (places > 1200)).any())

@@ -31,7 +31,7 @@ from inoculum.io.records.block import NoRecordError
 from inoculum.io.records.conditions import conditions_of, wavelength_in
 from inoculum.io.records.netcdf import write_records
 from inoculum.io.records.reader import SHEETS, Columns, Format, RecordFile, Stamp, pick_channel
-from inoculum.io.records.unread import refuse_unread
+from inoculum.io.records.unread import is_binary, refuse_unread
 
 # Formats that share a suffix are tried in this order, and the last takes what is left.
 FORMATS = (
@@ -69,6 +69,11 @@ def has_instrument_suffix(path: Path) -> bool:
 def read_file(file: RecordFile) -> Record | Columns:
     """A file with an unknown suffix is tried as text."""
     refuse_unread(file.path)
+    if file.suffix not in _FORMATS_OF and is_binary(file.path):
+        raise InputError(
+            f"{file.path} is a binary file, perhaps in a vendor's own format, which is not read.\n"
+            "Export it from the program that made it as CSV or text, AIA (.cdf) or mzML."
+        )
     *earlier, last = _FORMATS_OF.get(file.suffix) or _FORMATS_OF[".txt"]
     for format in earlier:
         with suppress(NoRecordError):

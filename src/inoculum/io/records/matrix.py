@@ -14,6 +14,7 @@ from inoculum.data.vocabulary import name_key
 from inoculum.io.delimited import defuse
 from inoculum.io.numbers import is_number, parse_row
 from inoculum.io.records.axes import (
+    are_wavelengths,
     axis_title,
     convert_time,
     is_ordered,
@@ -44,10 +45,11 @@ def _read(file: RecordFile) -> Record | None:
     if first.name in _PARTNERS and not titles[1:]:
         second = Axis(_PARTNERS[first.name], first.unit, columns)
     values = body[:, 1:]
-    # Aqualog names the sample in the corner, and gives only the unit below it.
-    if not titles[1:] and any(row[:1] == ["nm"] for row in file.block.head[1:]):
+    if not titles[1:] and _is_aqualog(corner, first.values, columns, file.block):
         return fluorescence_map(values, first.values, columns)
-    if len(columns) >= LONG_AXIS and not _is_axis(corner, first.values, file.options):
+    has_named_column = not np.isfinite(columns[[0, -1]]).all()
+    is_map = not has_named_column and _is_axis(corner, first.values, file.options)
+    if len(columns) >= LONG_AXIS and not is_map:
         return None  # but a spectrum in each row
     if first.name.startswith("drift"):
         first, second, values = second, first, values.T
@@ -125,9 +127,20 @@ def _is_axis(title: str, column: Vector, options: RecordOptions) -> bool:
     if not title or "\\" in title or names_time(title) or names_a_spectrum(title):
         return is_ordered(column)
     # Standards are often listed by amount too, but they are fewer, or unevenly spaced.
+    return _is_even(column) and name_key(title) != name_key(options.target)
+
+
+def _is_even(column: Vector) -> bool:
     steps = np.diff(column[np.isfinite(column)])
-    is_even = len(steps) >= 15 and np.ptp(steps) < 0.2 * abs(np.median(steps))
-    return bool(is_even) and name_key(title) != name_key(options.target)
+    return bool(len(steps) >= 15 and np.ptp(steps) < 0.2 * abs(np.median(steps)))
+
+
+def _is_aqualog(corner: str, rows: Vector, columns: Vector, block: Block) -> bool:
+    """Its corner names the sample, and the unit is on a line of its own, if anywhere."""
+    if any(row[:1] == ["nm"] for row in block.head[1:]):
+        return True
+    are_light = names_samples(corner) and are_wavelengths(rows) and are_wavelengths(columns)
+    return are_light and _is_even(rows) and abs(rows[1] - rows[0]) != 1
 
 
 def _numbers_runs(columns: Vector) -> bool:

@@ -25,9 +25,10 @@ from inoculum.io.records.formats import formats_for, has_instrument_suffix, read
 from inoculum.io.records.netcdf import is_prepared
 from inoculum.io.records.reader import Columns, RecordFile
 from inoculum.io.records.sheet import lists_files_beside_it
-from inoculum.io.records.unread import is_unread
+from inoculum.io.records.unread import is_binary, is_unread
 from inoculum.io.taxa.formats import shows_taxa
 
+_BINARY_TABLES = (".biom", ".qza")
 _PROBE = 4096
 _LONG = 200  # rows; sampled by hand, a table is shorter, and a chromatogram is far longer
 _TRACE_AXES = {*RETENTION_WORDS, "scan", "scans", "wavelength"}
@@ -42,8 +43,8 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
         return _folder_holds_records(data, options)
     if has_instrument_suffix(data) or is_unread(data) or lists_files_beside_it(data, options):
         return True
-    if not formats_for(data):
-        return False
+    if not formats_for(data):  # reading an unknown binary file says what to export
+        return suffix_of(data) not in _BINARY_TABLES and data.is_file() and is_binary(data)
     file = RecordFile(data, options)
     try:
         held = read_file(file)
@@ -66,8 +67,13 @@ def pick_records(paths: dict[str, Path], suffixes: set[str], options: RecordOpti
 
     An unreadable file with the records' suffix counts, so that reading it says what is wrong.
     """
+    # Beside runs that are folders lie a sequence's logs, and exports of those same runs.
+    sequences = {
+        path.parent for path in paths.values() if is_record_folder(path) and formats_for(path)
+    }
     verdicts = {
-        name: _verdict(path, options)
+        name: (path.parent not in sequences or has_instrument_suffix(path))
+        and _verdict(path, options)
         for name, path in paths.items()
         if not suffixes or suffix_of(path) in suffixes
     }

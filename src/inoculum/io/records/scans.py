@@ -8,7 +8,14 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, listed
 from inoculum.data.records import Axis, Record
-from inoculum.io.records.axes import is_ordered, minutes, named_axis, names_time, time_unit
+from inoculum.io.records.axes import (
+    are_wavelengths,
+    is_ordered,
+    minutes,
+    named_axis,
+    names_time,
+    time_unit,
+)
 from inoculum.io.records.matrix import fluorescence_map
 from inoculum.io.records.reader import SHEETS, Format, RecordFile
 
@@ -17,7 +24,6 @@ _SCAN_NAME = re.compile(
     re.I,
 )
 _LIGHT = re.compile(r"(?<![a-z])(nm|em|ex)(?![a-z])|wavelength|emission|excitation", re.IGNORECASE)
-_NANOMETRES = (180, 1200)
 _FEWEST_SCANS, _FEWEST_POINTS = 3, 10
 
 
@@ -32,7 +38,7 @@ def _side_by_side(file: RecordFile) -> Record | None:
     names = max(named, key=len, default=[])
     count = len(names)
     is_one_kind = len({name["held"].lower() for name in names}) == 1
-    if count < _FEWEST_SCANS or not is_one_kind or not _is_light(values[:, 0]):
+    if count < _FEWEST_SCANS or not is_one_kind or not are_wavelengths(values[:, 0]):
         return None
     if values.shape[1] not in (count + 1, 2 * count):
         raise InputError(
@@ -86,7 +92,7 @@ def _stacked(file: RecordFile) -> Record | None:
         if not ((scans[:, :, at] == places).all() and is_ordered(places)):
             continue
         table = scans[:, :, -1].T
-        if width == 2 and _is_light(places) and (not title or _LIGHT.search(title)):
+        if width == 2 and are_wavelengths(places) and (not title or _LIGHT.search(title)):
             axes = Axis("wavelength", "nm", places), Axis("scan", "", np.arange(len(scans)) + 1.0)
             what = f"{len(scans)} stacked scans are one map. The file does not say how they differ."
             return Record(table, axes, "spectrum", notes=(Decision(what),))
@@ -103,11 +109,6 @@ def _stacked(file: RecordFile) -> Record | None:
 def _axis(title: str, values: Vector) -> Axis:
     unit = time_unit(title)
     return minutes(values, unit) if unit else named_axis(title, values, "wavelength")
-
-
-def _is_light(places: Vector) -> bool:
-    low, high = _NANOMETRES
-    return bool(np.isfinite(places).any() and not ((places < low) | (places > high)).any())
 
 
 SCANS = Format(SHEETS, _read, signature=r"_E[XM]_\d{3}\.\d\d")

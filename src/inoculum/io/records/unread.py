@@ -1,5 +1,6 @@
 """Vendors' formats that are not read, and the export to use in place of each."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 
 from inoculum.core.errors import InputError
@@ -27,7 +28,7 @@ _FILES = {
     ".fbsw .fdsw .bsw .dsw": ("Agilent Cary", _COLUMNS),
     ".opj .opju": ("Origin or Aqualog", "Export each map as ASCII (.dat)"),
 }
-_COMPOUND = ("EZChrom or Class-VP", "Export it as AIA (.cdf)")
+_DAT = ("binary, perhaps of EZChrom or Class-VP", "Export it as AIA (.cdf)")
 _WATERS = ("Waters MassLynx", f"{_MZML}, or export it as netCDF with DataBridge")
 
 
@@ -46,9 +47,16 @@ def refuse_unread(path: Path) -> None:
 def _vendor(path: Path) -> tuple[str, str] | None:
     suffix = suffix_of(path)
     if suffix == ".dat" and path.is_file():  # which is also a suffix of text
-        with opened(path) as stream:
-            return _COMPOUND if stream.read(4) == b"\xd0\xcf\x11\xe0" else None
+        return _DAT if is_binary(path) else None
     found = next((_FILES[key] for key in _FILES if suffix in key.split()), None)
     if found and path.is_dir():
         return _WATERS if suffix == ".raw" and any(path.glob("_*")) else None
     return found
+
+
+def is_binary(path: Path) -> bool:
+    """Text has no NUL, unless it is UTF-16, where every other byte may be one."""
+    with opened(path) as stream:
+        head = stream.read(4096)
+    is_wide = head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or head.count(0) > len(head) / 3
+    return bytes(4) in head or (0 in head and not is_wide)
