@@ -4,7 +4,7 @@ import pytest
 from scipy.special import softmax
 
 from inoculum.models.calibration import Confidence
-from inoculum.training.prediction import call_replicates
+from inoculum.training.calls import call_replicates
 
 
 def scored(count, rng):

@@ -153,11 +153,12 @@ def test_a_numeric_target_gets_intervals_that_cover_new_batches(tmp_path):
     assert new["acid"].between(calls["low"], calls["high"]).mean() == pytest.approx(0.9, abs=0.06)
 
 
-def test_a_number_far_outside_the_training_range_is_held_and_flagged():
+def test_a_number_far_outside_the_training_range_is_a_bound_and_flagged():
     rows = table()
     model = inoculum.train(rows, target="sugar", recipe="pls", jobs=1).model
     calls = inoculum.predict(model, rows[:2].assign(day=[0, 400])).table
-    assert calls["prediction"][1] == pytest.approx(rows["sugar"].min() - np.ptp(rows["sugar"]) / 4)
+    assert np.isnan(calls["prediction"][1])
+    assert calls["bound"].tolist() == ["", f"below {rows['sugar'].min():.6g}"]
     assert calls["unfamiliar"].tolist() == [False, True]
 
 

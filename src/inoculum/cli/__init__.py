@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import copy_context
+from io import TextIOWrapper
 from typing import Annotated, Any, get_args, get_origin
 
 from cyclopts import App, CycloptsError, Parameter
@@ -43,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _main(arguments: Sequence[str] | None) -> int:
     notes.spelling.set(notes.as_flag)
+    if isinstance(sys.stdout, TextIOWrapper):  # whose encoding may lack a letter of the user's
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _app().meta(arguments, exit_on_error=False)
     except CycloptsError:

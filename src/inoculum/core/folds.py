@@ -135,6 +135,21 @@ def forward_split(groups: Vector, dates: Vector) -> Split | None:
     return (train, test) if len(train) > 1 and len(test) else None
 
 
+def splits_past(values: Vector, groups: Vector) -> list[Split]:
+    """Hold out the highest third of the values, and train on lower ones of other groups.
+
+    Half of the groups are held out at a time, since a group may run through all the values.
+    """
+    past, halves = values > np.quantile(values, 2 / 3), assign_folds(groups, None, 2, 0)
+    tests = [past & (halves == half) for half in (0, 1)]
+    trains = [~past & ~np.isin(groups, groups[test]) for test in tests]
+    return [
+        (np.flatnonzero(train), np.flatnonzero(test))
+        for train, test in zip(trains, tests, strict=True)
+        if test.any() and len(np.unique(values[train])) > 1
+    ]
+
+
 def some_groups(groups: Vector, labels: Vector, share: float, seed: int) -> Vector:
     """Mark a random share of the groups, and as many more as give every label one."""
     group_of = np.unique_inverse(groups)[1]

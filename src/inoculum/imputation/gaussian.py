@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.linear import decomposed
 from inoculum.core.stored import Stored
 from inoculum.data.matrix import centre_and_scale
@@ -41,6 +41,22 @@ class GaussianImputer(Imputer):
         values = self._read(X, fitting=False)
         scores = condition((values - self.centre_) / self.scale_, self.loadings_, self.noise_)
         return np.where(np.isnan(values), self.centre_ + self.scale_ * scores, values)
+
+    def draws(self, X: Any, count: int) -> Stack:
+        """(count, rows, columns): the rows, with gaps drawn given their measured cells.
+
+        The draws use the same random numbers for every row, and so do not depend on the others.
+        """
+        values, factors = self._read(X, fitting=False), len(self.loadings_)
+        normal = np.random.default_rng(0).standard_normal((count, factors + values.shape[1]))
+        # So few draws have the right variance only if they are made to.
+        left, _, right = np.linalg.svd(normal - normal.mean(axis=0), full_matrices=False)
+        normal = left[:, : count - 1] @ right[: count - 1]
+        normal /= normal.std(axis=0)
+        free = normal[:, :factors] @ self.loadings_ + normal[:, factors:] * np.sqrt(self.noise_)
+        shifts = (self.scale_ * free)[:, None]
+        shifted = (values - shifts).reshape(-1, values.shape[1])
+        return self.transform(shifted).reshape(count, *values.shape) + shifts
 
 
 def fit_factors(scores: Matrix) -> tuple[Matrix, Vector]:

@@ -49,6 +49,13 @@ class Destination:
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
+    def remove(self, paths: Iterable[Path]) -> None:
+        """When overwriting, delete those that are files in the folder, and are no inputs."""
+        for path in filter(Path.is_file, paths) if self.overwrite else ():
+            is_inside = path.resolve().is_relative_to(self.folder.resolve())
+            if is_inside and not any(path.samefile(source) for source in self.inputs):
+                path.unlink()
+
     def _nearest_existing(self) -> Path:
         folder = self.folder.absolute()
         return next(path for path in (folder, *folder.parents) if path.exists())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.scoring import is_numeric
@@ -12,6 +12,27 @@ from inoculum.core.stored import Stored
 
 INVERSE_TEMPERATURES = np.geomspace(0.05, 200, 120)
 KEPT_SCORES = 2000
+NOTICED = 1.05  # an interval that a lacking input widens by less is left as it is
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """How samples are harder than the held-out ones from which confidence was learned.
+
+    `novelty` is each one's distance from the training data, over the limit of the familiar. `draws`
+    are their outputs for several plausible values of the inputs that they lack, if they lack any.
+    """
+
+    novelty: Vector | float = 1.0
+    draws: Stack | None = None
+
+    @property
+    def factor(self) -> Matrix:
+        """Errors are taken to grow in step with the distance, once it is past the limit."""
+        return np.maximum(self.novelty, 1.0).reshape(-1, 1)
+
+
+NO_DOUBT = Doubt()
 
 
 @dataclass(frozen=True)
@@ -40,19 +61,34 @@ class Confidence:
         ranks = np.linspace(0, 1, min(len(nonconformity), KEPT_SCORES))
         return cls(inverse_temperature, np.quantile(nonconformity, ranks, method="higher"), len(y))
 
-    def probabilities(self, outputs: Matrix) -> Matrix:
-        return softmax(self.inverse_temperature * outputs, axis=1)
+    def probabilities(self, outputs: Matrix, doubt: Doubt = NO_DOUBT) -> Matrix:
+        draws = outputs[None] if doubt.draws is None else doubt.draws
+        return softmax(self.inverse_temperature * draws / doubt.factor, axis=2).mean(axis=0)
 
     def tolerance(self, coverage: float) -> float:
         """The conformal quantile; infinite when there were too few samples for this coverage."""
         rank = np.ceil((self.count + 1) * coverage) / self.count
         return np.inf if rank > 1 else float(np.quantile(self.nonconformity, rank, method="higher"))
 
-    def sets(self, outputs: Matrix, coverage: float) -> Matrix:
-        """Which classes cannot be ruled out. The likeliest one never is."""
-        chances = self.probabilities(outputs)
-        likeliest = chances == chances.max(axis=1, keepdims=True)
-        return likeliest | (1 - chances <= self.tolerance(coverage))
+    def margins(self, outputs: Matrix, coverage: float, doubt: Doubt = NO_DOUBT) -> Vector:
+        """Half the width of each number's interval."""
+        usual = np.full(len(outputs), self.tolerance(coverage)) * doubt.factor[:, 0]
+        if doubt.draws is None:
+            return usual
+        spread = np.sqrt(np.mean((doubt.draws - outputs)[..., 0] ** 2, axis=0))
+        wider = np.hypot(usual, ndtri(0.5 + coverage / 2) * spread)
+        return np.where(wider > NOTICED * usual, wider, usual)
+
+    def sets(self, outputs: Matrix, coverage: float, doubt: Doubt = NO_DOUBT) -> Matrix:
+        """Which classes cannot be ruled out. The likeliest one never is.
+
+        The conformal threshold says nothing of harder samples, so their sets also grow until
+        their probabilities add up to the coverage.
+        """
+        chances = self.probabilities(outputs, doubt)
+        likelier = np.sum(chances[:, None] * (chances[:, None] > chances[..., None]), axis=2)
+        needed = np.where((doubt.factor > 1) | (doubt.draws is not None), coverage, 0)
+        return (likelier <= needed) | (1 - chances <= self.tolerance(coverage))
 
 
 def _best_inverse_temperature(scores: Matrix, truth: Vector, count: int) -> float:

@@ -13,6 +13,7 @@ from inoculum.core.estimators import FLOATS, StackEstimator, check_parameters
 from inoculum.core.stored import Stored
 
 BATCH = 1000  # samples predicted at once, which bounds the memory
+NEAR_RANGE = 0.25  # of the training range, past either of its ends
 
 
 class TargetModel(StackEstimator):
@@ -74,17 +75,24 @@ class Classifier(ClassifierMixin, TargetModel):
 
 
 class Regressor(RegressorMixin, TargetModel):
-    """Predictions stop a quarter of the training range beyond it, where nothing supports them."""
+    """Predictions stop a quarter of the training range beyond it, where nothing supports them.
+
+    They stop at zero if no training target is negative.
+    """
 
     STORED = Stored(limits="limits_")
 
     def _targets(self, y: Vector) -> Matrix:
         y = y.astype(float)
-        self.limits_ = np.array([y.min(), y.max()]) + np.array([-0.25, 0.25]) * np.ptp(y)
+        self.limits_ = np.array([y.min(), y.max()]) + np.array([-1, 1]) * NEAR_RANGE * np.ptp(y)
+        self.limits_ = self.limits_.clip(min=0) if y.min() >= 0 else self.limits_
         return y[:, None]
 
     def outputs(self, X: Stack) -> Matrix:
-        return np.clip(super().outputs(X), *self.limits_)
+        return np.clip(self.unbounded_outputs(X), *self.limits_)
+
+    def unbounded_outputs(self, X: Stack) -> Matrix:
+        return super().outputs(X)
 
     def predict(self, X: Stack) -> Vector:
         return self.outputs(X)[:, 0]

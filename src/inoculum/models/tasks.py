@@ -10,7 +10,7 @@ import pandas as pd
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.options import TaskName
 from inoculum.core.scoring import BalancedAccuracy, RSquared, Scoring, is_numeric
-from inoculum.models.calibration import Confidence
+from inoculum.models.calibration import NO_DOUBT, Confidence, Doubt
 
 SET_SEPARATOR = " | "
 
@@ -47,7 +47,11 @@ class Task:
         raise NotImplementedError
 
     def calls(
-        self, outputs: Matrix, confidence: Confidence | None, coverage: float
+        self,
+        outputs: Matrix,
+        confidence: Confidence | None,
+        coverage: float,
+        doubt: Doubt = NO_DOUBT,
     ) -> pd.DataFrame:
         """The `prediction`, and how sure it is."""
         raise NotImplementedError
@@ -100,13 +104,18 @@ class Classes(Task):
         return np.where(np.arange(self.width) == target, 1, -np.inf)
 
     def calls(
-        self, outputs: Matrix, confidence: Confidence | None, coverage: float
+        self,
+        outputs: Matrix,
+        confidence: Confidence | None,
+        coverage: float,
+        doubt: Doubt = NO_DOUBT,
     ) -> pd.DataFrame:
         chances, sets = np.full(outputs.shape, np.nan), np.ones(outputs.shape, bool)
         if confidence:
-            chances = confidence.probabilities(outputs).round(4)
-            sets = confidence.sets(outputs, coverage)
-        order = np.argsort(-outputs, axis=1, kind="stable")
+            chances = confidence.probabilities(outputs, doubt)
+            sets = confidence.sets(outputs, coverage, doubt)
+        order = np.lexsort((-outputs, -np.nan_to_num(chances)))
+        chances = chances.round(4)
         possible = [self.labels(rank[kept[rank]]) for rank, kept in zip(order, sets, strict=True)]
         return pd.DataFrame(
             {
@@ -134,8 +143,13 @@ class Classes(Task):
 
 @dataclass(frozen=True)
 class Numbers(Task):
-    """Each sample has an amount, and its target is a float."""
+    """Each sample's target is a float.
 
+    Args:
+        is_amount: Whether it is never negative.
+    """
+
+    is_amount: bool = False
     name = "numbers"
     scoring = RSquared
 
@@ -155,10 +169,17 @@ class Numbers(Task):
         return np.array([target])
 
     def calls(
-        self, outputs: Matrix, confidence: Confidence | None, coverage: float
+        self,
+        outputs: Matrix,
+        confidence: Confidence | None,
+        coverage: float,
+        doubt: Doubt = NO_DOUBT,
     ) -> pd.DataFrame:
-        value, margin = outputs[:, 0], confidence.tolerance(coverage) if confidence else np.nan
-        return pd.DataFrame({"prediction": value, "low": value - margin, "high": value + margin})
+        value, margin = outputs[:, 0], np.full(len(outputs), np.nan)
+        if confidence:
+            margin = confidence.margins(outputs, coverage, doubt)
+        low = np.maximum(value - margin, 0) if self.is_amount else value - margin
+        return pd.DataFrame({"prediction": value, "low": low, "high": value + margin})
 
     def covered(
         self, outputs: Matrix, confidence: Confidence, coverage: float, y: Vector
@@ -175,4 +196,6 @@ class Numbers(Task):
 
 def task_of(y: Vector, classes: Sequence[str] = ()) -> Task:
     """Numbers for floats. Otherwise classes, which without names go by their codes."""
-    return Numbers() if is_numeric(y) else Classes(list(classes or map(str, range(y.max() + 1))))
+    if is_numeric(y):
+        return Numbers(is_amount=bool(y.min() >= 0))
+    return Classes(list(classes or map(str, range(y.max() + 1))))

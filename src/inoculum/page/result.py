@@ -1,7 +1,9 @@
 """What every command returns, and the one way in which it is written."""
 
+import glob
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, is_dataclass, replace
 from html import escape
@@ -55,7 +57,8 @@ class Outputs:
     """Where a request's result is to go; nowhere, if `folder` is None.
 
     Make it before the work, so that a clash is refused at once. Neither the request's own paths
-    nor the further `inputs` are ever replaced.
+    nor the further `inputs` are ever replaced. `earlier` are files of an earlier run to the same
+    place. Overwriting removes those that it does not replace, or they would pass for this run's.
     """
 
     def __init__(
@@ -64,8 +67,9 @@ class Outputs:
         folder: File | None,
         names: Iterable[str],
         inputs: Iterable[Path | None] = (),
+        earlier: Iterable[Path] = (),
     ) -> None:
-        self.request, self.names = request, list(names)
+        self.request, self.names, self.earlier = request, list(names), list(earlier)
         inputs = [*paths_in(request), *inputs]
         self.destination = None
         if folder is not None:
@@ -82,7 +86,10 @@ class Outputs:
         inputs: Iterable[Path | None] = (),
     ) -> Self:
         """For the file `out`, and `more` beside it."""
-        return cls(request, out and Path(out).parent, [Path(out or "").name, *more], inputs)
+        if out is None:
+            return cls(request, None, [])
+        out = Path(out)
+        return cls(request, out.parent, [out.name, *more], inputs, _companions(out))
 
     @classmethod
     def of_table(
@@ -118,9 +125,11 @@ class Outputs:
                 elif content:
                     content(scratch / name)
             made = [name for name in self.names if (scratch / name).exists()]
-        for name in set(self.names) - set(made):
-            (self.destination.folder / name).unlink(missing_ok=True)
-        written = (self.destination.folder / name for name in made)
+        folder = self.destination.folder
+        written = [folder / name for name in made]
+        self.destination.remove(
+            {*self.earlier, *(folder / name for name in self.names)} - {*written}
+        )
         return replace(result, written=(*result.written, *written))
 
     def _write_results(
@@ -134,6 +143,19 @@ class Outputs:
         }
         text = json.dumps(plain({**results, **repeat}), indent=2, ensure_ascii=False, default=str)
         path.write_text(text, encoding="utf-8")
+
+
+def _companions(out: Path) -> list[Path]:
+    """The files that some command wrote beside `out`, unless another table shares their name."""
+    beside = set(out.parent.glob(f"{glob.escape(out.stem)}.*")) if out.is_file() else set()
+    if any(path.stem == out.stem for path in beside - {out}):
+        return []
+    found = [out.with_suffix(suffix) for suffix in (f".{REPORT}", ".filled.csv")]
+    for marks in beside:
+        # A numbered file is known for an imputation by its list of filled cells.
+        if number := re.fullmatch(r"(\.\d+)\.filled\.csv", marks.name.removeprefix(out.stem)):
+            found += [marks, out.with_suffix(number[1] + out.suffix)]
+    return found
 
 
 def plain(value: Any) -> Any:

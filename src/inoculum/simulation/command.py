@@ -13,6 +13,7 @@ from inoculum.simulation.gcims import write_gcims
 from inoculum.simulation.request import SimulateRequest
 
 SIMULATORS = {"gcims": write_gcims, "gc": write_gc, "counts": write_counts}
+_LISTING = ".simulated"  # of the files, so that overwriting can tell them from the user's own
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,11 @@ def simulate(request: SimulateRequest) -> Simulation:
             "Choose another `--out`, or pass `--overwrite`."
         )
     drifting = {} if drift is None else {"drift": drift}
-    with Destination(out, overwrite=request.overwrite).staged() as scratch:
+    listing, destination = out / _LISTING, Destination(out, overwrite=request.overwrite)
+    earlier = listing.read_text(encoding="utf-8").splitlines() if listing.is_file() else []
+    with destination.staged() as scratch:
         SIMULATORS[kind](scratch, request.seed, request.full_size, **drifting)
         names = sorted(path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file())
+        (scratch / _LISTING).write_text("\n".join(map(Path.as_posix, names)), encoding="utf-8")
+    destination.remove(out / name for name in set(map(Path, earlier)) - set(names))
     return Simulation(kind, out, tuple(out / name for name in names))

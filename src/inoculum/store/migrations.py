@@ -6,6 +6,9 @@ The values here describe old files, so they never follow a constant that is retu
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from inoculum.models.extrapolation import Edge, TargetRange
 from inoculum.models.views import View
 
 State: TypeAlias = dict[str, Any]
@@ -24,6 +27,17 @@ def upgraded(step: str, state: State, version: int, current: int) -> State:
 
 def _with(**constants: Any) -> Callable[[State], State]:
     return lambda state: state | constants
+
+
+def _model(state: State) -> State:
+    target_range = None
+    if not state["classes"]:
+        low, high = state["steps"][-1].limits_  # a quarter of the range past each end
+        near = (high - low) / 6
+        low, high = round(low + near, 12), high - near
+        least = 0.0 if low >= 0 else -np.inf
+        target_range = TargetRange((Edge(-1, low, least, low), Edge(1, high, np.inf, high)), near)
+    return state | {"target_range": target_range, "origin": {}}
 
 
 def _confidence(state: State) -> State:
@@ -58,6 +72,7 @@ _VIEWS = {
 
 # By step, and the version that they start from. Steps inside a state have been upgraded and built.
 UPGRADES: dict[tuple[str, int], Callable[[State], State]] = {
+    ("model", 0): _model,
     ("confidence", 0): _confidence,
     ("novelty", 0): _novelty,
     ("table-encoder", 0): _with(max_levels=30),

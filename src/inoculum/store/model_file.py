@@ -30,6 +30,8 @@ DOCUMENT, DIGEST = "model.json", "digest.sha256"
 STEPS = {
     "model": "training.model:Model",
     "confidence": "models.calibration:Confidence",
+    "target-range": "models.extrapolation:TargetRange",
+    "edge": "models.extrapolation:Edge",
     "novelty": "training.novelty:Novelty",
     "roles": "data.table:Roles",
     "table-encoder": "training.table_encoder:TableEncoder",

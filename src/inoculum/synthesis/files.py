@@ -1,5 +1,6 @@
 """Writing synthetic records for other software."""
 
+import re
 import shutil
 from collections.abc import Iterable
 from dataclasses import replace
@@ -24,6 +25,7 @@ from inoculum.synthesis.request import SynthesizeRequest
 Format: TypeAlias = Literal["mea", "csv"]
 
 SHEET = "samples.csv"
+_MADE = re.compile(r"synthetic_\d+\.(mea|csv)")
 MOST_BYTES = 100e9
 
 
@@ -42,7 +44,8 @@ class RecordFiles:
         if self.format and any(path and _lies_in(path, out) for path in inputs):
             raise InputError(f"{out} holds the real records. Choose another `--out`.")
         if self.format:
-            self.outputs = Outputs(request, out, [*self.names, SHEET], inputs)
+            earlier = (path for path in out.glob("synthetic_*") if _MADE.fullmatch(path.name))
+            self.outputs = Outputs(request, out, [*self.names, SHEET], inputs, earlier)
         else:
             self.outputs = Outputs.of_file(request, out, [f"{out.stem}.{SHEET}"], inputs)
         _check_room(out, count * self._bytes_each(real))

@@ -11,7 +11,16 @@ import pandas as pd
 from inoculum.core.arrays import Stack, Vector
 from inoculum.core.notes import Decision, Finding, texts
 from inoculum.core.scoring import Estimate
-from inoculum.models.recipe import Recipe, Recipes, Steps, fit_steps, resampled, transformed
+from inoculum.models.extrapolation import learn_range
+from inoculum.models.recipe import (
+    Recipe,
+    Recipes,
+    Steps,
+    fit_steps,
+    outputs,
+    resampled,
+    transformed,
+)
 from inoculum.models.samples import Samples
 from inoculum.training.catalogue import adaptations, novelty_step, preparation
 from inoculum.training.checks import design, estimates, samples
@@ -31,6 +40,8 @@ from inoculum.training.report.autoregression import (
     describe_autoregression,
 )
 from inoculum.training.study import Study
+
+FEWEST_COMPLETE = 30
 
 
 @dataclass(frozen=True)
@@ -77,17 +88,38 @@ def fit_model(
 ) -> Model:
     real, confidence = study.samples, None
     if comparison:
-        confidence = study.task.calibrate(comparison.outputs[recipe.name], real.y, real.groups)
+        rows = _calibrating(real)
+        held_out = comparison.outputs[recipe.name][:, rows]
+        confidence = study.task.calibrate(held_out, real.y[rows], real.groups[rows])
+    steps, target_range = _fit_on_all(recipe, study, prepared), None
+    if not study.classes:
+        target_range = learn_range(real, preparation(study), prepared.samples, study.target)
+    origin = {
+        "id": joblib.hash(outputs(steps, real.X[:8], study.task, real.context.take(slice(8))))[:8],
+        "samples": len(real),
+        "score": comparison
+        and f"{comparison.scoring.name} {comparison.scoring.estimate_text(comparison.score)}",
+    }
     return Model(
         recipe=recipe.name,
         target=study.target,
         classes=list(study.classes),
-        steps=_fit_on_all(recipe, study, prepared),
+        steps=steps,
         confidence=confidence,
         novelty=[*prepared.steps, *fit_steps([novelty_step(study)], prepared.samples)],
         familiar_up_to=familiar_limit(novelty),
         reading=study.reading,
+        target_range=target_range,
+        origin=origin,
     )
+
+
+def _calibrating(real: Samples) -> Vector:
+    """Complete rows, if they are enough: what a gap adds to the error is allowed for apart."""
+    everyone = np.ones(len(real), bool)
+    whole = real.X.notna().all(axis=1).to_numpy() if isinstance(real.X, pd.DataFrame) else everyone
+    testable = real.take(whole).testable if whole.any() else whole
+    return whole if testable.sum() >= max(FEWEST_COMPLETE, len(real) / 3) else everyone
 
 
 def _fit_on_all(recipe: Recipe, study: Study, prepared: Prepared) -> Steps:

@@ -1,8 +1,10 @@
 """How far a sample lies from everything in the training set."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 
@@ -10,6 +12,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import FOLDS, Split, grouped_splits, over_splits
 from inoculum.core.linear import principal_components
 from inoculum.core.stored import Stored
+from inoculum.data.records import Axis
 from inoculum.models.recipe import Steps, fit_steps, transformed
 from inoculum.models.samples import Samples
 from inoculum.models.views import VIEWS
@@ -55,6 +58,14 @@ class Novelty(BaseEstimator):
         nearest = cdist(along, self.known_, "sqeuclidean").min(axis=1)
         return np.sqrt(off + self.ALONG_WEIGHT * nearest)[:, None]
 
+    def departures(self, X: Stack) -> Stack:
+        """What makes up each sample's distance, on the grid to which it is pooled."""
+        centred = self._features(X) - self.mean_
+        along = centred @ self.axes_.T
+        nearest = self.known_[cdist(along, self.known_, "sqeuclidean").argmin(axis=1)]
+        usual = (along - np.sqrt(self.ALONG_WEIGHT) * (along - nearest)) @ self.axes_
+        return (centred - usual).reshape(len(X), *coarse(X[:1], self.MAX_POINTS).shape[1:])
+
     def _features(self, X: Stack) -> Matrix:
         return self.form_.features(coarse(X, self.MAX_POINTS) / self.scale_)
 
@@ -81,3 +92,20 @@ def held_out_novelty(steps: Steps, samples: Samples, seed: int) -> Vector:
 
 def familiar_limit(distances: Vector) -> float:
     return max(float(np.quantile(distances, 1 - FLAGGED_SHARE)), 1e-9)
+
+
+def departing_columns(departure: Vector, names: Sequence[str]) -> str:
+    """`names` are those of the first columns, which hold the numbers."""
+    sizes = np.abs(departure[: len(names)])
+    largest = [at for at in np.argsort(-sizes)[:3] if sizes[at] > 0.6 * np.abs(departure).max()]
+    return ", ".join(f"{'high' if departure[at] > 0 else 'low'} {names[at]}" for at in largest)
+
+
+def departing_place(departure: Vector | Matrix, axes: Sequence[Axis]) -> str:
+    smooth = uniform_filter(departure, 3)
+    peak = np.unravel_index(np.abs(smooth).argmax(), smooth.shape)
+    places = []
+    for axis, at, size in zip(axes, peak, smooth.shape, strict=True):
+        value = axis.values[int((at + 0.5) * len(axis.values) / size)]
+        places.append(f"{axis.name.replace('_', ' ')} {value:.4g} {axis.unit}".strip())
+    return f"{'more' if smooth[peak] > 0 else 'less'} signal at {', '.join(places)}"

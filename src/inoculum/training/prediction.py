@@ -1,51 +1,63 @@
 """`predict`: apply a saved model to raw files, prepared records or a table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from inoculum.core.commands import command
+from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed, texts
+from inoculum.core.notes import Decision, Finding, Note, listed, texts
 from inoculum.core.options import DataOptions
 from inoculum.data.records import RecordSet
+from inoculum.data.roles import JOINT
 from inoculum.data.table import Table
+from inoculum.data.vocabulary import likeness_to_time, name_key, names_a_batch, names_an_identifier
+from inoculum.io.numbers import parse_numbers
 from inoculum.io.records.recognition import holds_records
+from inoculum.io.selection import named_column
+from inoculum.io.tables.columns import as_text
 from inoculum.io.tables.loading import load_new_rows
+from inoculum.io.tables.marks import filled_cells
 from inoculum.io.text import find_column
-from inoculum.models.samples import Context, Inputs, context_of
+from inoculum.models.samples import Context, context_of
 from inoculum.page.page import Page
 from inoculum.page.result import Outputs, Result
 from inoculum.preprocessing.conditions import other_conditions
 from inoculum.preprocessing.loading import input_paths, load_records, refuse_foreign_options
 from inoculum.store.model_file import load_model
+from inoculum.training.calls import NewSamples, call_replicates, call_samples, score_calls
 from inoculum.training.model import Model
 from inoculum.training.novelty import FLAGGED_SHARE
 from inoculum.training.report.predictions import prediction_lead, prediction_page
 from inoculum.training.request import PredictRequest
 from inoculum.training.table_study import has_measurement, typed_cells
 
-# The inputs that can be predicted and their context, a row of names for every sample, and notes.
-Read: TypeAlias = tuple[Inputs, Context, pd.DataFrame, list[Any]]
-
 
 @dataclass(frozen=True)
 class Prediction(Result):
-    """`table` has a row for each sample, and `replicates` one for each group if they were named."""
+    """`table` has a row for each sample, and `replicates` one for each group if they were named.
+
+    `score` is that on the samples whose target the data gave, and is empty if it gave none.
+    """
 
     table: pd.DataFrame
     replicates: pd.DataFrame | None
-    lead: list[str]
-    notes: list[str]
+    score: dict[str, float]
+    model: Model
+    notes: tuple[Note, ...]
 
     def page(self) -> Page:
-        return prediction_page(self.table, self.replicates, self.lead, self.notes)
+        return prediction_page(self.table, self.replicates, self._lead(), texts(self.notes))
 
     def __str__(self) -> str:
-        return "\n".join([*self.lead, *self.notes])
+        return "\n".join([*self._lead(), *texts(self.notes)])
+
+    def _lead(self) -> list[str]:
+        return prediction_lead(self.table, self.model, self.score)
 
 
 @command(PredictRequest)
@@ -54,12 +66,18 @@ def predict(request: PredictRequest) -> Prediction:
     inputs = input_paths(data, request) if request.out and isinstance(data, Path) else []
     outputs = Outputs.of_table(request, request.out, inputs=inputs)
     model = model if isinstance(model, Model) else load_model(model)
-    X, context, names, notes = _read(model, data, request)
-    prediction = _predicted(model, X, context, names, request.coverage, notes)
-    return outputs.write(prediction, prediction.table)
+    new = _read(model, data, request)
+    calls, replicates = call_samples(model, new, request.coverage), None
+    score, remarks = score_calls(model, calls, new.truth)
+    if request.group:
+        replicates = call_replicates(calls, calls["group"], model.classes)
+        shared = replicates.set_index("group").filter(["prediction", "agreement", "spread"])
+        calls = calls.join(shared.add_prefix("group_"), on="group")
+    notes = (*new.notes, *remarks, *_limits(model, request.coverage))
+    return outputs.write(Prediction(calls, replicates, score, model, notes), calls)
 
 
-def _read(model: Model, data: Any, options: DataOptions) -> Read:
+def _read(model: Model, data: Any, options: DataOptions) -> NewSamples:
     wants_records = model.reading["kind"] != "table"
     refuse_foreign_options(options, records=wants_records)
     kind = "records" if wants_records else "a table"
@@ -76,7 +94,7 @@ def _read(model: Model, data: Any, options: DataOptions) -> Read:
         raise
 
 
-def _read_records(model: Model, data: Any, options: DataOptions) -> Read:
+def _read_records(model: Model, data: Any, options: DataOptions) -> NewSamples:
     if options.crop or options.mask or options.level is not None or options.baseline is not None:
         raise InputError(
             "The model repeats the reduction that it was trained with.\n"
@@ -87,16 +105,30 @@ def _read_records(model: Model, data: Any, options: DataOptions) -> Read:
     places = pd.RangeIndex(len(records) + len(records.failed)).difference(records.failed.index)
     read = records.samples.set_axis(places).assign(reason="", unlike=other_conditions(records))
     rows = pd.concat([read, records.failed.assign(unlike="")]).sort_index()
-    extra = {
+    column = find_column(rows, model.target)
+    truth = rows[column].mask(rows[column] == "") if column else pd.Series(np.nan, rows.index)
+    if not model.classes:
+        truth = parse_numbers(
+            truth.fillna("").astype(str).to_frame(), origin_of(data), options
+        ).iloc[:, 0]
+    is_control = rows["role"] != "sample"
+    wanted = {
         "group": options.group,
-        "role": (rows["role"] != "sample").any(),
+        "role": is_control.any(),
         "synthetic": rows["synthetic"].any(),
     }
-    names = rows[["file", "reason", "unlike", *(name for name, wanted in extra.items() if wanted)]]
-    return records.values, context_of(records), names, texts(records.notes)
+    shown = _naming(
+        rows.drop(columns=["file", "reason", "unlike", "role"]), [column, "date", options.time]
+    )
+    names = rows[list(dict.fromkeys(["file", *shown, *filter(wanted.get, wanted)]))]
+    truth = truth.mask(is_control | rows["synthetic"])
+    context = context_of(records)
+    return NewSamples(
+        records.values, context, names, rows["reason"], truth, records.notes, rows["unlike"]
+    )
 
 
-def _read_rows(model: Model, data: Any, options: DataOptions) -> Read:
+def _read_rows(model: Model, data: Any, options: DataOptions) -> NewSamples:
     roles, trained_with = model.reading["roles"], model.reading["options"]
     unset = {name: value for name, value in trained_with.items() if getattr(options, name) is None}
     table = load_new_rows(data, replace(options, **unset), roles, model.reading["time_unit"])
@@ -110,20 +142,52 @@ def _read_rows(model: Model, data: Any, options: DataOptions) -> Read:
             f"{source} has no values for most of the model's columns: {listed(absent)}.\n"
             "Give a table with the columns that the model was trained on."
         )
-    reasons = np.where(measured, "", "has no measurement")
-    names = pd.DataFrame({"row": frame.index + 1, "reason": reasons})
+    typed = typed_cells(table, frame)
+    column = find_column(typed, model.target)
+    keys = [roles.time, *(roles.batch or "").split(JOINT), *roles.identifiers, column]
+    names = typed[_naming(typed, keys, inputs=roles.measures)]
+    names = names.rename(columns={"row": "row (input)"})
+    names.insert(0, "row", frame.index + 1)
     if options.group:
-        typed = typed_cells(table, frame)
-        if (column := find_column(typed, options.group)) is None:
-            raise InputError(f"There is no column '{options.group}'. Choose from {listed(typed)}.")
-        names["group"] = typed[column].to_numpy()
+        names["group"] = typed[named_column(typed, options.group, origin_of(data), "`--group`")]
     if table.synthetic.any():
         names["synthetic"] = table.synthetic
-    notes = texts(table.notes)
-    if absent or (roles.time and frame[roles.time].isna().all()):
-        lacking = listed(absent or [roles.time])
-        notes.append(f"Without {lacking}, the predictions may be less sure than is stated.")
-    return frame[measured], Context(synthetic=table.synthetic[measured]), names, notes
+    faults = pd.Series(np.where(measured, "", "has no measurement"), frame.index)
+    context = Context(synthetic=table.synthetic[measured])
+    truth = _true_targets(table, column, model)
+    return NewSamples(frame[measured], context, names, faults, truth, table.notes)
+
+
+def _true_targets(table: Table, column: str | None, model: Model) -> pd.Series:
+    rows = table.frame.index
+    if column is None or table.spelling is None:
+        return pd.Series(np.nan, rows)
+    truth = table.spelling.numbers.loc[rows, column]
+    if model.classes:
+        truth = as_text(table.spelling.cells.loc[rows, column]).replace("", None)
+    filled = filled_cells(truth.to_frame(), table.spelling.marks)[column]
+    return truth.mask(filled | table.synthetic)
+
+
+def _naming(
+    cells: pd.DataFrame, keys: Sequence[str | None], inputs: Sequence[str] = ()
+) -> list[str]:
+    """The columns by which a user knows a sample: these `keys`, and names, batches and times."""
+    known = {name_key(key) for key in keys if key}
+    measured = set(map(name_key, inputs))
+
+    def names(name: str) -> bool:
+        column = cells[name]
+        is_text = (
+            column.dtype.kind not in "fiub" and pd.to_numeric(column, errors="coerce").isna().all()
+        )
+        suggests = names_an_identifier(name) or names_a_batch(name) or likeness_to_time(name)
+        return bool(suggests or (is_text and column.is_unique))
+
+    chosen = [
+        n for n in cells if name_key(n) in known or (name_key(n) not in measured and names(n))
+    ]
+    return [name for name in chosen if cells[name].replace("", None).notna().any()]
 
 
 def _measured_cells(table: Table) -> pd.DataFrame:
@@ -135,61 +199,20 @@ def _measured_cells(table: Table) -> pd.DataFrame:
     return frame
 
 
-def _predicted(
-    model: Model,
-    X: Inputs,
-    context: Context,
-    names: pd.DataFrame,
-    coverage: float,
-    notes: list[str],
-) -> Prediction:
-    """`X` holds the samples for which `names` has no `reason` against a prediction."""
-    usable = names["reason"] == ""
-    calls = model.predict(X, coverage, context).set_axis(names.index[usable]).reindex(names.index)
-    calls["unfamiliar"] = calls["unfamiliar"].where(usable, True).astype(bool)
-    calls["reason"] = calls["reason"].where(usable, names["reason"])
-    if "unlike" in names:  # how its header shows a record to be measured in another way
-        unlike, names = names["unlike"], names.drop(columns="unlike")
-        calls["unfamiliar"] |= unlike != ""
-        calls["reason"] = (unlike + "; " + calls["reason"]).str.strip("; ")
-    if model.classes:
-        calls["set_size"] = calls["set_size"].fillna(0).astype(int)
-    calls = pd.concat([names.iloc[:, :1], calls, names.iloc[:, 2:]], axis=1)
-    replicates = None
-    if "group" in names:
-        replicates = call_replicates(calls, names["group"], model.classes)
-        shared = replicates.set_index("group").filter(["prediction", "agreement", "spread"])
-        calls = calls.join(shared.add_prefix("group_"), on="group")
-
+def _limits(model: Model, coverage: float) -> list[Note]:
     kind = "Prediction sets" if model.classes else "Intervals"
+    confidence: Note = Decision(
+        f"{kind} should hold the truth for {coverage:.0%} of the samples.",
+        "They are wider for one that is unfamiliar, or lacks an input that matters.",
+    )
     if model.confidence is None:
-        notes.append("No confidence is given: the training groups allowed no test of the model.")
+        fact = "No confidence is given: the training groups allowed no test of the model."
+        confidence = Finding("no-confidence", fact)
     elif model.confidence.tolerance(coverage) == float("inf"):
-        notes.append(f"{kind} rule nothing out: too few samples were trained on for this coverage.")
-    else:
-        notes.append(f"{kind} should hold the truth for {coverage:.0%} of familiar samples.")
-    notes.append(
+        fact = f"{kind} rule nothing out: too few samples were trained on for this coverage."
+        confidence = Finding("no-confidence", fact, remedy="Lower `--coverage`.")
+    flags = Decision(
         f"About {FLAGGED_SHARE:.0%} of ordinary samples are flagged as unfamiliar too, and one "
         "that is not flagged may still be contaminated."
     )
-    return Prediction(calls, replicates, prediction_lead(calls, model.target), notes)
-
-
-def call_replicates(calls: pd.DataFrame, groups: pd.Series, classes: list[str]) -> pd.DataFrame:
-    """Classes: the highest mean probability, and the share of replicates that agree with it.
-
-    Numbers: the mean, and the replicates' standard deviation. Failed runs do not count.
-    """
-    named = (groups != "") & calls["prediction"].notna()
-    calls, groups = calls[named], groups[named].rename("group")
-    sets = calls.groupby(groups, sort=False)
-    table = pd.DataFrame({"replicates": sets.size(), "unfamiliar": sets["unfamiliar"].sum()})
-    if not classes:
-        table = table.assign(prediction=sets["prediction"].mean(), spread=sets["prediction"].std())
-        return table.sort_values("spread", ascending=False).reset_index()
-
-    chances = calls[[f"p({name})" for name in classes]].set_axis(classes, axis=1)
-    votes = pd.get_dummies(calls["prediction"]).reindex(columns=classes, fill_value=0)
-    best = chances.fillna(votes.astype(float)).groupby(groups, sort=False).mean().idxmax(axis=1)
-    agreement = (calls["prediction"] == groups.map(best)).groupby(groups).mean().round(3)
-    return table.assign(prediction=best, agreement=agreement).sort_values("agreement").reset_index()
+    return [confidence, flags]

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.stored import Stored
 from inoculum.data.matrix import Codebook, with_indicators
 from inoculum.data.parts import DEPTH, to_shares
 from inoculum.data.table import Roles
 from inoculum.imputation.gaussian import GaussianImputer
+
+DRAWS = 32
 
 
 class TableEncoder(BaseEstimator):
@@ -51,6 +53,13 @@ class TableEncoder(BaseEstimator):
 
     def transform(self, X: pd.DataFrame) -> Matrix:
         return self.imputer_.transform(self._encoded(X))
+
+    def lacks_inputs(self, X: pd.DataFrame) -> Vector:
+        return np.isnan(self._encoded(X)).any(axis=1)
+
+    def draws(self, X: pd.DataFrame) -> Stack:
+        """(draws, rows, columns): the matrix, with plausible values in its gaps."""
+        return self.imputer_.draws(self._encoded(X), DRAWS)
 
     def surprises(self, X: pd.DataFrame) -> pd.Series:
         """What each row holds that the matrix cannot show, since training never did; or ""."""

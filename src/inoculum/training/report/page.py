@@ -70,7 +70,7 @@ def _data(assessment: Assessment) -> Iterator[Block]:
 def _recipes(assessment: Assessment) -> Iterator[Block]:
     if (comparison := assessment.comparison) is None:
         return
-    yield _saved_model(comparison)
+    yield _saved_model(assessment.model.name, comparison)
     yield score_figures.recipe_scores(comparison)
     scoring, gains = comparison.scoring, comparison.gains
     rows = [
@@ -94,9 +94,9 @@ def _recipes(assessment: Assessment) -> Iterator[Block]:
         )
 
 
-def _saved_model(comparison: Comparison) -> str:
+def _saved_model(model: str, comparison: Comparison) -> str:
     name, scoring = comparison.chosen.name, comparison.scoring
-    text = f"The saved model is {name}."
+    text = f"The saved model is {model}."
     if others := sorted({pick.recipe for pick in comparison.picks} - {name}):
         text += (
             f" The headline repeats the choice inside every fold, and some folds chose "

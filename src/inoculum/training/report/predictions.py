@@ -1,13 +1,17 @@
 """The report of `predict`: a line for each sample, the doubtful ones first."""
 
+from collections.abc import Mapping, Sequence
+
 import pandas as pd
 
 from inoculum.page.page import Block, Page, Section
+from inoculum.training.model import Model
 
 MOST_LINES = 5000
+_UNSHOWN = ["set_size", "unfamiliar", "novelty", "reason", "differs_in", "bound", "model"]
 
 
-def doubts(calls: pd.DataFrame) -> pd.Series:
+def warnings_of(calls: pd.DataFrame) -> pd.Series:
     """Why each call needs a second look; "" where it does not."""
     several = calls.get("set_size", pd.Series(1, calls.index)) > 1
     reasons = pd.Series("", calls.index).mask(several, "more than one class fits")
@@ -15,31 +19,59 @@ def doubts(calls: pd.DataFrame) -> pd.Series:
 
 
 def calls_table(calls: pd.DataFrame) -> pd.DataFrame:
-    table = calls.assign(doubt=doubts(calls), sure=doubts(calls) == "")
-    table["rank"] = calls.get("confidence", -calls["novelty"])
-    table = table.sort_values(
-        ["sure", "unfamiliar", "rank"], ascending=[True, False, True], na_position="first"
-    )
+    warnings, where = warnings_of(calls), calls["differs_in"].fillna("")
+    order = pd.DataFrame(
+        {
+            "sure": warnings == "",
+            "familiar": ~calls["unfamiliar"],
+            "rank": calls.get("confidence", -calls["novelty"]),
+        }
+    ).sort_values(["sure", "familiar", "rank"], na_position="first")
+    table = calls.drop(columns=[*_UNSHOWN, *calls.filter(regex=r"^p\(")], errors="ignore")
+    table["doubt"] = warnings + (": " + where).where(where != "", "")
     if "confidence" in table:
         table["confidence"] = table["confidence"].map("{:.0%}".format, na_action="ignore")
-    shown = [calls.columns[0], "prediction", "confidence", "prediction_set", "low", "high", "doubt"]
-    return table.filter(shown).rename(columns={"prediction_set": "could be"}).head(MOST_LINES)
+    if "bound" in calls:
+        bounded = calls["bound"].fillna("") != ""
+        table["prediction"] = table["prediction"].astype(object).mask(bounded, calls["bound"])
+    return table.loc[order.index[:MOST_LINES]].rename(columns={"prediction_set": "could be"})
 
 
-def prediction_lead(calls: pd.DataFrame, target: str) -> list[str]:
-    called = calls["prediction"].notna()
-    reasons = doubts(calls).where(called, "no prediction")
+def prediction_lead(calls: pd.DataFrame, model: Model, score: Mapping[str, float]) -> list[str]:
+    called = calls["novelty"].notna()
+    reasons = warnings_of(calls).where(called, "no prediction")
     counts = reasons[reasons != ""].value_counts()
     listed = "; ".join(f"{reason} ({count})" for reason, count in counts.items())
     share = len(calls) if called.all() else f"{called.sum()} of {len(calls)}"
+    origin = ""
+    if model.origin:
+        tested = f", with an estimated {model.origin['score']}" if model.origin["score"] else ""
+        origin = f" It learned from {model.origin['samples']} samples{tested}."
     return [
-        f"Predicted {target} for {share} sample{'s' * (len(calls) > 1)}.",
+        f"Predicted {model.target} for {share} sample{'s' * (len(calls) > 1)}, by the model "
+        f"{model.name}.{origin}",
+        *([_score_text(score, model)] if score else []),
         f"For a second look: {listed}." if listed else "Nothing is flagged.",
     ]
 
 
+def _score_text(score: Mapping[str, float], model: Model) -> str:
+    parts = []
+    if "accuracy" in score:
+        parts.append(f"{score['accuracy']:.0%} of the calls are right")
+    if "rmse" in score:
+        parts.append(f"the typical error is {score['rmse']:.3g}")
+    if "coverage" in score:
+        kind = "prediction sets" if model.classes else "intervals"
+        parts.append(f"{score['coverage']:.0%} of the {kind} hold the truth")
+    return (
+        f"For the {score['samples']} whose {model.target} is given, {' and '.join(parts)}. That is "
+        "a fair test only if the model never saw them or their batches."
+    )
+
+
 def prediction_page(
-    calls: pd.DataFrame, replicates: pd.DataFrame | None, lead: list[str], notes: list[str]
+    calls: pd.DataFrame, replicates: pd.DataFrame | None, lead: Sequence[str], notes: list[str]
 ) -> Page:
     lines: list[Block] = [calls_table(calls)]
     if len(calls) > MOST_LINES:
