@@ -46,7 +46,7 @@ class _Cells:
 
     def hold(self, listed: Self) -> Matrix:
         """Whether each cell could be the `listed` one, rounded."""
-        near = np.abs(self.numbers - listed.numbers) <= self.slack + 1e-3 * np.abs(listed.numbers)
+        near = np.abs(self.numbers - listed.numbers) <= self.slack + 1e-6 * np.abs(listed.numbers)
         return near | (self.texts == listed.texts)
 
 
@@ -68,27 +68,26 @@ def follow(
     values = _Cells.listed(listing["value"])
     anchors = {name: name.split(" ", 1)[1] for name in listing if name.startswith((PLACE, BESIDE))}
     named = {n: find_column(cells, n) for n in {*listing["column"], *anchors.values()}}
-    columns = {name: cells.columns.get_loc(now) for name, now in named.items() if now is not None}
-    others = np.setdiff1d(np.arange(cells.shape[1]), list(columns.values()))
+    columns = {n: [cells.columns.get_loc(now)] for n, now in named.items() if now is not None}
+    others = [at for at in range(cells.shape[1]) if [at] not in columns.values()]
 
     witnesses = {}
     for heading, name in anchors.items():
         listed = _Cells.listed(listing[heading])
-        tried = [columns[name]] if name in columns else others
-        if (column := _column_with(listed, table, tried)) is not None:
-            witnesses[heading] = listed, table[:, column]
+        if fitting := _columns_with(listed, table, columns.get(name, others)):
+            witnesses[heading] = listed, table[:, fitting[0]]
     pairs = _rows(listing, keys, witnesses)
     for name in named.keys() - columns.keys():
         own = pairs[listing["column"].to_numpy()[pairs["line"]] == name].head(_MOST_TRIED)
-        column = _column_at(values[own["line"]], table[own["row"]], others)
-        if column is None and not witnesses:
-            column = _column_with(values[listing["column"] == name], table, others)
-        columns |= {} if column is None else {name: column}
+        columns[name] = _columns_at(values[own["line"]], table[own["row"]], others)
+        if not columns[name] and not witnesses:
+            columns[name] = _columns_with(values[listing["column"] == name], table, others)
 
-    column_of = listing["column"].map(columns).fillna(-1).to_numpy(int)
+    across = listing["column"].map(columns).explode().dropna().astype(int)
+    across = across.rename_axis("line").reset_index()
+    pairs = pairs.merge(across)
     if not witnesses:
-        pairs = _with_lookalikes(pairs, values, column_of, table)
-    pairs = pairs.assign(column=column_of[pairs["line"]]).query("column >= 0")
+        pairs = _with_lookalikes(pairs, across, values, table)
     found = table[pairs["row"], pairs["column"]]
     is_same = found.hold(values[pairs["line"]])
     is_kept = is_same | _was_converted(pairs, is_same, found, listing)
@@ -109,8 +108,10 @@ def _rows(
         pairs = _scored(tried, listing, keys, witnesses)
     is_unmoved = pairs["row"] == positions[pairs["line"]]
     has_place = any(heading.startswith(PLACE) for heading in witnesses)
-    is_alike = (pairs["share"] >= 0.5) & (is_unmoved | (not has_place))
-    score = (2 * pairs["is_keyed"] + pairs["share"]) + (has_place & pairs["is_there"])
+    # A row's batch or time may have been corrected, which shows while the rows keep their order.
+    is_in_order = (is_unmoved & pairs["is_there"]).sum() >= _LEAST_SHARE * len(lines)
+    is_alike = (pairs["share"] >= _LEAST_SHARE) & ((is_unmoved & is_in_order) | (not has_place))
+    score = 100 * pairs["is_keyed"] + 10 * pairs["is_there"] + pairs["exactly"] + pairs["share"]
     score = score.where(pairs["is_keyed"] | (has_place & pairs["is_there"]) | is_alike)
     is_best = score == score.groupby(pairs["line"]).transform("max")
     # Rows that look the same can be told apart only while none has moved.
@@ -127,10 +128,17 @@ def _scored(
 ) -> pd.DataFrame:
     lines, rows = pairs["line"].to_numpy(), pairs["row"].to_numpy()
     agreeing = {name: now[rows].hold(then[lines]) for name, (then, now) in witnesses.items()}
+    # Batch 2000 could be 2003 rounded, but is not if there is a batch 2003.
+    exact = [
+        now.texts[rows] == then.texts[lines]
+        for name, (then, now) in witnesses.items()
+        if name.startswith(PLACE)
+    ]
     agreed = pd.DataFrame(agreeing, range(len(pairs)), dtype=bool)
     return pairs.reset_index(drop=True).assign(
         is_keyed=keys.to_numpy()[rows] == listing["row_key"].to_numpy()[lines],
         is_there=agreed[[name for name in agreed if name.startswith(PLACE)]].all(axis=1),
+        exactly=np.sum(exact, axis=0),
         share=agreed.mean(axis=1).fillna(1),
     )
 
@@ -155,21 +163,22 @@ def _nearest(witnesses: Mapping[str, tuple[_Cells, _Cells]]) -> list[pd.DataFram
 
 
 def _with_lookalikes(
-    pairs: pd.DataFrame, values: _Cells, column_of: Vector, table: _Cells
+    pairs: pd.DataFrame, across: pd.DataFrame, values: _Cells, table: _Cells
 ) -> pd.DataFrame:
     """With nothing else to go by, a value that has left its place may be any cell that holds it."""
-    holds = table[pairs["row"], column_of[pairs["line"]]].hold(values[pairs["line"]])
-    is_sure = pairs["is_keyed"] | (holds.all() and pairs["line"].nunique() == len(column_of))
-    lost = np.setdiff1d(np.flatnonzero(column_of >= 0), pairs["line"][is_sure])
-    rows = [np.flatnonzero(table[:, column_of[line]].hold(values[[line]])) for line in lost]
-    found = {
-        "line": lost.repeat([len(one) for one in rows]),
-        "row": np.concatenate([lost[:0], *rows]),
-    }
-    return pd.concat([pairs[["line", "row"]], pd.DataFrame(found)]).drop_duplicates()
+    holds = table[pairs["row"], pairs["column"]].hold(values[pairs["line"]])
+    is_sure = pairs["is_keyed"] | (holds.all() and across["line"].isin(pairs["line"]).all())
+    lost = across[~across["line"].isin(pairs["line"][is_sure])]
+    found = [
+        (line, row, column)
+        for line, column in lost.to_numpy()
+        for row in np.flatnonzero(table[:, column].hold(values[[line]]))
+    ]
+    more = pd.DataFrame(found, columns=["line", "row", "column"], dtype=int)
+    return pd.concat([pairs[more.columns], more], ignore_index=True).drop_duplicates()
 
 
-def _column_with(listed: _Cells, table: _Cells, tried: Vector | list[int]) -> int | None:
+def _columns_with(listed: _Cells, table: _Cells, tried: list[int]) -> list[int]:
     """Of the `tried` columns that hold most of the listed values somewhere, the closest."""
     listed = listed[np.flatnonzero(listed.texts != "")]
     listed = listed[np.unique(listed.texts, return_index=True)[1]]
@@ -180,22 +189,26 @@ def _column_with(listed: _Cells, table: _Cells, tried: Vector | list[int]) -> in
         order = np.argsort(cells.numbers)[: max(np.isfinite(cells.numbers).sum(), 1)]
         middles = (cells.numbers[order][1:] + cells.numbers[order][:-1]) / 2
         by_text = pd.Series(np.arange(len(cells.texts)), cells.texts).groupby(level=0).first()
-        nearest = order[np.searchsorted(middles, listed.numbers)]
+        near = order[np.searchsorted(middles, listed.numbers)]
         same = by_text.reindex(listed.texts).to_numpy()
-        rows[:, at] = np.where(np.isnan(same), nearest, same)
-    best = _column_at(listed, table[rows, np.array(tried, int)], np.arange(len(tried)))
-    return None if best is None else int(tried[best])
+        rows[:, at] = np.where(np.isnan(same), near, same)
+    nearest = table[rows, np.array(tried, int)]
+    return [tried[at] for at in _columns_at(listed, nearest, list(range(len(tried))))]
 
 
-def _column_at(listed: _Cells, rows: _Cells, tried: Vector) -> int | None:
+def _columns_at(listed: _Cells, rows: _Cells, tried: list[int]) -> list[int]:
     """Of the `tried` columns that hold most of the listed values in these `rows`, the closest."""
-    if not len(tried) or not len(listed.texts):
-        return None
+    if not tried or not len(listed.texts):
+        return []
     cells, wanted = rows[:, tried], listed[:, None]
     holds = cells.hold(wanted)
-    off = np.nan_to_num(np.abs(cells.numbers - wanted.numbers)) * holds
-    best = np.lexsort((off.sum(axis=0), -holds.sum(axis=0)))[0]
-    return int(tried[best]) if holds[:, best].mean() >= _LEAST_SHARE else None
+    shares = holds.mean(axis=0)
+    # One cell that was measured since must not outweigh the others.
+    distances = np.where(holds, np.abs(cells.numbers - wanted.numbers), np.nan)
+    off = np.nan_to_num(np.where(holds, distances, np.nan_to_num(distances).max())).sum(axis=0)
+    is_fitting = (shares >= _LEAST_SHARE) & (shares >= shares.max() * 3 / 4)
+    is_best = is_fitting & (off == off[is_fitting].min(initial=np.inf))
+    return np.array(tried)[is_best].tolist()
 
 
 def _was_converted(
