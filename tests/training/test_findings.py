@@ -150,7 +150,7 @@ def test_a_stray_target_or_input_is_named_by_its_row(column, value, unit):
     rows.loc[4, column] = value
     rows[column] *= unit
     [found] = stray_values(study_of(rows, target="acid"))
-    assert found.message.endswith(f"{column} {value * unit:.6g} in row 5.")
+    assert found.message.endswith(f"{column} is {value * unit:.6g} in row 5.")
 
 
 def test_counts_that_span_many_orders_of_magnitude_are_no_strays():

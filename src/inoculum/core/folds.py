@@ -151,10 +151,17 @@ def splits_past(values: Vector, groups: Vector) -> list[Split]:
 
 
 def some_groups(groups: Vector, labels: Vector, share: float, seed: int) -> Vector:
-    """Mark a random share of the groups, and as many more as give every label one."""
+    """Mark a random share of the groups, and as many more as give every label one.
+
+    Where each group has one of several labels, every label keeps that share, and so their balance.
+    """
     group_of = np.unique_inverse(groups)[1]
     rank = np.random.default_rng(seed).permutation(group_of.max() + 1)[group_of]
-    firsts = np.unique([rank[labels == label].min() for label in np.unique(labels)])
+    of_labels = [np.unique(rank[labels == label]) for label in np.unique(labels)]
+    if len(of_labels) > 1 and sum(map(len, of_labels)) == rank.max() + 1:
+        kept = [ranks[: max(int(share * len(ranks)), 1)] for ranks in of_labels]
+        return np.isin(rank, np.concatenate(kept))
+    firsts = np.unique([ranks[0] for ranks in of_labels])
     order = np.concatenate([firsts, np.setdiff1d(rank, firsts)])
     return np.isin(rank, order[: max(round(share * len(order)), len(firsts))])
 

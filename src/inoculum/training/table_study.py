@@ -17,7 +17,7 @@ from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.replicates import table_replicates
 from inoculum.data.roles import outer_batch
 from inoculum.data.table import Roles, Table
-from inoculum.data.vocabulary import run_order_candidates
+from inoculum.data.vocabulary import names_a_replicate, run_order_candidates
 from inoculum.io.records.sheet import control_role
 from inoculum.io.targets import read_targets, target_notes
 from inoculum.io.text import find_column, parse_dates
@@ -66,10 +66,8 @@ def study_of_table(
     if not options.group and (replicates := table_replicates(frame[used], roles, y, groups)):
         groups = names.loc[used, "group"] = replicates.groups
         notes.append(replicates.decision)
-        if (naming := replicates.column) in roles.measures:
-            # A model would look the answer up by the name, which no new sample has.
-            roles = replace(roles.without(naming), identifiers=(*roles.identifiers, naming))
-            notes.append(Decision(f"'{naming}' names them, and is no input of the model."))
+        roles, naming = _without_names(roles, frame, replicates.column)
+        notes += [Decision(f"'{name}' names replicates, and is no input.") for name in naming]
 
     inputs = {roles.time, roles.batch, *roles.numbers, *roles.categories}
     X = frame[[name for name in frame if name in inputs]]
@@ -144,6 +142,21 @@ def _input_roles(
     if date_column and is_calendar:
         return roles.without(date_column), group, date_column
     return roles, group, None
+
+
+def _without_names(
+    roles: Roles, frame: pd.DataFrame, column: str | None
+) -> tuple[Roles, list[str]]:
+    """A model would look the answer up by a sample's name, which no new sample has."""
+    naming = [
+        name
+        for name in roles.measures
+        if name == column or (names_a_replicate(name) and frame[name].nunique() <= len(frame) / 4)
+    ]
+    if len(naming) == len(roles.measures):
+        return roles, []
+    rest = reduce(Roles.without, naming, roles)
+    return replace(rest, identifiers=(*roles.identifiers, *naming)), naming
 
 
 def _row_roles(frame: pd.DataFrame, roles: Roles, target: str) -> tuple[Vector, str | None]:

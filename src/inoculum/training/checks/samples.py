@@ -34,7 +34,7 @@ def ungrouped_replicates(study: Study, signals: Stack) -> Iterator[Finding]:
     if study.roles and study.roles.time and study.roles.batch:
         return
     samples = study.samples
-    names = np.array([study.name(at) for at in range(len(samples))], object)
+    names = np.arange(len(samples)).astype(str)
     if study.roles:  # indicators make twins of all the rows that share their categories
         signals = signals.take(range(signals.shape[1])[: len(study.roles.numbers)], axis=1)
     found = find_replicates(signals, pd.DataFrame(), samples.y, names, np.full(len(names), ""))
@@ -54,7 +54,7 @@ def stray_values(study: Study) -> Iterator[Finding]:
         measures = [name for name in study.roles.numbers if name not in study.roles.parts]
         columns |= {name: np.asarray(samples.X[name], float) for name in measures}
     found = [
-        f"{name} {values[at]:.6g} in {study.name(at)}"
+        f"{name} is {values[at]:.6g} in {study.name(at)}"
         for name, values in columns.items()
         for at in np.flatnonzero(strays(values)).tolist()
     ]
