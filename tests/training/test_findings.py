@@ -122,6 +122,13 @@ def test_classes_or_amounts_that_differ_in_their_headers_are_confounded(conditio
     assert not confounders(with_columns(records, **{f"header {condition}": ["old", "new"] * 4}))
 
 
+def test_the_time_stamps_or_the_column_in_a_table_can_be_confounders():
+    rows = table().drop(columns=["batch", "day"]).sort_values("label")
+    stamps = pd.date_range("2024-01-13 08:00", periods=60, freq="10min").astype(str)
+    assert "the run order" in confounders(rows.assign(date=stamps))[0]
+    assert confounders(rows.assign(**{"GC column": np.repeat(["DB5", "WAX"], 30)}))
+
+
 def test_a_class_that_is_run_first_on_every_day_is_confounded():
     assert confounders(traces(order=np.arange(32).astype(str)))
     turns = np.arange(32).reshape(8, 4)
@@ -169,7 +176,7 @@ def with_qc_rows(**columns):
 
 @pytest.mark.parametrize(
     "columns",
-    [{"label": ("QC", "")}, {"role": ("qc", "sample")}, {"Sample type": ("QC", "Unknown")}],
+    [{"label": ("pooled QC", "")}, {"role": ("qc", "sample")}, {"Sample type": ("QC", "Unknown")}],
     ids=str,
 )
 def test_qc_rows_of_a_table_are_controls(columns):

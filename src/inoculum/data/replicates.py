@@ -272,7 +272,9 @@ def _by_stems(names: pd.Series, column: str) -> Iterator[_Proposal]:
 
 
 def _sets(names: pd.Series) -> Vector:
-    return independent_groups(names.to_numpy(str), np.arange(len(names)))
+    """A sample without a name is a set of its own."""
+    codes = np.where(names == "", -1 - np.arange(len(names)), pd.factorize(names)[0])
+    return np.unique_inverse(codes)[1]
 
 
 def _counted(cells: pd.Series) -> Vector | None:

@@ -44,7 +44,9 @@ _REMARK_WORDS = {
 _CONDITION_WORDS = {"ph", "temp", "temperature"}
 _SUBJECT = re.compile(r"(subject|patient|donor|animal|mouse|tank|vessel)\W?_?(id|no|nr)?", re.I)
 _NUISANCE = re.compile(
-    r"batch|operator|analyst|instrument|machine|plate|session|sequence|^lot", re.I
+    r"batch|operator|analyst|instrument|machine|plate|session|sequence|^lot"
+    r"|^((gc|lc|hplc|run|acquisition)[\W_]*)?(column|method|program(me)?|detector)$",
+    re.I,
 )
 GAP = re.compile(
     r"|[-\u2013\u2014.?*/]+|n[./]? ?[amt]\.?|nan|null|none|missing|lost|-?inf|#[a-z/0]+[!?]?"

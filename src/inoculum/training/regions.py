@@ -98,7 +98,7 @@ def _permutations(y: Vector, groups: Vector, count: int, seed: int) -> Iterator[
         # Groups swap their means. A course is turned upside down or left, which keeps its
         # smoothness; only when courses are too few for that are their values shuffled.
         within = y - means[group_of]
-        if np.sum(sizes > 1) < 7:
+        if 0 < np.sum(sizes > 1) < 7:
             within[np.argsort(group_of)] = within[np.lexsort((rng.random(len(y)), group_of))]
         signs = rng.choice([-1, 1], len(sizes))
         yield rng.permutation(means)[group_of] + signs[group_of] * within

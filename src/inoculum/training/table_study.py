@@ -38,7 +38,7 @@ def study_of_table(
 ) -> Study:
     frame = table.measured_cells()
     target = _target_column(table, origin, options)
-    date_column, dates = _table_dates(table, origin, options)
+    date_column, moments = _table_dates(table, origin, options)
     roles, group, calendar = _input_roles(table.roles, target, date_column)
     kinds, role_column = _row_roles(frame, roles, target)
     order = _run_order(table, target)
@@ -73,7 +73,9 @@ def study_of_table(
     X = frame[[name for name in frame if name in inputs]]
     # Rows of different batches often agree by design, as at the start; a row typed twice does not.
     copies = np.arange(len(y)) if roles.batch or len(roles.numbers) < 3 else fingerprints(X[used])
-    ranks = None if order is None else order.rank(method="dense").to_numpy() - 1
+    times = pd.Series(moments) if order is None else order
+    ranks = times.rank(method="dense").to_numpy(float) - 1 if times.notna().any() else None
+    dates = moments.astype("datetime64[D]")
     context = Context(synthetic=table.synthetic, dates=dates, run_order=ranks)
     runs, controls = measured & (kinds != "exclude"), None
     if (kinds[runs] != "sample").any():
@@ -229,5 +231,5 @@ def _table_dates(table: Table, origin: Path, options: DataOptions) -> tuple[str 
             with nullcontext() if name in table.frame else suppress(InputError):
                 dates = parse_dates(column, origin, options)
                 if dates.notna().mean() > 0.8:
-                    return name, dates.to_numpy().astype("datetime64[D]")
-    return None, np.full(len(cells), "NaT", "datetime64[D]")
+                    return name, dates.to_numpy().astype("datetime64[s]")
+    return None, np.full(len(cells), "NaT", "datetime64[s]")

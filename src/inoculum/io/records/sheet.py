@@ -28,7 +28,12 @@ _COLUMNS = {
     "synthetic": ("synthetic",),
 }
 _ROLES = {"", "sample", "blank", "qc", "exclude"}
-_CONTROLS = re.compile(r"(?:(blank)s?|(qc)s?|quality[-_ ]?(control)s?)(?:[-_ ]?\d[-_ \d]*)?", re.I)
+_CONTROLS = re.compile(
+    r"(?:(?:pool(?:ed)?|solvent|extraction|method|process|reagent)[-_ ]?)?"
+    r"(?:(blank)s?|(qc)s?|quality[-_ ]?(control)s?)"
+    r"(?:[-_ ]?(?:pool(?:ed)?|sample|high|mid|low))?(?:[-_ ]?\d[-_ \d]*)?",
+    re.I,
+)
 STAMPED = f"{HEADER}date"
 _FIRST = ["file", "label", "group", "role", "synthetic"]
 

@@ -73,6 +73,8 @@ def confounded_labels(study: Study) -> Iterator[Finding]:
     """Whether when or how the samples were run foretells the target."""
     days = np.where(np.isnat(study.dates), np.nan, study.dates.astype(float))
     times = {"the date": days, "the run order": study.samples.context.run_order}
+    if study.roles and study.roles.time and not study.classes:
+        times = {}  # amounts are meant to change along a course
     # The order often comes from the dates, and one finding says it.
     found = [_confounded(study, name, at, True) for name, at in times.items() if at is not None]
     yield from islice(filter(None, found), 1)
@@ -136,7 +138,7 @@ def _follows(values: pd.Series, terms: pd.DataFrame, groups: pd.Series) -> bool:
     """
     ranks, count = values.rank().to_numpy(), terms.shape[1]
     freedom = (groups.nunique() if groups.nunique() > 3 else len(ranks)) - count - 1
-    if freedom < 2:
+    if freedom < 2 or count > 200:
         return False
     design = np.c_[np.ones(len(ranks)), terms.to_numpy(float)]
     left = np.var(ranks - design @ np.linalg.lstsq(design, ranks)[0]) / ranks.var()
