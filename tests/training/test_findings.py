@@ -9,7 +9,7 @@ from inoculum.training.assessment import assess
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.checks.advice import ADVICE
 from inoculum.training.checks.design import confounded_labels
-from inoculum.training.checks.samples import stray_values
+from inoculum.training.checks.samples import typos
 
 
 def codes(data, **options):
@@ -61,7 +61,7 @@ PLANTED = {
     "conflicting-duplicates": lambda: changed(lambda X: np.copyto(X[2], X[0])),
     "duplicates": lambda: changed(lambda X: np.copyto(X[1], X[0])),
     "ungrouped-replicates": lambda: with_columns(twins(), group=[str(n % 7) for n in range(40)]),
-    "stray-value": lambda: table().assign(salt=lambda t: t["salt"].mask(t.index == 4, -999)),
+    "typo": lambda: table().assign(salt=lambda t: t["salt"].mask(t.index == 4, -999)),
     "nested-groups": lambda: traces(groups=12, tank=[f"T{n // 8}" for n in range(48)]),
     "too-few-groups": lambda: traces(groups=4),
     "blank-record": lambda: changed(lambda X: np.copyto(X[3], 5 + np.sin(np.arange(200)))),
@@ -156,13 +156,13 @@ def test_a_stray_target_or_input_is_named_by_its_row(column, value, unit):
     rows = table()
     rows.loc[4, column] = value
     rows[column] *= unit
-    [found] = stray_values(study_of(rows, target="acid"))
+    [found] = typos(study_of(rows, target="acid"))
     assert found.message.endswith(f"{column} is {value * unit:.6g} in row 5.")
 
 
 def test_counts_that_span_many_orders_of_magnitude_are_no_strays():
     rows = table().assign(cfu=10 ** np.random.default_rng(0).normal(5, 1.5, 60))
-    assert not list(stray_values(study_of(rows, target="cfu")))
+    assert not list(typos(study_of(rows, target="cfu")))
 
 
 def with_qc_rows(**columns):
@@ -228,3 +228,9 @@ def test_a_column_of_noise_is_not_called_stable():
     columns = assess(study, build_recipes(study, ["pls"], 0), 0).regions.table.set_index("column")
     assert columns["stability"]["day"] == 1
     assert columns["stability"]["salt"] < 0.5
+
+
+def test_a_stray_amount_of_a_record_is_named_by_its_file():
+    amounts = ["19.5", "21", "20.2", "9999", "18.8", "22.1", "20.9", "19.1"]
+    [found] = typos(study_of(traces(groups=2, label=amounts), target="mM"))
+    assert "mM is 9999 in run3.csv" in found.message

@@ -182,7 +182,7 @@ def examine(study: Study, signals: Stack, novelty: Vector) -> list[Finding]:
         *columns.giveaway_columns(study),
         *samples.duplicates(study),
         *samples.ungrouped_replicates(study, signals),
-        *samples.stray_values(study),
+        *samples.typos(study),
         *samples.faulty_samples(study, novelty),
     ]
 

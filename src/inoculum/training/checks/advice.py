@@ -8,7 +8,7 @@ ADVICE = {
         "on new batches cannot be estimated and is not in the score.",
         "Measure it in another batch. If the samples are in fact independent, remove the groups.",
     ),
-    "stray-value": (
+    "typo": (
         "If it is a slip, or a code for a gap, it misleads the model and can ruin the score.",
         "Correct it, or leave its cell empty.",
     ),

@@ -1,6 +1,7 @@
 """Findings about single samples: copies, twins and failed runs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from inoculum.core.arrays import Stack, Vector
 from inoculum.core.notes import Finding, listed
 from inoculum.data.replicates import find_replicates
+from inoculum.data.table import Roles
+from inoculum.data.typos import find_typos
 from inoculum.models.samples import fingerprints
 from inoculum.training.checks.advice import finding
 from inoculum.training.checks.strays import strays
@@ -46,20 +49,22 @@ def ungrouped_replicates(study: Study, signals: Stack) -> Iterator[Finding]:
         yield finding("ungrouped-replicates", message)
 
 
-def stray_values(study: Study) -> Iterator[Finding]:
-    """Numbers that lie far from all the others of their column, as 9999 does among twenties."""
-    samples = study.samples
-    columns = {} if study.classes else {study.target: samples.y}
-    if study.roles:
-        measures = [name for name in study.roles.numbers if name not in study.roles.parts]
-        columns |= {name: np.asarray(samples.X[name], float) for name in measures}
+def typos(study: Study) -> Iterator[Finding]:
+    """Numbers far from the rest of their column, as 9999 among twenties, or from their course."""
+    samples, roles = study.samples, study.roles or Roles()
+    frame = pd.DataFrame(samples.X if study.roles else {}, copy=False).reset_index(drop=True)
+    if not study.classes:
+        frame = frame.assign(**{study.target: samples.y})
+        roles = replace(roles, numbers=(study.target, *roles.numbers))
+    names = [name for name in roles.numbers if name not in roles.parts]
+    marked = find_typos(frame, roles) if names else frame
     found = [
-        f"{name} is {values[at]:.6g} in {study.name(at)}"
-        for name, values in columns.items()
-        for at in np.flatnonzero(strays(values)).tolist()
+        f"{name} is {frame[name][at]:.6g} in {study.name(at)}"
+        for name in names
+        for at in np.flatnonzero(marked[name] | strays(frame[name].to_numpy(float))).tolist()
     ]
     if found:
-        yield finding("stray-value", f"Far from the rest of their column: {listed(found, 5)}.")
+        yield finding("typo", f"Far from the values around it: {listed(found, 5)}.")
 
 
 def faulty_samples(study: Study, novelty: Vector) -> Iterator[Finding]:

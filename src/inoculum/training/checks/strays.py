@@ -1,4 +1,8 @@
-"""Numbers that cannot belong to their column: slips of the pen, and codes for a gap."""
+"""Numbers that cannot belong to their column: slips of the pen, and codes for a gap.
+
+`data.typos` marks what is safe to leave out. This only names values, and so can be bolder: it
+judges short columns, and low values too.
+"""
 
 import re
 
