@@ -55,7 +55,7 @@ class TableEncoder(BaseEstimator):
         return self.imputer_.transform(self._encoded(X))
 
     def lacks_inputs(self, X: pd.DataFrame) -> Vector:
-        return np.isnan(self._encoded(X)).any(axis=1)
+        return np.isnan(self._encoded(X)).sum(axis=1) > 0
 
     def draws(self, X: pd.DataFrame) -> Stack:
         """(draws, rows, columns): the matrix, with plausible values in its gaps."""
