@@ -34,8 +34,8 @@ def test_fresh_batches_of_the_same_process_pass_and_get_a_report(tmp_path):
 
 def test_shuffled_columns_are_caught_though_the_papers_scores_are_perfect():
     rng = np.random.default_rng(0)
-    shuffled = plain().apply(lambda column: rng.permutation(column))
-    results = inoculum.compare(plain(), shuffled).results
+    shuffled = plain(600).apply(lambda column: rng.permutation(column))
+    results = inoculum.compare(plain(600), shuffled).results
     assert results["paper"]["mirror_association"]["value"] == pytest.approx(1)
     assert results["paper"]["rmse"]["value"] == 0
     for name in ("detection", "utility", "correlations"):

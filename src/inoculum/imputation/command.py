@@ -67,8 +67,7 @@ def impute(request: ImputeRequest) -> Imputation:
     data, count = request.data, request.imputations
     source = data if isinstance(data, Path) and data.is_file() else None
     paths = _table_paths(Path(request.out), count or 0, source) if request.out else []
-    earlier = _earlier_imputations(paths, source) if paths and request.overwrite else []
-    names = [each.name for path in (*paths, *earlier) for each in (path, marks_path(path))]
+    names = [each.name for path in paths for each in (path, marks_path(path))]
     outputs = Outputs.of_table(
         request, request.out, more=names[1:], inputs=[source and marks_path(source)]
     )
@@ -91,7 +90,7 @@ def impute(request: ImputeRequest) -> Imputation:
     for file, listing in zip(files, marks, strict=True):
         contents += [partial(write_filled, file, listing, table), listing]
     result = Imputation(frame, marks[0], draws, judge_imputation(filled), filled)
-    return outputs.write(result, *contents, *[None, None] * len(earlier))
+    return outputs.write(result, *contents)
 
 
 def _as_frame(
@@ -114,10 +113,3 @@ def _table_paths(out: Path, imputations: int, source: Path | None) -> list[Path]
         )
     numbers = range(1, min(imputations, MOST_IMPUTATIONS) + 1)
     return [out, *(out.with_suffix(f".{number}{out.suffix}") for number in numbers)]
-
-
-def _earlier_imputations(paths: list[Path], source: Path | None) -> list[Path]:
-    """Those of an earlier run that this one does not replace. Each has its list of filled cells."""
-    numbered = _table_paths(paths[0], MOST_IMPUTATIONS, None)[len(paths) :]
-    found = [path for path in numbered if path.is_file() and marks_path(path).is_file()]
-    return [path for path in found if not (source and path.samefile(source))]
