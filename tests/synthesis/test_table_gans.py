@@ -43,11 +43,14 @@ def test_the_gradient_penalty_of_a_linear_critic_is_known():
 
 
 @pytest.mark.parametrize("skip", [False, True])
-def test_only_the_skip_connection_takes_noise_past_the_lstm(skip):
+def test_only_the_skip_connection_takes_the_lstms_output_past_the_first_dense_layer(skip):
     generator = networks.Generator([1, 3], torch.tensor([0, 0.2, 0.3, 0.5]), skip)
+    noise = torch.randn(16, networks.NOISE)
+    for layer in generator.dense:
+        torch.nn.init.zeros_(layer.weight)
+    assert (generator(noise).std(dim=0) > 1e-4).tolist() == [skip] * 4
     torch.nn.init.zeros_(generator.from_noise.weight)
-    spread = generator(torch.randn(16, networks.NOISE)).std(dim=0)
-    assert (spread > 1e-4).tolist() == [False, skip, skip, skip]
+    assert generator(noise).std(dim=0).max() < 1e-4  # the noise has no way round the LSTM
 
 
 def test_the_diversity_vector_shows_a_collapse():

@@ -27,7 +27,8 @@ class Generator(nn.Module):
     """One LSTM step for each block of the encoded row, whose real `means` start the choices.
 
     A step sees the noise, the feature before it, and the earlier outputs through attention whose
-    weights belong to the step. With `skip`, the noise also goes straight to each choice.
+    weights belong to the step. Its output passes two dense layers. With `skip`, it also goes
+    round the first, and joins again between the two.
     """
 
     def __init__(self, widths: Sequence[int], means: Tensor, skip: bool) -> None:
@@ -39,7 +40,7 @@ class Generator(nn.Module):
         self.attention = nn.Parameter(torch.zeros(len(widths), len(widths)))
         self.start = nn.Parameter(torch.zeros(1, HIDDEN))
         self.dense = nn.ModuleList(nn.Linear(HIDDEN, HIDDEN) for _ in widths)
-        heads = [nn.Linear(HIDDEN + NOISE * (skip and width > OFFSET), width) for width in widths]
+        heads = [nn.Linear(HIDDEN * (1 + skip), width) for width in widths]
         for head, mean in zip(heads, means.split(self.widths), strict=True):
             if len(mean) > OFFSET:
                 head.bias = nn.Parameter(mean.clamp(min=1e-4).log())
@@ -59,16 +60,17 @@ class Generator(nn.Module):
             output = emit * cell.tanh()
             history = torch.cat([history, output.view(1, -1)])
             context = (attention[None, : step + 1] @ history).view(rows, HIDDEN)
-            block, feature = self._emit(step, self.dense[step](GAIN * output).tanh(), noise)
+            block, feature = self._emit(step, GAIN * output)
             blocks.append(block)
         return torch.cat(blocks, dim=1)
 
-    def _emit(self, step: int, hidden: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+    def _emit(self, step: int, output: Tensor) -> tuple[Tensor, Tensor]:
         """The block, and the feature that the next step sees."""
+        hidden = self.dense[step](output).tanh()
+        scores = self.heads[step](torch.cat([hidden, output], dim=1) if self.skip else hidden)
         if self.widths[step] == OFFSET:
-            return self.heads[step](hidden).tanh(), hidden
-        seen = torch.cat([hidden, noise], dim=1) if self.skip else hidden
-        shares = self.heads[step](seen).softmax(dim=1)
+            return scores.tanh(), hidden
+        shares = scores.softmax(dim=1)
         return shares, shares @ self.embeddings[step]
 
 
