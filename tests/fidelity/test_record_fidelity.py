@@ -44,6 +44,14 @@ def test_shifted_copies_lie_nearer_than_new_records():
     assert fidelity(shifted, spread=1).nearness < 0.75 * fidelity(new, spread=1).nearness
 
 
+def test_shifted_and_warped_copies_count_as_copies_and_new_records_do_not():
+    real = traces(0, spread=1)
+    warped = record_sampler("warp").fit(real, np.arange(40) % 2).sample(np.arange(40))[0]
+    for copies in (np.roll(real, 5, axis=1), warped):
+        assert fidelity(copies, spread=1).near_copies > 0.7
+    assert fidelity(traces(1, spread=1), spread=1).near_copies == 0
+
+
 def test_lost_peaks_and_smoothed_noise_are_found():
     poor = fidelity(gaussian_filter1d(traces(1, small=5), 1))
     assert poor.small_peak_recall == 0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter, median_filter
+from scipy.ndimage import maximum_filter, maximum_filter1d, median_filter, minimum_filter1d
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import euclidean_distances
 
@@ -59,7 +59,9 @@ def measure_fidelity(
     aligned = [real.X, made.X]
     if drifts:
         aligned = list(map(Registration().fit(real.X).transform, aligned))
-    originals = _find_originals(*(_flat(scale.transform(X), DISTANCE_POINTS) for X in aligned))
+    originals = _find_originals(
+        *(coarse(scale.transform(X), DISTANCE_POINTS).astype(float) for X in aligned)
+    )
     classes = [np.zeros(len(part)) if is_numeric(real.y) else part.y for part in (real, made)]
     few = [X[evenly(np.arange(len(X)), min(len(X), DIP_RECORDS))] for X in logs]
     noise = _noise_deviation(real.X)
@@ -77,13 +79,27 @@ def measure_fidelity(
     return fidelity, originals
 
 
-def _find_originals(real: Matrix, made: Matrix) -> Originals:
+def _find_originals(real: Stack, made: Stack) -> Originals:
     """Given registered, pooled records, in which a warp or new noise disguises a copy less."""
-    among_real = euclidean_distances(real)
+    flat, made_flat = (X.reshape(len(X), -1) for X in (real, made))
+    among_real = euclidean_distances(flat)
     among_real[among_real <= 1e-6 * among_real.max()] = np.inf
-    distances = euclidean_distances(made, real)
-    nearest = distances.argmin(axis=1)
-    return Originals(nearest, distances.min(axis=1) / among_real.min(axis=1)[nearest])
+    nearest = euclidean_distances(made_flat, flat).argmin(axis=1)
+    usual = _distances_despite_shifts(real, real[among_real.argmin(axis=1)])
+    ratios = _distances_despite_shifts(made, real[nearest]) / np.maximum(usual[nearest], 1e-12)
+    return Originals(nearest, ratios)
+
+
+def _distances_despite_shifts(first: Stack, second: Stack) -> Vector:
+    """How far each of a pair lies outside the range of the other within one row.
+
+    That forgives what registration leaves of a shift, and much of the noise, but no new height.
+    """
+    squares = np.zeros(len(first))
+    for one, other in ((first, second), (second, first)):
+        inside = one.clip(minimum_filter1d(other, 3, axis=1), maximum_filter1d(other, 3, axis=1))
+        squares += np.square(one - inside).reshape(len(one), -1).sum(axis=1)
+    return np.sqrt(squares)
 
 
 def spread_ratio(pair: list[Matrix], classes: list[Vector]) -> float:
