@@ -1,13 +1,15 @@
 """The paper's Table 3 on real tables, beside the default and SDV, and how fast the GANs converge.
 
-    python benchmarks/table_synthesis.py [TABLE ...]
+    python benchmarks/table_synthesis.py [--seconds S] [TABLE ...]
 
 Each GAN gets the CPU time that CTGAN took on the same rows, on one thread. All tables take about
-twelve minutes, and five more the first time, for SDV.
+twelve minutes, and five more the first time, for SDV. With `--seconds`, each GAN gets that
+long, and SDV is left out.
 """
 
-import sys
+import argparse
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ from harness import RESULTS, publish
 from table_cases import PEERS, SEEDS, TABLES, Case, case, sdv_rows
 from threadpoolctl import threadpool_limits
 
+from inoculum.data.relations import learn_relations
 from inoculum.features.autoencoders.training import repeatable
 from inoculum.fidelity.tables import faults, learners
 from inoculum.fidelity.tables.distributions import distribution_scores
@@ -23,6 +26,7 @@ from inoculum.fidelity.tables.sides import Scale
 from inoculum.page.figures import MARKERS, panels
 from inoculum.synthesis.tables.coding import encode
 from inoculum.synthesis.tables.gan.training import Gan
+from inoculum.synthesis.tables.guarantees import Guarantees
 from inoculum.synthesis.tables.methods import GANS
 from inoculum.synthesis.tables.orders import Order, fill_orders
 from inoculum.synthesis.tables.recombination import Recombiner
@@ -35,7 +39,9 @@ CHECKS = ["detection", "utility", "near_copies", "impossible"]
 def default_rows(case: Case) -> pd.DataFrame:
     rng, coded = np.random.default_rng(case.seed), encode(case.known, case.roles)
     order = Order({}, len(case.known))
-    return fill_orders([order], Recombiner(coded, rng), coded, case.known, case.roles, rng)
+    return fill_orders(
+        [order], Recombiner(coded, rng), coded, case.known, Guarantees(case.known, case.roles), rng
+    )
 
 
 def gan_rows(method: str, case: Case, seconds: float) -> tuple[pd.DataFrame, dict[int, float]]:
@@ -47,7 +53,14 @@ def gan_rows(method: str, case: Case, seconds: float) -> tuple[pd.DataFrame, dic
         while (start := time.process_time()) + lap + 0.2 < deadline:
             gan.train(CHECK_EVERY)
             lap = time.process_time() - start
-    rows = fill_orders([Order({}, len(case.known))], gan, coded, case.known, case.roles, rng)
+    rows = fill_orders(
+        [Order({}, len(case.known))],
+        gan,
+        coded,
+        case.known,
+        Guarantees(case.known, case.roles),
+        rng,
+    )
     return rows, gan.history
 
 
@@ -58,21 +71,23 @@ def scores(made: pd.DataFrame, case: Case) -> dict[str, float]:
     scale = Scale(case.known, case.roles)
     known, unseen, side = map(scale.side, (case.known, case.unseen, made))
     gaps = faults.measure_gaps(known, known, side, scale)
+    relations = learn_relations(case.known, case.roles)
+    broken = faults.impossibilities(made, case.known, case.roles, relations)
     return distribution_scores(known, side, scale) | {
         "detection": learners.detection(unseen, side, scale, 0),
         "utility": learners.utility(known, side, unseen, scale, case.target, 0).made,
         "near_copies": gaps.near_share(gaps.made),
-        "impossible": faults.impossibilities(made, case.known, case.roles).any(axis=1).mean(),
+        "impossible": broken.any(axis=1).mean(),
     }
 
 
-def measure(case: Case) -> tuple[list[dict], list[dict]]:
+def measure(seconds: float | None, case: Case) -> tuple[list[dict], list[dict]]:
     made = {"known rows": case.known, "default": default_rows(case)}
     keys, curves = {"table": case.name, "seed": case.seed}, []
     for method in GANS:
-        made[method], history = gan_rows(method, case, sdv_rows("ctgan", case)[1])
+        made[method], history = gan_rows(method, case, seconds or sdv_rows("ctgan", case)[1])
         curves += [{**keys, "method": method, "step": k, "mmd": v} for k, v in history.items()]
-    made |= {f"SDV {method}": sdv_rows(method, case)[0] for method in PEERS}
+    made |= {f"SDV {method}": sdv_rows(method, case)[0] for method in PEERS if not seconds}
     return [{**keys, "method": name, **scores(rows, case)} for name, rows in made.items()], curves
 
 
@@ -96,11 +111,15 @@ def convergence(curves: pd.DataFrame) -> pd.DataFrame:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*")
+    parser.add_argument("--seconds", type=float)
+    given = parser.parse_args()
     torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its imports are untimed for SDV too
-    cases = [case(name, seed) for name in sys.argv[1:] or TABLES for seed in SEEDS]
+    cases = [case(name, seed) for name in given.tables or TABLES for seed in SEEDS]
     results, curves = (
         pd.DataFrame([row for part in parts for row in part])
-        for parts in zip(*map(measure, cases), strict=True)
+        for parts in zip(*map(partial(measure, given.seconds), cases), strict=True)
     )
     results.to_csv(RESULTS / "table_synthesis_runs.csv", index=False)
     by_seed = results.groupby(["method", "seed"], sort=False)[PAPER + CHECKS].mean()

@@ -45,3 +45,47 @@ def plain(rows=240, seed=0):
         "score": ripeness + noise[3],
     }
     return pd.DataFrame(columns).round(4)
+
+
+def ferments(batches=8, seed=0):
+    """Courses with computed columns, a running total, and a lot that each batch states once."""
+    rng, parts = np.random.default_rng(seed), []
+    for number in range(batches):
+        start = round(rng.uniform(90, 130), 1)
+        sugar = (start * np.exp(-HOURS / rng.uniform(20, 40))).round(1)
+        used = (start - sugar).round(1)
+        ethanol = (used * rng.normal(0.45, 0.02, len(HOURS))).round(2)
+        once = np.where(HOURS == 0, 1, np.nan)
+        columns = {
+            "batch": f"run {seed}-{number}",
+            "lot": once * (4100 + 1000 * seed + 37 * number),
+            "vessel_id": f"V{seed}-{number}",
+            "salt": once * round(rng.uniform(1, 3), 2),
+            "hour": HOURS,
+            "start": start,
+            "sugar": sugar,
+            "used": used,
+            "ethanol": ethanol,
+            "yield": (ethanol / np.where(used > 0, used, np.nan)).round(3),
+            "gas": ((HOURS > 0) * rng.exponential(2, len(HOURS))).cumsum().round(1),
+        }
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts, ignore_index=True)
+
+
+def acids(rows=40, seed=0):
+    """A sum, a ratio, an ordering, and a strain that determines its species."""
+    rng = np.random.default_rng(seed)
+    lactate, acetate = rng.uniform(1, 9, rows).round(2), rng.uniform(0.3, 3, rows).round(2)
+    start, strain = rng.uniform(30, 60, rows).round(1), np.arange(rows) % 6
+    columns = {
+        "strain": [f"strain {number}" for number in strain],
+        "species": [f"species {number // 2}" for number in strain],
+        "lactate": lactate,
+        "acetate": acetate,
+        "sugar_start": start,
+        "total": (lactate + acetate).round(2),
+        "ratio": (lactate / acetate).round(3),
+        "sugar_end": (start - rng.uniform(0.5, 3, rows)).round(1),
+    }
+    return pd.DataFrame(columns)

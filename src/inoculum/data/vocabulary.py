@@ -41,6 +41,12 @@ _REMARK_WORDS = {
     *("note", "notes", "comment", "comments", "remark", "remarks"),
     *("bemerkung", "bemerkungen", "anmerkung", "kommentar"),
 }
+_BOUND_WORDS = {
+    *("total", "free", "viable", "live", "dead", "residual", "net", "gross", "dry", "wet"),
+    *("min", "minimum", "mean", "avg", "average", "max", "maximum", "peak", "low", "high"),
+    *("start", "initial", "original", "before", "in", "end", "final", "after", "out"),
+}
+_RUNNING_WORDS = {"cumulative", "cumulated", "cum", "cumul", "accumulated", "added", "fed"}
 _CONDITION_WORDS = {"ph", "temp", "temperature"}
 _SUBJECT = re.compile(r"(subject|patient|donor|animal|mouse|tank|vessel)\W?_?(id|no|nr)?", re.I)
 _NUISANCE = re.compile(
@@ -144,6 +150,19 @@ def names_remarks(name: object) -> bool:
 def names_a_condition(name: object) -> bool:
     """Such as pH: it is no amount, whatever its values, and cannot be absent."""
     return bool(_CONDITION_WORDS & set(words_of(name)))
+
+
+def names_bounds(first: str, second: str) -> bool:
+    """Whether they name one quantity, whole and in part or early and late, as in free and total."""
+    words = set(words_of(first)), set(words_of(second))
+    fewer, more = sorted((own - _BOUND_WORDS for own in words), key=len)
+    return bool((words[0] ^ words[1]) & _BOUND_WORDS) and (
+        fewer == more or (bool(fewer) and fewer < more)
+    )
+
+
+def names_a_running_total(name: str) -> bool:
+    return bool(_RUNNING_WORDS & set(words_of(name)))
 
 
 def names_a_subject(name: str) -> bool:

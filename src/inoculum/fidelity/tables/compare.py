@@ -78,7 +78,7 @@ class TableComparison(Result):
 def compare_tables(
     real: Table, synthetic: str | Path | pd.DataFrame, request: CompareRequest, outputs: Outputs
 ) -> TableComparison:
-    real = _measured(real_rows(with_names_apart(real, target_of(real.frame, request))))
+    real = _measured(real_rows(with_names_apart(real, request)))
     made = _synthetic_rows(synthetic, real, request)
     unseen = None if request.holdout is None else _unseen_rows(request.holdout, real, request)
     notes = (*real.notes, *(about("Synthetic table", note) for note in made.notes))
@@ -112,10 +112,10 @@ def compare_frames(
         )
     if max(len(frame), len(made)) > MOST_ROWS:
         notes += (Decision(f"Most scores use {MOST_ROWS:,} random rows of a table that has more."),)
-    groups = None
+    groups, measured = None, real.measured().frame
     if replicates := _replicates(real, options):
         notes, groups = (*notes, replicates.decision), replicates.groups
-    judgement = judge_table(frame, made, roles, target, unseen, options.seed, groups)
+    judgement = judge_table(frame, made, roles, target, unseen, options.seed, groups, measured)
     held = 0 if unseen is None else len(unseen)
     return TableComparison(judgement, frame, made, held, notes)
 

@@ -1,23 +1,29 @@
 """Rows that cannot be, near copies, and curves that jump."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.stats import hypergeom
 
 from inoculum.core.arrays import Vector
 from inoculum.core.distances import nearest_distances
 from inoculum.data.courses import course_order
 from inoculum.data.parts import read_depth
+from inoculum.data.relations import Relation
 from inoculum.data.table import Roles
-from inoculum.fidelity.tables.sides import Scale, Side
+from inoculum.fidelity.tables.sides import Scale, Side, batches_of
 from inoculum.imputation.gaussian import GaussianImputer
 
+CHANCE = 0.01  # of calling real rows impossible, by the relations that are not certain
 NEAR_SHARE = 0.05
 SAME = 1e-6  # deviations
 
 
-def impossibilities(rows: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+def impossibilities(
+    rows: pd.DataFrame, real: pd.DataFrame, roles: Roles, relations: Sequence[Relation] = ()
+) -> pd.DataFrame:
     """For each of `rows`, which rules of the real table it breaks."""
     measures = pd.Index([name for name in (roles.time, *roles.measures) if name])
     complete = measures[real[measures].notna().all()]
@@ -39,7 +45,20 @@ def impossibilities(rows: pd.DataFrame, real: pd.DataFrame, roles: Roles) -> pd.
     if roles.batch and roles.time:
         keys = rows[[roles.batch, roles.time]]
         faults["a time repeated in its batch"] = keys.duplicated() & keys.notna().all(axis=1)
+    batches, doubted = _units(rows, roles), sum(not one.certain for one in relations)
+    for relation in relations:
+        broken = relation.broken(rows, batches)
+        if not relation.certain and broken.any():
+            shown = _units(real, roles)[real[relation.columns].notna().all(axis=1)]
+            known, new, breaking = (len(set(own)) for own in (shown, batches, batches[broken]))
+            # Fisher's test: new real batches may break what has only held so far, but seldom.
+            broken &= hypergeom.pmf(breaking, known + new, new, breaking) < CHANCE / doubted
+        faults[f"a breach of: {relation}"] = pd.Series(broken, rows.index)
     return pd.DataFrame(faults)
+
+
+def _units(frame: pd.DataFrame, roles: Roles) -> Vector:
+    return batches_of(frame, roles) if roles.batch else np.arange(len(frame))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from inoculum.core.arrays import Vector
+from inoculum.data.relations import learn_relations
 from inoculum.data.table import Roles
 from inoculum.fidelity.tables import faults, learners
 from inoculum.fidelity.tables.distributions import column_scores, distribution_scores
@@ -72,10 +73,12 @@ def judge_table(
     unseen: pd.DataFrame | None = None,
     seed: int = 0,
     groups: Vector | None = None,
+    measured: pd.DataFrame | None = None,
 ) -> Judgement:
     """`real` is what the synthesiser learned from. Detection and utility prefer `unseen` rows.
 
-    `groups` name the real rows that stay together, if those are not just the batches.
+    `groups` name the real rows that stay together, if those are not just the batches. If `real`
+    was filled in, its rules are those of the `measured` cells.
     """
     rng, scale = np.random.default_rng(seed), Scale(real, roles)
     whole, all_made = scale.side(real), scale.side(made)
@@ -97,7 +100,9 @@ def judge_table(
     }
     useful = learners.utility(first, second, held, scale, target, seed) if target else None
     gaps = faults.measure_gaps(whole, first, complete, scale)
-    broken = [faults.impossibilities(rows, real, roles) for rows in (made, real)]
+    measured = real if measured is None else measured
+    relations = learn_relations(measured, roles)
+    broken = [faults.impossibilities(rows, measured, roles, relations) for rows in (made, measured)]
     checks = {
         "detection": _detection(first, second, held, scale, rng),
         "utility": _utility(useful),

@@ -1,5 +1,6 @@
 """What forests make of synthetic rows: whether they can spot them, and learn from them."""
 
+import warnings
 from dataclasses import dataclass
 from functools import partial
 
@@ -77,7 +78,9 @@ def utility(
         return None
 
     work = partial(_calls, scale.features(pool, without=at), pool.values[:, at], numeric, seed)
-    calls = over_splits(work, pool.batches, splits, "Training", prefer="threads")
+    with warnings.catch_warnings():  # the table's roles have said that these are classes
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        calls = over_splits(work, pool.batches, splits, "Training", prefer="threads")
     scored = pool.take(np.concatenate([test for _, test in splits[: len(splits) // 2]]))
     truth = scored.values[:, at]
     scoring = (RSquared if numeric else BalancedAccuracy)(truth, scored.batches)

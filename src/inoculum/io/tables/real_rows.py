@@ -1,6 +1,7 @@
 """What `synthesize` and `compare` take as the real rows of a table."""
 
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision
 from inoculum.core.options import DataOptions
 from inoculum.data.roles import naming_columns
-from inoculum.data.table import Table
+from inoculum.data.table import Roles, Table
+from inoculum.data.vocabulary import names_a_label
 from inoculum.io.text import find_column
 
 FEWEST_ROWS = 3
@@ -37,16 +39,21 @@ def real_rows(table: Table) -> Table:
     return replace(table.take(real), notes=(*table.notes, *notes))
 
 
-def with_names_apart(table: Table, target: str | None) -> Table:
-    """Columns that only name a joint batch become identifiers, so are neither made nor scored."""
-    roles = table.roles
-    naming = [n for n in naming_columns(roles.batch) if n in roles.categories and n != target]
-    roles = replace(
-        roles,
-        identifiers=(*roles.identifiers, *naming),
-        categories=tuple(name for name in roles.categories if name not in naming),
-        constants=tuple(name for name in roles.constants if name not in naming),
-    )
+def with_names_apart(table: Table, options: DataOptions) -> Table:
+    """Columns that only name a batch become identifiers, so are neither made nor scored.
+
+    They are those of a joint batch, and lots or vessels that no two batches share.
+    """
+    frame, roles = table.frame, table.roles
+    given = {find_column(frame, pair.rpartition("=")[0]) for pair in options.role}
+    naming = [name for name in naming_columns(roles.batch) if name in roles.categories]
+    for name in roles.measures if roles.batch else ():
+        if name not in {*given, *naming} and names_a_label(name, is_text=name in roles.categories):
+            pairs = frame[[roles.batch, name]].dropna().drop_duplicates()
+            if len(pairs) > 2 and (pairs.nunique() == len(pairs)).all():
+                naming.append(name)
+    naming = [name for name in naming if name != target_of(frame, options)]
+    roles = replace(reduce(Roles.without, naming, roles), identifiers=(*roles.identifiers, *naming))
     return replace(table, roles=roles)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,17 @@ class Coded:
     rows: Vector
     batches: Vector
     courses: Courses
+
+
+class Draw(NamedTuple):
+    """Coded rows in order of batch and time, and for each a real row that it is like.
+
+    Batches are numbered from 0.
+    """
+
+    values: Matrix
+    batches: Vector
+    originals: Vector
 
 
 def encode(frame: pd.DataFrame, roles: Roles, keep: Sequence[str] = ()) -> Coded:

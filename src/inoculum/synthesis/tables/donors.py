@@ -30,6 +30,8 @@ class Likeness:
         categories = coded.codebook.categories
         ranked = _by_relevance(coded.kept, list(categories), scores, at)
         self.inputs = ranked[:TREE_INPUTS]
+        # Trees see single precision, and take a range under 1e-7 for none.
+        self.units = 2.0 ** np.frexp(np.ptp(coded.values[:, self.inputs], axis=0))[1]
         self.numbers = [j for j in ranked[:LINEAR_INPUTS] if j not in categories]
         self.categories = [j for j in self.inputs if j in categories][:4]
 
@@ -89,7 +91,7 @@ class Likeness:
     def _features(self, values: Matrix, stages: Vector) -> tuple[Matrix, Vector]:
         offsets = self.offsets[(stages * STAGES).astype(int)]
         predictions = self._design(values) @ self.weights - offsets
-        features = np.c_[stages, predictions, values[:, self.inputs]]
+        features = np.c_[stages, predictions, values[:, self.inputs] / self.units]
         return np.ascontiguousarray(features, np.float32), predictions
 
     def _leaves(self, features: Matrix) -> Matrix:

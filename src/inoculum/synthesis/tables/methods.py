@@ -6,21 +6,18 @@ from typing import Protocol
 
 from numpy.random import Generator
 
-from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError, import_extra
 from inoculum.core.notes import Note
-from inoculum.synthesis.tables.coding import Coded
+from inoculum.synthesis.tables.coding import Coded, Draw
 from inoculum.synthesis.tables.recombination import Recombiner
 
 
 class Synthesiser(Protocol):
     notes: list[Note]
 
-    def sample(self, count: int, wanted: Vector, rng: Generator) -> tuple[Matrix, Vector]:
-        """Coded rows, about `count` of them like the `wanted` real ones, and their batches.
-
-        Batches are numbered from 0, in order.
-        """
+    def sample(self, count: int, wanted: Vector, rng: Generator) -> Draw:
+        """Rows of which about `count` are like the `wanted` real ones."""
 
 
 DEFAULT = "trees"

@@ -18,7 +18,7 @@ from inoculum.io.selection import named_column
 from inoculum.io.text import name_key
 from inoculum.synthesis.request import SynthesizeRequest, check_count
 from inoculum.synthesis.tables.coding import Coded
-from inoculum.synthesis.tables.guarantees import conform, rename
+from inoculum.synthesis.tables.guarantees import Guarantees
 from inoculum.synthesis.tables.methods import Synthesiser
 
 MOST_ROWS = 1_000_000
@@ -73,31 +73,31 @@ def fill_orders(
     synthesiser: Synthesiser,
     coded: Coded,
     real: pd.DataFrame,
-    roles: Roles,
+    guarantees: Guarantees,
     rng: Generator,
 ) -> pd.DataFrame:
     """Rows that miss their conditions are dropped, and others made in their place."""
-    pieces, batches, made_so_far = [], [], 0
+    roles, pieces, batches, made_so_far = guarantees.roles, [], [], 0
     for order in orders:
         wanted = _meeting(order.conditions, real, roles)[coded.rows]
         lacking, empty_rounds = order.count, 0
         while lacking > 0:
             at_once = max(min(CELLS_AT_ONCE // real.shape[1], 200_000), wanted.sum())
-            values, numbers = synthesiser.sample(min(lacking, at_once), wanted, rng)
-            rows = conform(coded.codebook.decode(values), real, roles)
+            draw = synthesiser.sample(min(lacking, at_once), wanted, rng)
+            rows, numbers = guarantees.rows(draw, coded)
             kept = np.flatnonzero(_meeting(order.conditions, rows, roles))
             if len(kept) > lacking:
                 kept = kept[numbers[kept] <= numbers[kept[lacking - 1]]]
             pieces.append(rows.iloc[kept])
             batches.append(made_so_far + numbers[kept])
-            lacking, made_so_far = lacking - len(kept), made_so_far + len(rows)
+            lacking, made_so_far = lacking - len(kept), made_so_far + len(draw.values)
             empty_rounds = 0 if len(kept) else empty_rounds + 1
             if empty_rounds == MOST_EMPTY_ROUNDS:
                 raise InputError(
                     "This method makes hardly any rows that meet what is asked for.\n"
                     "Widen the condition, or leave out `--method`."
                 )
-    return rename(pd.concat(pieces, ignore_index=True), np.concatenate(batches), real, roles)
+    return guarantees.named(pd.concat(pieces, ignore_index=True), np.concatenate(batches))
 
 
 def _parse_conditions(

@@ -13,7 +13,7 @@ from inoculum.data.courses import Courses
 from inoculum.data.matrix import centre_and_scale
 from inoculum.data.parts import closed
 from inoculum.synthesis.tables.blending import Blender
-from inoculum.synthesis.tables.coding import Coded
+from inoculum.synthesis.tables.coding import Coded, Draw
 from inoculum.synthesis.tables.donors import TREES, Likeness, deal
 
 CANDIDATES = 16
@@ -59,8 +59,8 @@ class Recombiner:
         self.spacing = _Spacing(coded, self.blenders, rng)
         self.grouped = coded.batches[-1] + 1 < len(coded.courses)
 
-    def sample(self, count: int, wanted: Vector, rng: Generator) -> tuple[Matrix, Vector]:
-        """Whole batches with `count` rows whose parents are `wanted`, and the batch of each row."""
+    def sample(self, count: int, wanted: Vector, rng: Generator) -> Draw:
+        """Whole batches with `count` rows whose parents are `wanted`."""
         batches = self.real.batches
         parents, rounds = _choose_parents(np.bincount(batches, wanted), count, rng)
         rows, numbers = _members(batches, parents)
@@ -79,7 +79,7 @@ class Recombiner:
             taken = better.repeat(courses.sizes[parents[again]])
             made[np.isin(owners, again[better])] = others[taken]
             faults[again[better]] = other_faults[better]
-        return made, numbers
+        return Draw(made, numbers, rows)
 
     def _draw(self, parents: Vector, rounds: Vector, rng: Generator) -> tuple[Matrix, Vector]:
         """A new course for each parent, and how many of its rows are too near real ones."""

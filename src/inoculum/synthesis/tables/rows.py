@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.data.table import Table
 from inoculum.fidelity.tables.compare import TableComparison, compare_frames
@@ -18,7 +19,7 @@ from inoculum.page.page import Page
 from inoculum.page.result import Outputs, Result
 from inoculum.synthesis.request import SynthesizeRequest
 from inoculum.synthesis.tables.coding import encode
-from inoculum.synthesis.tables.guarantees import without_joint
+from inoculum.synthesis.tables.guarantees import Guarantees, without_joint
 from inoculum.synthesis.tables.methods import DEFAULT, GANS, table_method
 from inoculum.synthesis.tables.orders import fill_orders, plan_orders
 
@@ -62,18 +63,21 @@ def synthesize_table(table: Table, options: SynthesizeRequest) -> SyntheticTable
         options, options.out, inputs=map(Path, table.checksums), report=scored
     )
     target = target_of(table.frame, options)
-    table = _learnable(real_rows(with_names_apart(table, target)), every, imputer, options.seed)
+    table = real_rows(with_names_apart(table, options))
+    measured, table = table.measured().frame, _learnable(table, every, imputer, options.seed)
     real, roles = table.frame, table.roles
     orders = plan_orders(options, target, real, roles, origin_of(table))
 
     rng = np.random.default_rng(options.seed)
-    coded = encode(real, roles, keep=list(orders[0].conditions))
+    guarantees = Guarantees(measured, roles, list(orders[0].conditions))
+    coded = encode(real, guarantees.roles, guarantees.copied)
     synthesiser = fit(coded, rng)
-    made = fill_orders(orders, synthesiser, coded, real, roles, rng)
+    made = fill_orders(orders, synthesiser, coded, real, guarantees, rng)
 
     notes = (
         *table.notes,
-        *_gap_notes(real.drop(columns=list(roles.identifiers))),
+        *_gap_notes(real.drop(columns=[*roles.identifiers, *guarantees.roles.constants])),
+        *guarantees.notes,
         *synthesiser.notes,
     )
     if method == DEFAULT and not roles.batch and len(made) > len(real) and len(coded.courses) == 1:
@@ -100,6 +104,9 @@ def _learnable(table: Table, every: str | float | None, imputer: str | None, see
     if every is None and imputer is None:
         return table
     imputer = imputer or imputers.DEFAULT
+    if imputer not in imputers.METHODS:
+        choices = ", ".join(imputers.METHODS)
+        raise InputError(f"There is no `--imputer {imputer}`. Choose from {choices}.")
     filled = impute_table(table, imputer, every, seed).table
     added = len(filled.frame) - len(table.frame)
     what = f"Gaps and {added:,} added rows" if added else "Gaps"

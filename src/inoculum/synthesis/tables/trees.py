@@ -14,7 +14,7 @@ from inoculum.data.roles import assign_roles, infer_roles
 from inoculum.data.table import Roles
 from inoculum.synthesis.sampler import Factor, Sampler
 from inoculum.synthesis.tables.coding import encode
-from inoculum.synthesis.tables.guarantees import conform, rename
+from inoculum.synthesis.tables.guarantees import Guarantees
 from inoculum.synthesis.tables.recombination import Recombiner
 
 _TARGET, _GROUP = "\0target", "\0group"  # names that no column has
@@ -54,7 +54,8 @@ class TreeSampler(Sampler):
         # Classes keep their shares if each new row has its parent's; a class that changes along
         # a course has to agree with the curves that are made for it, which this also ensures.
         keep = [_TARGET] if _TARGET in self.roles_.categories else []
-        self.coded_ = encode(self.frame_, self.roles_, keep)
+        self.guarantees_ = Guarantees(self.frame_, self.roles_, keep)
+        self.coded_ = encode(self.frame_, self.guarantees_.roles, self.guarantees_.copied)
         self.recombiner_ = Recombiner(self.coded_, self.rng_)
         return self
 
@@ -62,9 +63,8 @@ class TreeSampler(Sampler):
         """The real rows, then the synthetic ones, which have no gaps and new batch names."""
         rows = self.fit(X, y, groups).frame_
         if count := round(self.factor * len(rows)):
-            made, batches = self.recombiner_.sample(count, np.ones(len(rows), bool), self.rng_)
-            made = conform(self.coded_.codebook.decode(made), rows, self.roles_)
-            made = rename(made, batches, rows, self.roles_)
+            draw = self.recombiner_.sample(count, np.ones(len(rows), bool), self.rng_)
+            made = self.guarantees_.named(*self.guarantees_.rows(draw, self.coded_))
             rows = pd.concat([rows, _typed_like(made, rows)], ignore_index=True)
         targets = rows[_TARGET].to_numpy(self.targets_.dtype)
         rows = rows.iloc[:, : self.n_features_in_]

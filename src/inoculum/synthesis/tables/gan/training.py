@@ -7,13 +7,13 @@ import torch
 from numpy.random import Generator
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.distances import Discrepancy
+from inoculum.core.distances import Discrepancy, nearest_rows
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note
 from inoculum.core.parallel import track
 from inoculum.data.matrix import Encoder
 from inoculum.features.autoencoders.training import repeatable
-from inoculum.synthesis.tables.coding import Coded
+from inoculum.synthesis.tables.coding import Coded, Draw
 from inoculum.synthesis.tables.gan.mixtures import MixtureCode
 from inoculum.synthesis.tables.gan.networks import NOISE, Game
 
@@ -53,9 +53,8 @@ class Gan:
         self.notes: list[Note] = []
 
         self.encoder = Encoder.of(coded.values, coded.codebook.categories)
-        self.discrepancy = Discrepancy(
-            self.encoder.encode(rng.permutation(coded.values)[: 2 * PROBES])
-        )
+        self.some = rng.permutation(len(coded.values))[: 2 * PROBES]
+        self.discrepancy = Discrepancy(self.encoder.encode(coded.values[self.some]))
         # The same noise at every check, so that a change is the generator's.
         self.probes = rng.standard_normal((PROBES, NOISE), np.float32)
 
@@ -76,12 +75,13 @@ class Gan:
                 record, since = found, step
         return self.game.steps - since >= PATIENCE
 
-    def sample(self, count: int, wanted: Vector, rng: Generator) -> tuple[Matrix, Vector]:
+    def sample(self, count: int, wanted: Vector, rng: Generator) -> Draw:
         """Independent rows, each a batch of its own; enough that `count` should be `wanted`."""
         count = max(count, min(int(count / wanted.mean()), 20_000), ROWS_AT_ONCE)
         with repeatable():
             rows = self._rows(self.best, rng.standard_normal((count, NOISE), np.float32))
-        return rows, np.arange(count)
+        twins = nearest_rows(self.encoder.encode(rows), self.discrepancy.real)
+        return Draw(rows, np.arange(count), self.some[twins])
 
     def _rows(self, generator: torch.nn.Module, noise: Matrix) -> Matrix:
         parts = torch.from_numpy(noise).split(ROWS_AT_ONCE)
