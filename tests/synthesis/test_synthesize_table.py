@@ -103,7 +103,7 @@ def test_the_papers_chain_runs_as_one_command(tmp_path, capsys):
         ({"factor": 0}, "above 0"),
         ({"method": "ctgan"}, "Choose from trees"),
         ({"steps": 5}, "not neural"),
-        ({"imputer": "mean"}, "no `imputer"),
+        ({"imputer": "mean"}, "no .*imputer"),
         ({"label": "rotten"}, "label = green, ripe"),
         ({"given": ["sugar=99"]}, "LOW:HIGH"),
         ({"given": ["sugar=high"]}, "holds numbers"),

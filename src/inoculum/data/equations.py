@@ -120,7 +120,7 @@ class Equation:
     def solve(self, columns: Mapping[str, Vector]) -> Vector:
         """The target as the other columns give it; not finite where they do not."""
         own, constant, weights = self._solved()
-        sign, total = self.sign, constant
+        sign, total = np.array(self.sign), np.array(constant)
         with np.errstate(all="ignore"):
             for term, weight in weights.items():
                 values = term.values(columns)

@@ -179,7 +179,7 @@ def _equations(
     numbers: pd.DataFrame, searched: list[str], roles: Roles, steady: set[str], batches: int
 ) -> list[Equation]:
     """Those that do not follow from simpler ones, and have a column that may be solved for."""
-    locked = {roles.time, *(roles.parts if roles.total else ())}
+    locked = {*filter(None, [roles.time]), *(roles.parts if roles.total else ())}
     counts, chosen = numbers.count(), list[Equation]()
     for equation in find_equations(numbers, searched, roles.time) if searched else ():
         names = equation.columns

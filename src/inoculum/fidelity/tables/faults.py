@@ -50,9 +50,9 @@ def impossibilities(
         broken = relation.broken(rows, batches)
         if not relation.certain and broken.any():
             shown = _units(real, roles)[real[relation.columns].notna().all(axis=1)]
-            known, new, breaking = (len(set(own)) for own in (shown, batches, batches[broken]))
+            old, new, breaking = (len(set(own)) for own in (shown, batches, batches[broken]))
             # Fisher's test: new real batches may break what has only held so far, but seldom.
-            broken &= hypergeom.pmf(breaking, known + new, new, breaking) < CHANCE / doubted
+            broken &= hypergeom.pmf(breaking, old + new, new, breaking) < CHANCE / doubted
         faults[f"a breach of: {relation}"] = pd.Series(broken, rows.index)
     return pd.DataFrame(faults)
 

@@ -15,6 +15,7 @@ from inoculum.synthesis.tables.coding import Coded
 
 COMPONENTS = 5
 MOST_ROWS = 5000  # to fit a mixture on
+LABEL_NOISE = 0.2
 OFFSET = 1  # the width of a block that holds an offset; any wider block is a choice
 
 
@@ -37,7 +38,7 @@ class _Number:
         means, deviations = self._components(posteriors)
         return np.c_[((scores - means) / (2 * deviations)).clip(-0.99, 0.99), posteriors]
 
-    def decode(self, block: Matrix) -> Vector:
+    def decode(self, block: Matrix, rng: Generator) -> Vector:
         means, deviations = self._components(block[:, 1:])
         return self.steps.settle(self.centre + self.scale * (means + 2 * deviations * block[:, 0]))
 
@@ -57,8 +58,10 @@ class _Category:
     def encode(self, column: Vector) -> Matrix:
         return indicators(column, np.arange(self.levels))
 
-    def decode(self, block: Matrix) -> Vector:
-        return block.argmax(axis=1)
+    def decode(self, block: Matrix, rng: Generator) -> Vector:
+        """Drawn from what exceeds the label noise. The likeliest alone would lose rarer levels."""
+        sums = (block - LABEL_NOISE * block.max(axis=1, keepdims=True)).clip(min=0).cumsum(axis=1)
+        return (sums <= rng.random((len(block), 1)) * sums[:, -1:]).sum(axis=1)
 
 
 class MixtureCode:
@@ -81,10 +84,11 @@ class MixtureCode:
     def encode(self, values: Matrix) -> Matrix:
         return np.hstack([column.encode(values[:, at]) for at, column in self.columns.items()])
 
-    def decode(self, blocks: Matrix) -> Matrix:
+    def decode(self, blocks: Matrix, seed: Generator | int = 0) -> Matrix:
+        rng = np.random.default_rng(seed)
         values = np.tile(self.template, (len(blocks), 1))
         for at, column in self.columns.items():
-            values[:, at] = column.decode(blocks[:, self.places[at]])
+            values[:, at] = column.decode(blocks[:, self.places[at]], rng)
         return values
 
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from inoculum.synthesis.tables.gan.mixtures import OFFSET, MixtureCode
+from inoculum.synthesis.tables.gan.mixtures import LABEL_NOISE, OFFSET, MixtureCode
 
 NOISE = 200
 HIDDEN = 100
@@ -20,7 +20,6 @@ GAIN = 3  # brings an LSTM's small outputs to the size that a dense layer expect
 BATCH = 64
 PENALTY = 10
 CRITIC_STEPS = 6
-LABEL_NOISE = 0.2
 
 
 class Generator(nn.Module):
@@ -28,7 +27,7 @@ class Generator(nn.Module):
 
     A step sees the noise, the feature before it, and the earlier outputs through attention whose
     weights belong to the step. Its output passes two dense layers. With `skip`, it also goes
-    round the first, and joins again between the two.
+    round the first, and is added again between the two.
     """
 
     def __init__(self, widths: Sequence[int], means: Tensor, skip: bool) -> None:
@@ -40,7 +39,7 @@ class Generator(nn.Module):
         self.attention = nn.Parameter(torch.zeros(len(widths), len(widths)))
         self.start = nn.Parameter(torch.zeros(1, HIDDEN))
         self.dense = nn.ModuleList(nn.Linear(HIDDEN, HIDDEN) for _ in widths)
-        heads = [nn.Linear(HIDDEN * (1 + skip), width) for width in widths]
+        heads = [nn.Linear(HIDDEN, width) for width in widths]
         for head, mean in zip(heads, means.split(self.widths), strict=True):
             if len(mean) > OFFSET:
                 head.bias = nn.Parameter(mean.clamp(min=1e-4).log())
@@ -67,7 +66,7 @@ class Generator(nn.Module):
     def _emit(self, step: int, output: Tensor) -> tuple[Tensor, Tensor]:
         """The block, and the feature that the next step sees."""
         hidden = self.dense[step](output).tanh()
-        scores = self.heads[step](torch.cat([hidden, output], dim=1) if self.skip else hidden)
+        scores = self.heads[step](hidden + output if self.skip else hidden)
         if self.widths[step] == OFFSET:
             return scores.tanh(), hidden
         shares = scores.softmax(dim=1)

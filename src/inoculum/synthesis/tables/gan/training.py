@@ -79,14 +79,14 @@ class Gan:
         """Independent rows, each a batch of its own; enough that `count` should be `wanted`."""
         count = max(count, min(int(count / wanted.mean()), 20_000), ROWS_AT_ONCE)
         with repeatable():
-            rows = self._rows(self.best, rng.standard_normal((count, NOISE), np.float32))
+            rows = self._rows(self.best, rng.standard_normal((count, NOISE), np.float32), rng)
         twins = nearest_rows(self.encoder.encode(rows), self.discrepancy.real)
         return Draw(rows, np.arange(count), self.some[twins])
 
-    def _rows(self, generator: torch.nn.Module, noise: Matrix) -> Matrix:
+    def _rows(self, generator: torch.nn.Module, noise: Matrix, seed: Generator | int = 0) -> Matrix:
         parts = torch.from_numpy(noise).split(ROWS_AT_ONCE)
         blocks = torch.cat([generator(part.to(self.device)).cpu() for part in parts])
-        return self.code.decode(blocks.double().numpy())
+        return self.code.decode(blocks.double().numpy(), seed)
 
 
 def trained_gan(
