@@ -11,7 +11,8 @@ from harness import DATA, publish
 from inoculum.core.options import TableOptions
 from inoculum.forecasting.batches import prepare_batches
 from inoculum.forecasting.outlook import look_ahead
-from inoculum.io.tables.loading import load_new_rows, load_table
+from inoculum.io.tables.loading import load_table
+from inoculum.io.tables.new_rows import load_new_rows
 from inoculum.simulation.counts import TAXA, measure, true_courses
 
 # Table, time column, samples given, options.

@@ -5,7 +5,7 @@ import pytest
 from inoculum.core.errors import InputError
 from inoculum.core.notes import texts
 from inoculum.core.options import TableOptions
-from inoculum.io.tables.loading import load_new_rows
+from inoculum.io.tables.new_rows import load_new_rows
 
 nan = np.nan
 
@@ -213,3 +213,37 @@ def test_a_column_whose_name_holds_an_equals_sign_can_be_named(load):
     table = load(text, where=["OD (d=1 cm)=2", "kind=a=b"], role={"OD (d=1 cm)": "category"})
     assert table.frame["x"].tolist() == [6, 8]
     assert "OD (d=1 cm)" in table.roles.categories
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "values"),
+    [
+        ("acid (g/L)", ["500 mg/L", "2", "0.3 g/100 mL", "<20 mg/L"], [0.5, 2, 3, 0.01]),
+        ("acid_mM", ["250 µM", "2", "0.01 M"], [0.25, 2, 10]),
+        ("acid [g L-1]", ["1", "2", "3", "5 mM"], [1, 2, 3, nan]),
+        ("acid", ["1.5 g/L", "500 mg/L", "2 g/L"], [1.5, 0.5, 2]),
+        ("warmth (°C)", ["30", "86 °F", "25°C"], [30, 30, 25]),
+        ("share", ["0.02", "0.05", "3%"], [0.02, 0.05, 0.03]),
+        ("acid", ["5.2²", "4.8*", "3¹", "2.5†", "1.5 (est.)", "~7"], [5.2, 4.8, 3, 2.5, 1.5, 7]),
+        ("acid", ["5.2a", "4.8 bc", "3.1ᵃᵇ", "2.5 d", "1.0 ± 0.1 Aa"], [5.2, 4.8, 3.1, 2.5, 1]),
+        ("acid", ["5,2 ± 0,3ᵃ", "4,8 (0,2)", "12 ± 1b"], [5.2, 4.8, 12]),
+        ("density", ["1.06", "n.d.", "1.01", "1.03", "<1.00"], [1.06, nan, 1.01, 1.03, 1]),
+        ("acidity", ["3.3", "3.9", "4.3", "<3.0"], [3.3, 3.9, 4.3, 3]),
+        ("pH value", ["3.3", "6.9", "<3.0"], [3.3, 6.9, 3]),
+        ("log CFU", ["7.1", "7.9", "8.3", "ND"], [7.1, 7.9, 8.3, 0]),
+    ],
+)
+def test_units_marks_and_limits_give_the_value_that_was_meant(load, name, cells, values):
+    np.testing.assert_allclose(load(column(name, cells)).frame[name], values)
+
+
+def test_a_cell_with_a_unit_far_above_numbers_without_one_is_refused(load):
+    with pytest.raises(InputError, match=r"'500 mg/L'.*in mg/L or in a larger unit"):
+        load(column("acid", ["1.5", "2.5", "500 mg/L"]))
+
+
+@pytest.mark.parametrize(
+    "cells", [["1a", "1b", "2a"], ["1 a", "1 b", "2 a"], ["5-10", "1-5", "1-5"]]
+)
+def test_names_that_begin_with_a_number_stay_text(load, cells):
+    assert load(column("kind", cells)).frame["kind"].tolist() == cells

@@ -12,7 +12,7 @@ from tables.test_taxa import BRACKEN, BY_DAY, FEATURES, KRAKEN, METAPHLAN
 from inoculum.core.errors import InputError
 from inoculum.core.options import TableOptions
 from inoculum.inspection.tables import describe_table, table_summary
-from inoculum.io.tables.loading import load_new_rows
+from inoculum.io.tables.new_rows import load_new_rows
 from inoculum.io.tables.writing import merge_cells, write_table
 from inoculum.io.text import write_frame
 

@@ -8,7 +8,7 @@ import inoculum
 from inoculum.core.errors import InputError
 from inoculum.core.notes import texts
 from inoculum.core.options import TableOptions
-from inoculum.io.tables.loading import load_new_rows
+from inoculum.io.tables.new_rows import load_new_rows
 
 KRAKEN = """
      10.00\t100\t100\tU\t0\tunclassified

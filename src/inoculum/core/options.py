@@ -35,6 +35,7 @@ TableData: TypeAlias = Union[Path, str, "DataFrame"]
 Data: TypeAlias = Union[Path, str, "DataFrame", "RecordSet"]
 Records: TypeAlias = Union[Path, str, "RecordSet"]
 TaskName: TypeAlias = Literal["classes", "numbers"]
+LayoutName: TypeAlias = Literal["rows", "columns", "curves-in-columns", "curves-in-rows", "plate"]
 AutoencoderName: TypeAlias = Literal["linear", "refined", "transformer"]
 # Both are kept as NAME=VALUE. In a mapping, a pair of numbers is a range only for the second.
 Pairs: TypeAlias = Sequence[str] | Mapping[str, Any]
@@ -141,10 +142,15 @@ class RecordOptions(StudyOptions):
 class TableOptions(StudyOptions):
     """
     Args:
+        reading: How to read a table, as saved by `inspect --write-reading` and perhaps edited.
+        layout: Whether a table's samples are its `rows` or its `columns`, or it holds
+            `curves-in-columns`, `curves-in-rows` or a `plate`. Inferred by default.
+        start: When batches with dated samples began: a DATE, BATCH=DATE, a column of such dates,
+            or `first` for each batch's first row.
         columns: Use only these columns of a table.
         ignore: Leave these columns of a table out.
         role: Set COLUMN=ROLE in place of the role that `inspect` shows.
-        metadata: Table of sample metadata to join.
+        metadata: Tables of sample metadata to join; FILE#SHEET names a worksheet.
         id: Column of the metadata that holds the sample names.
         taxonomy: File with each feature's lineage, from QIIME 2, DADA2 or mothur.
         rank: Taxonomic rank at which to merge counts.
@@ -152,10 +158,13 @@ class TableOptions(StudyOptions):
         min_depth: Treat samples with fewer reads as missing.
     """
 
+    reading: File | None = None
+    layout: LayoutName | None = None
+    start: Pairs = ()
     columns: Sequence[str] = ()
     ignore: Sequence[str] = ()
     role: Pairs = ()
-    metadata: File | None = None
+    metadata: Sequence[File] = ()
     id: str | None = None
     taxonomy: File | None = None
     rank: str | None = None

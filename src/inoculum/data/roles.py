@@ -10,12 +10,15 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.table import Roles
 from inoculum.data.vocabulary import (
     BATCH_WORDS,
+    hints_at_time,
     likeness_to_time,
     names_a_batch,
     names_a_condition,
+    names_a_design,
     names_a_replicate,
     names_an_identifier,
     names_remarks,
+    shared_stem,
     time_candidates,
     words_of,
 )
@@ -25,8 +28,10 @@ TEXT_ROLES = ("batch", "category", "identifier")
 ROLES = ("time", *TEXT_ROLES, *NUMBER_ROLES, "constant")
 TARGET = "target"  # is never an identifier, and otherwise inferred like any column
 JOINT = "+"  # between the names, and the values, of columns that together make the batch
+COUNTED = "replicate (counted)"  # numbers the readings of a sample, where the file does not
 # One or a few repeated times are slips to point out; more mean that there are no courses.
 _MOST_REPEATS = 0.15
+_LEADING, _FEWEST_CODES = 10, 4  # columns that may hold batches, and batches that show it
 _TOTALS = (100.0, 1.0)
 _ROUNDING = 0.015  # of the total: published shares are rounded, and so miss it a little
 _MOST_ROWS = 2000
@@ -95,6 +100,22 @@ def assign_roles(
     )
 
 
+def role_names(roles: Roles) -> dict[str, str]:
+    """Each column's most particular role, in the words that `--role` takes."""
+    named = {
+        "number": roles.numbers,
+        "amount": roles.amounts,
+        "count": set(roles.counts) & set(roles.amounts),
+        "category": roles.categories,
+        "constant": roles.constants,
+        "part": roles.parts,
+        "identifier": roles.identifiers,
+        "batch": [roles.batch],
+        "time": [roles.time],
+    }
+    return {name: role for role, names in named.items() for name in names if name is not None}
+
+
 def _identifiers(frame: pd.DataFrame) -> set[str]:
     """Columns that describe nothing: names of rows, free text, and those with no value at all."""
     filled = frame.count()
@@ -130,6 +151,8 @@ def _constants(frame: pd.DataFrame, batches: pd.Series) -> set[str]:
 def outer_batch(batch: str | None) -> str | None:
     """Of `batch+replicate`, the batch alone: its replicates are not independent of each other."""
     names = (batch or "").split(JOINT)
+    if names[1:] and names[-1] == COUNTED:
+        return JOINT.join(names[:-1])
     outer = [name for name in names if not names_a_replicate(name)]
     is_nested = len(outer) == 1 < len(names) and names_a_batch(outer[0])
     return outer[0] if is_nested else batch
@@ -146,10 +169,16 @@ def naming_columns(batch: str | None) -> list[str]:
 
 
 def guess_batch(frame: pd.DataFrame) -> str | None:
-    """Without a time, only its name can show that a column holds batches."""
+    """Without a time: a column named as a batch, or else one whose values are plainly such."""
     named = [name for name in _batch_like(frame) if names_a_batch(name)]
     repeating = [name for name in named if 1 < frame[name].nunique() < frame[name].count()]
-    return next(iter(repeating), None)
+    unnamed = (name for name in frame.columns[:_LEADING] if _holds_batches(frame[name]))
+    return next(iter(repeating), None) or next(unnamed, None)
+
+
+def runs_forward(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> bool:
+    """Whether each row of a batch is later than the one before."""
+    return not (time.groupby(_keys(frame, batch)).diff() <= 0).any()
 
 
 def follows_time(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> bool:
@@ -183,6 +212,32 @@ def guess_courses(frame: pd.DataFrame, time: pd.Series) -> tuple[str, ...] | Non
             outer = [name for name in named if name in varied][:1]
             return (*outer, *best) if all(map(names_a_replicate, best)) else best
     return tuple(fitting[:1]) if is_sure and follows_time(frame, [], time) else None
+
+
+def _holds_batches(values: pd.Series) -> bool:
+    """Codes such as C1 to C6, each with a few rows; or many names with equally few rows each.
+
+    Treatments are few and named for what they are, and a model may learn from them.
+    """
+    name = str(values.name)
+    if values.hasnans or names_a_design(name) or names_a_replicate(name) or hints_at_time(name):
+        return False
+    if values.dtype.kind in "fiu" and (not names_an_identifier(name) or (values % 1).any()):
+        return False
+    sizes = values.value_counts()
+    if len(sizes) < 2 or (sizes > 1).mean() < 0.75 or sizes.max() > 3 * sizes.median():
+        return False
+    stem = shared_stem(map(str, sizes.index[:200]))
+    if stem and names_a_batch(stem):
+        return True
+    if len(sizes) < _FEWEST_CODES or (stem and (names_a_design(stem) or hints_at_time(stem))):
+        return False
+    is_together = (values != values.shift()).sum() == len(sizes)
+    if stem is not None:
+        is_even = sizes.max() <= 2 * sizes.min() + 1
+        is_few = is_together or sizes.median() <= len(sizes)
+        return bool(names_an_identifier(name) or (is_even and is_few))
+    return len(sizes) > _FEWEST_CODES and sizes.nunique() <= 2 and sizes.median() <= len(sizes)
 
 
 def _batch_like(frame: pd.DataFrame) -> list[str]:
@@ -310,8 +365,9 @@ def _fill_whole(shares: Matrix) -> bool:
     if np.sum(np.abs(complete - 1) > _ROUNDING) > 0.1 * len(complete):
         return False
     if len(complete) >= min(3, len(shares)):
-        # Columns that hardly vary may come near the whole by chance.
-        return len(shares) == 1 or bool(np.nanstd(shares, axis=0).sum() > 4 * complete.std())
+        # Columns that hardly vary, such as setpoints, may come near the whole by chance.
+        spread = np.nanstd(shares, axis=0).sum()
+        return len(shares) == 1 or bool(spread > 4 * complete.std() + 1e-9)
     # Hardly a row is complete, but the columns' means must still add up, within their error.
     error = np.sqrt(np.sum(np.nanvar(shares, axis=0) * (~seen).mean(axis=0) / seen.sum(axis=0)))
     return bool(abs(np.nanmean(shares, axis=0).sum() - 1) <= min(3 * error + 0.005, 0.25))

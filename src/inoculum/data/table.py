@@ -10,6 +10,7 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Note, listed
 from inoculum.core.stored import Stored
+from inoculum.data.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,7 @@ class Table:
     checksums: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     spelling: Spelling | None = None
+    reading: Reading = field(default_factory=Reading)
 
     def __post_init__(self) -> None:
         if len(self.synthetic) != len(self.frame) or self.filled.shape != self.frame.shape:

@@ -25,7 +25,7 @@ BATCH_WORDS = (
     *("batch", "group", "fermentation", "fermenter", "fermentor", "reactor", "bioreactor"),
     *("vessel", "tank", "flask", "barrel", "vat", "jar", "run", "lot", "series", "subject"),
     *("patient", "donor", "animal", "participant", "volunteer", "mouse"),
-    *("culture", "experiment", "trial", "ansatz", "versuch", "reaktor", "lote"),
+    *("culture", "experiment", "trial", "ansatz", "versuch", "reaktor", "lote", "ferment"),
 )
 _FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
 _REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
@@ -60,6 +60,44 @@ GAP = re.compile(
     r"|not (?:measured|determined|available|applicable|tested|collected|provided|analy[sz]ed)",
     re.IGNORECASE,
 )
+_LIMIT = r"l?\.?[lu]?\.?o\.?[dq]\.?|m?[dqr]l|(?:detection|quantification) limit"
+BELOW = re.compile(
+    rf"(?:(?:<=?|\u2264|below|under|b) ?)?(?:{_LIMIT})|n\.? ?[dq]\.?|n/d|n\.n\.|b\.d\.(?:l\.)?"
+    r"|< ?(?:bg|nw?g)|not detected|undetected|traces?|tr\.?|no growth",
+    re.IGNORECASE,
+)
+ABOVE = re.compile(rf"(?:>=?|\u2265|above) ?(?:{_LIMIT})|tntc|over|overflow|ovrflw", re.IGNORECASE)
+WELL = re.compile(r"([A-P])0?([1-9]|1\d|2[0-4])")
+SUMMARY = re.compile(
+    r"(?:grand )?totals?|sum|means?|averages?|avg|median|s\.?d|st\.? ?dev|std|sem?|cv|rsd|min|max"
+    r"|standard (?:deviation|error)|summe|gesamt|mittel(?:wert)?|mw|stabw|standardabweichung",
+    re.IGNORECASE,
+)
+_MEASURE = re.compile(
+    r"(?<![a-z])(?:ph|od|abs(?:orbance)?|[grcy]fp|mcherry|rfu|rlu|fluor\w*|lum\w*|cfu|brix|temp\w*"
+    r"|optical density|a\d{3}|\w{3,}(?:ose|ate|ol)|acid\w*|sugars?|biomass|co2|\d{3} ?nm)(?![a-z])"
+    r"|[mu\u00b5]?g/\w|%|^\d{3}$",
+    re.IGNORECASE,
+)
+_NO_MEASURE = {
+    "control",
+    "replicate",
+    "isolate",
+    "substrate",
+    "duplicate",
+    "triplicate",
+    "protocol",
+}
+_VARIABLE_WORDS = {
+    *("parameter", "variable", "analyte", "compound", "metabolite", "substance", "feature"),
+    *("measure", "measurement", "component", "peak", "analysis", "property", "attribute"),
+}
+_DESIGN_WORDS = {
+    *("label", "class", "treatment", "strain", "medium", "variety", "type", "condition", "dose"),
+    *("level", "species", "genotype", "starter", "recipe", "formulation", "stage", "phase"),
+    *("method", "grade", "score", "category", "behandlung", "stamm"),
+}
+_START = re.compile(r"start|begin|inocul|pitch|inicio|d[e\u00e9]but|anstell|(?<![a-z])t0", re.I)
 _DURATION = re.compile(
     r"(?P<before>[^\W\d_]*)[ _]*(?P<number>-?\d{1,12}(?:[.,]\d{1,17})?)"
     r"(?:st|nd|rd|th)?[ _]*(?P<after>[^\W\d_]*)\.?"
@@ -109,6 +147,19 @@ def likeness_to_time(name: str) -> int:
     if units and rest & {"since", "after", "post"}:
         return 4
     return int(bool(rest & DATE_WORDS))
+
+
+def hints_at_time(name: str) -> bool:
+    """Whether a column may be the time, should its values bear that out: `exp_time`, `Dauer (h)`.
+
+    A name in a script of which no word is known may be anything.
+    """
+    words = words_of(name)
+    if re.search(r"/|-1|\u207b|\bper\b", name):
+        return False  # a rate
+    is_foreign = len("".join(words)) > 1 and not any(re.search("[a-z]", word) for word in words)
+    is_timed = any(len(word) > 1 and (word in TIME_WORDS or word in _UNIT_OF) for word in words)
+    return is_foreign or is_timed or bool(re.search(r"[(\[_][hds][)\]]?$", name))
 
 
 def time_candidates(names: Iterable[str]) -> list[str]:
@@ -163,6 +214,39 @@ def names_bounds(first: str, second: str) -> bool:
 
 def names_a_running_total(name: str) -> bool:
     return bool(_RUNNING_WORDS & set(words_of(name)))
+
+
+def names_a_measure(name: str) -> bool:
+    return bool(_MEASURE.search(name)) and not _NO_MEASURE & set(words_of(name))
+
+
+def names_variables(name: str) -> bool:
+    """Whether a heading says that the cells under it name what was measured."""
+    return any(word.removesuffix("s") in _VARIABLE_WORDS for word in words_of(name))
+
+
+def names_a_design(name: str) -> bool:
+    """What was done to a sample, which a model may learn from, unlike a batch."""
+    return bool(_DESIGN_WORDS & set(words_of(name)))
+
+
+def names_a_start(name: str) -> bool:
+    return bool(_START.search(name))
+
+
+def is_limit_word(cell: str) -> bool:
+    return bool(BELOW.fullmatch(cell) or ABOVE.fullmatch(cell))
+
+
+def shared_stem(names: Iterable[str]) -> str | None:
+    """What is left of names that differ only in their numbering: `flask` for Flask 1, Flask B."""
+    stems = set()
+    for name in names:
+        stem = re.sub(r"\d+[a-z]?\b|\d+|(?<=[ _-])[A-Z]$", "", name)
+        if stem == name:
+            return None
+        stems.add(" ".join(words_of(stem)))
+    return stems.pop() if len(stems) == 1 else None
 
 
 def names_a_subject(name: str) -> bool:

@@ -18,7 +18,8 @@ from inoculum.forecasting.outlook import Outlook, look_ahead
 from inoculum.forecasting.report import Wording, forecast_page
 from inoculum.forecasting.request import ForecastRequest
 from inoculum.io.tables.courses import course_faults
-from inoculum.io.tables.loading import load_new_rows, load_table
+from inoculum.io.tables.loading import load_table
+from inoculum.io.tables.new_rows import load_new_rows
 from inoculum.page.page import Page
 from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
 
@@ -92,8 +93,8 @@ def _load_past(data: str | Path | pd.DataFrame, options: TableOptions) -> Table:
 
 def _load_running(data: str | Path | pd.DataFrame, options: TableOptions, past: Table) -> Table:
     """Options that choose rows and columns apply to the past batches, not to these samples."""
-    own = replace(options, where=(), columns=(), ignore=(), sheet=None, target=None)
-    running = load_new_rows(data, own, past.roles, past.time_unit)
+    own = replace(options, where=(), columns=(), ignore=(), sheet=None, layout=None, target=None)
+    running = load_new_rows(data, own, past.roles, past.time_unit, past.reading)
     names = running.frame[unit_of_forecast(past)].dropna().unique()
     if len(names) > 1:
         raise InputError(

@@ -17,11 +17,13 @@ from inoculum.data.records import HEADER, Record, RecordSet
 from inoculum.data.table import Table
 from inoculum.inspection.request import InspectRequest
 from inoculum.inspection.tables import describe_table, table_summary
+from inoculum.io.content import file_of
 from inoculum.io.records.folders import is_record_folder
 from inoculum.io.records.netcdf import is_prepared
 from inoculum.io.records.recognition import holds_records
 from inoculum.io.records.study import Listing, list_samples
 from inoculum.io.tables.loading import load_table
+from inoculum.io.tables.reading_file import reading_text
 from inoculum.page.page import Page, Picture, Section
 from inoculum.page.result import Outputs, Result
 from inoculum.preprocessing.loading import load_records
@@ -61,13 +63,17 @@ class Inspection(Result):
 def inspect(request: InspectRequest) -> Inspection:
     data, plot = request.data, request.plot
     source = data if isinstance(data, Path) else None
-    if source and not source.exists():
+    if source and not file_of(source).exists():
         raise InputError(f"{data} does not exist.\nCheck the path.")
     if plot and Path(plot).suffix.lower() != ".png":
         raise InputError(f"`--plot` {plot} is not a PNG file.\nEnd its name in .png.")
     sheet = Outputs.of_table(request, request.write_samples, report=False)
     picture = Outputs.of_file(request, plot)
+    reading = Outputs.of_file(request, request.write_reading)
     result = _inspection(data, request)
+    if request.write_reading:
+        text = _reading_text(result, Path(request.write_reading))
+        result = reading.write(result, lambda path: path.write_text(text, encoding="utf-8"))
     if request.write_samples:
         result = sheet.write(result, _draft_sheet(result, source))
     return picture.write(result, lambda path: path.write_bytes(b64decode(result.picture().png)))
@@ -118,6 +124,12 @@ def _of_study(records: RecordSet, listing: Listing | None = None) -> Inspection:
         lines += [f"The first is {listing.samples['file'].iloc[0]}: {first}", *rest]
         facts |= {"channel": record.channel, "channels": list(record.channels)}
     return Inspection(facts, lines + notes, records)
+
+
+def _reading_text(result: Inspection, path: Path) -> str:
+    if not isinstance(result.data, Table):
+        raise InputError("Only a table has a reading to save.\nLeave out `--write-reading`.")
+    return reading_text(result.data.reading, path.absolute().parent)
 
 
 def _draft_sheet(result: Inspection, source: Path | None) -> pd.DataFrame:

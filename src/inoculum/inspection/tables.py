@@ -3,6 +3,7 @@
 from typing import Any
 
 from inoculum.core.notes import listed, texts
+from inoculum.data.roles import role_names
 from inoculum.data.table import Table
 
 
@@ -28,20 +29,7 @@ def describe_table(table: Table) -> dict[str, Any]:
 
 
 def column_roles(table: Table) -> dict[str, str]:
-    """Each column's most particular role, in the words that --role takes."""
-    roles = table.roles
-    named = {
-        "number": roles.numbers,
-        "amount": roles.amounts,
-        "count": set(roles.counts) & set(roles.amounts),
-        "category": roles.categories,
-        "constant": roles.constants,
-        "part": roles.parts,
-        "identifier": roles.identifiers,
-        "batch": [roles.batch],
-        "time": [roles.time],
-    }
-    role_of = {name: role for role, names in named.items() for name in names}
+    role_of = role_names(table.roles)
     return {name: role_of[name] for name in table.frame}
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,19 @@ from inoculum.core.options import TextOptions
 from inoculum.io.limits import MAX_BYTES, MAX_LINES, check_size
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_WORKSHEET = re.compile(r"(.+?\.(?:xls[xm]?|ods))#(.+)", re.IGNORECASE)
+
+
+def split_worksheet(path: Path) -> tuple[Path, str | None]:
+    """The file and the worksheet that `book.xlsx#Design` names."""
+    named = _WORKSHEET.fullmatch(path.name)
+    if named is None or path.exists():
+        return path, None
+    return path.with_name(named[1]), named[2]
+
+
+def file_of(path: Path) -> Path:
+    return split_worksheet(path)[0]
 
 
 def is_gzipped(path: Path) -> bool:
@@ -25,13 +39,13 @@ def is_gzipped(path: Path) -> bool:
 @lru_cache(64)
 def suffix_of(path: Path) -> str:
     """The suffix that names the format: `.mea` for `oil_0.5ppm.MEA.gz`."""
-    return Path(path.stem if is_gzipped(path) else path.name).suffix.lower()
+    return Path(path.stem if is_gzipped(path) else file_of(path).name).suffix.lower()
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+        with gzip.open(path) if is_gzipped(path) else file_of(path).open("rb") as stream:
             yield cast(IO[bytes], stream)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(
@@ -100,6 +114,7 @@ def checksum(path: Path) -> str:
 
     A cryptographic hash would take longer than reading and reducing the records.
     """
+    path = file_of(path)
     files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
     crc = size = 0
     block = memoryview(bytearray(1 << 18))

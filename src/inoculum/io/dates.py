@@ -1,14 +1,16 @@
-"""Dates as people write them."""
+"""Dates and lengths of time as people write them."""
 
 import re
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 from dateutil import parser
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
+from inoculum.data.vocabulary import HOURS, parse_duration
 
 _CLOCK = r"(?:[T ,]+\d{1,2}:\d\d[\d:. ]*(?:[ap]m)? ?(?:Z|UTC|GMT)?(?:[+-]\d\d:?(?:\d\d)?)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -19,6 +21,39 @@ _UNMISTAKABLE = re.compile(
     rf"[-/., ]+(?:\d\d|\d{{4}})){_CLOCK}",
     re.IGNORECASE,
 )
+DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
+CLOCK = re.compile(
+    r"(?:(?P<days>\d{1,4})(?:\.| ?d(?:ays?)?,? ))?(?P<hours>\d{1,5})[:hH](?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?(?: ?(?P<half>[AaPp])\.?[Mm]\.?| h| Uhr)?"
+)
+_START = {"start", "initial", "inoculation"}
+
+
+def parse_span(text: str) -> tuple[float, str | None] | None:
+    """The number and unit in `Day 3`, `36:30`, `8h20`, `1 d 4 h` or `2 (10:30am)`."""
+    text = re.sub(r"(?<=\S) ?\([^()]*\)$|\*+$", "", text)
+    if clock := CLOCK.fullmatch(text):
+        hours = int(clock["hours"])
+        if clock["half"]:
+            hours = hours % 12 + 12 * (clock["half"] in "Pp")
+        seconds = float((clock["seconds"] or "0").replace(",", "."))
+        return 24 * int(clock["days"] or 0) + hours + int(
+            clock["minutes"]
+        ) / 60 + seconds / 3600, "h"
+    if text.lower() in _START:
+        return 0.0, None
+    if single := parse_duration(text):
+        return single
+    parts = [parse_duration(part) for part in re.split(r"(?<=[a-z]),? ?(?=\d)", text)]
+    hours_of = [part[0] * HOURS[part[1]] for part in parts if part and part[1]]
+    return (sum(hours_of), "h") if len(hours_of) == len(parts) else None
+
+
+def shown_order(cells: pd.Series) -> Literal["day-first", "month-first"] | None:
+    """The order of day and month, if one of these dates shows it."""
+    dates = filter(None, map(_YEAR_LAST.fullmatch, cells.unique()[:1000]))
+    telling = next((date for date in dates if max(int(date[1]), int(date[3])) > 12), None)
+    return telling and ("day-first" if int(telling[1]) > 12 else "month-first")
 
 
 def parse_dates(cells: pd.Series, path: Path, options: TextOptions) -> pd.Series:

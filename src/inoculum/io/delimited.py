@@ -27,6 +27,12 @@ def find_separator(lines: list[str]) -> str:
     present = [separator for separator in _SEPARATORS if any(separator in x for x in sample)]
     if len(present) == 1 and present != [" "]:
         return present[0]
+    # Commas that stand only between digits are decimal marks, if every line has another mark.
+    steady = [
+        mark for mark in "\t;" if all(mark in line for line in sample[-_SAMPLED_LINES // 2 :])
+    ]
+    if steady and not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in sample):
+        return steady[0]
     # Bars in names and commas in numbers may look more regular than tabs, but miss the header.
     rivals = [mark for mark in ";,|" if all(mark in line for line in sample)]
     if not rivals and sum("\t" in line.strip() for line in sample) > len(sample) / 2:
@@ -51,9 +57,11 @@ def _fitness(lines: list[str], separator: str) -> float:
     return max(lengths.values()) / len(rows) + numeric
 
 
-def split_rows(lines: list[str], separator: str, path: Path) -> list[list[str]]:
+def split_rows(
+    lines: list[str], separator: str, path: Path, limit: int = MAX_CELLS
+) -> list[list[str]]:
     text = "\n".join(line.strip() for line in lines) if separator == " " else "\n".join(lines)
-    check_size(path, text.count(separator) + len(lines), MAX_CELLS, "cells")
+    check_size(path, text.count(separator) + len(lines), limit, "cells")
     reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):
         *rows, last = reader
@@ -65,11 +73,11 @@ def split_rows(lines: list[str], separator: str, path: Path) -> list[list[str]]:
     )
 
 
-def rectangle(rows: list[list[str]], path: Path) -> Matrix:
+def rectangle(rows: list[list[str]], path: Path, limit: int = MAX_CELLS) -> Matrix:
     """The rows as an array of text, the shorter ones filled out with empty cells."""
     width = max(map(len, rows))
-    check_size(path, width * len(rows), MAX_CELLS, "cells")
-    return np.array([row + [""] * (width - len(row)) for row in rows], object)
+    check_size(path, width * len(rows), limit, "cells")
+    return np.array([x if len(x) == width else x + [""] * (width - len(x)) for x in rows], object)
 
 
 def defuse(cell: object) -> object:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from inoculum.core.errors import InputError
+from inoculum.io.content import file_of
 
 
 class Destination:
@@ -26,7 +27,7 @@ class Destination:
     ) -> None:
         self.folder = folder
         self.overwrite = overwrite
-        self.inputs = [path for path in inputs if path and path.exists()]
+        self.inputs = [file_of(path) for path in inputs if path and file_of(path).exists()]
         existing = self._nearest_existing()
         if not existing.is_dir():
             raise InputError(f"{existing} is a file, not a folder. Choose another `--out`.")

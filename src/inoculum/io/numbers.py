@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ _DECIMAL = {
     mark: re.compile(rf"[{mark}](?:(?![0-9]{{3}}(?![0-9eE]))|(?<=(?<![0-9])0.)|(?<=[0-9]{{4}}.))")
     for mark in ".,"
 }
+RAISED = re.compile(r"[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]")
 _POWER = re.compile(
     r"(?:(?<=\d)(?P<times> ?[xX*\u00d7\u00b7] ?)|(?<![\d.,]))10"
     r"(?P<power>\^[-+\u2212]?\d+|\u207b?[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+)"
@@ -40,6 +42,12 @@ _POWER = re.compile(
 def is_number(cell: str) -> bool:
     cell = _tidy(cell)
     return bool(_SPELLINGS["."].fullmatch(cell) or _SPELLINGS[","].fullmatch(cell))
+
+
+def rough_number(cell: str) -> float:
+    """For judging a layout, before the decimal mark is known: a lone comma is taken for one."""
+    cell = _tidy(cell)
+    return _read(cell, "," if "." not in cell and cell.count(",") == 1 else ".")
 
 
 def with_exponent(text: str) -> str:
@@ -55,6 +63,13 @@ def with_exponent(text: str) -> str:
 def shows_decimal(text: str, mark: str) -> bool:
     """Whether `mark` stands among these numbers where no thousands separator could."""
     return _DECIMAL[mark].search(text) is not None
+
+
+def shown_mark(cells: list[str]) -> Literal["point", "comma"] | None:
+    """The decimal mark of these numbers, if they show just one."""
+    text = "\n".join(cells)
+    point, comma = (shows_decimal(text, mark) for mark in ".,")
+    return None if point == comma else "point" if point else "comma"
 
 
 def parse_numbers(
@@ -123,7 +138,8 @@ def _readings(column: list[str]) -> tuple[Vector, Vector, str | None]:
 
 def _tidy(cell: str) -> str:
     if not cell.isascii() or "^" in cell:
-        cell = unicodedata.normalize("NFKC", with_exponent(cell))
+        # A raised digit that is no power marks a footnote, and must not become a digit.
+        cell = unicodedata.normalize("NFKC", RAISED.sub("*", with_exponent(cell)))
     return cell.replace("\u2212", "-").strip()
 
 

@@ -16,6 +16,7 @@ from inoculum.data.vocabulary import name_key
 from inoculum.io.content import read_text, suffix_of
 from inoculum.io.dates import parse_dates
 from inoculum.io.delimited import defuse, find_separator, rectangle, split_rows, undo_defusing
+from inoculum.io.limits import MAX_CELLS
 from inoculum.io.numbers import is_number, parse_numbers
 from inoculum.io.workbook import WORKBOOKS, read_worksheet, write_worksheet
 
@@ -31,7 +32,7 @@ __all__ = [
     "write_frame",
 ]
 
-_SEARCHED_ROWS = 200
+SEARCHED_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Rows:
     notes: tuple[Note, ...] = ()
 
 
-def read_rows(path: Path, options: TextOptions) -> Rows:
+def read_rows(path: Path, options: TextOptions, limit: int = MAX_CELLS) -> Rows:
     """Every row as it stands."""
     if suffix_of(path) in WORKBOOKS:
         rows, note = read_worksheet(path, options)
@@ -50,7 +51,7 @@ def read_rows(path: Path, options: TextOptions) -> Rows:
     lines = text.split("\n")
     declared = re.fullmatch(r'"?sep=([\t;,|])"?\s*', lines[0])  # Excel's hint
     separator = declared[1] if declared else find_separator(lines)
-    rows = split_rows(lines[bool(declared) :], separator, path)
+    rows = split_rows(lines[bool(declared) :], separator, path, limit)
     if "'" in text:
         rows = [[undo_defusing(cell) for cell in row] for row in rows]
     return Rows(rows, separator)
@@ -68,12 +69,10 @@ def under_header(rows: list[list[str]], path: Path, expected: Collection[str] = 
     `expected` names is the header.
     """
     rows = [[cell.strip() for cell in row] for row in rows]
-    start = _find_header(rows[:_SEARCHED_ROWS], {name_key(name) for name in expected})
-    rows = [row for row in rows[start:] if any(row)]
+    name_row_names(rows)
+    rows = [row for row in rows[find_header(rows, expected) :] if any(row)]
     if len(rows) < 2:
         raise InputError(f"{path} has no rows of data.\nCheck that it was saved whole.")
-    if all(len(row) == len(rows[0]) + 1 and row[-1] for row in rows[1:]):
-        rows[0].insert(0, "")  # R names no column of row names
     cells = rectangle(rows, path)
     cells = cells[:, (cells != "").any(axis=0)]
     return pd.DataFrame(cells[1:], columns=distinct_names(cells[0].tolist()), dtype=str)
@@ -105,15 +104,23 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
     safe.to_csv(path, sep=separator, index=False, encoding="utf-8", lineterminator="\n")
 
 
-def _find_header(rows: list[list[str]], expected: set[str]) -> int:
+def name_row_names(rows: list[list[str]]) -> None:
+    """R gives its column of row names no cell in the header, so put an empty one there."""
+    start = find_header([[cell.strip() for cell in row] for row in rows[:SEARCHED_ROWS]])
+    below = (row for row in rows[start + 1 :] if any(row))
+    if rows and all(len(row) == len(rows[start]) + 1 and row[-1] for row in below):
+        rows[start].insert(0, "")
+
+
+def find_header(rows: list[list[str]], expected: Collection[str] = ()) -> int:
     """The first row that spans the table, which titles and `key, value` lines do not."""
-    filled = [at for at, row in enumerate(rows) if any(row)]
+    filled = [at for at, row in enumerate(rows[:SEARCHED_ROWS]) if any(row)]
     if len(filled) < 2:
         return 0
     lower = [rows[at] for at in filled[len(filled) // 2 :]]
     reach, count = median_high(map(_reach, lower)), median_high(map(_count, lower))
-    if expected:
-        named = [at for at in filled if expected & set(map(name_key, rows[at]))]
+    if keys := set(map(name_key, expected)):
+        named = [at for at in filled if keys & set(map(name_key, rows[at][:20]))]
         if named:
             return max(reversed(named), key=lambda at: _count(rows[at]))
     for at, below in pairwise(filled):
@@ -123,7 +130,8 @@ def _find_header(rows: list[list[str]], expected: set[str]) -> int:
             continue
         lacks_corner = _count(row) == _count(following) - 1 > 1 and numbers_follow
         spans = _reach(row) >= reach or _count(row) > max(2, 0.6 * count) or lacks_corner
-        if spans and _count(row) >= max(min(2, count), count / 2):
+        is_one_name = reach == 2 and row[:1] == [""] and _count(following) == 2 and numbers_follow
+        if is_one_name or (spans and _count(row) >= max(min(2, count), count / 2)):
             return at
     return filled[0]
 

@@ -12,6 +12,7 @@ from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, listed, texts
 from inoculum.core.options import DataOptions
+from inoculum.data.reading import Reading
 from inoculum.data.records import RecordSet
 from inoculum.data.roles import JOINT
 from inoculum.data.table import Table
@@ -20,8 +21,8 @@ from inoculum.io.numbers import parse_numbers
 from inoculum.io.records.recognition import holds_records
 from inoculum.io.selection import named_column
 from inoculum.io.tables.columns import as_text
-from inoculum.io.tables.loading import load_new_rows
 from inoculum.io.tables.marks import filled_cells
+from inoculum.io.tables.new_rows import load_new_rows
 from inoculum.io.text import find_column
 from inoculum.models.samples import Context, context_of
 from inoculum.page.page import Page
@@ -131,8 +132,10 @@ def _read_records(model: Model, data: Any, options: DataOptions) -> NewSamples:
 def _read_rows(model: Model, data: Any, options: DataOptions) -> NewSamples:
     roles, trained_with = model.reading["roles"], model.reading["options"]
     unset = {name: value for name, value in trained_with.items() if getattr(options, name) is None}
-    table = load_new_rows(data, replace(options, **unset), roles, model.reading["time_unit"])
-    frame = _measured_cells(table)
+    meaning = Reading.from_plain(model.reading.get("meaning", {}))
+    options = replace(options, **unset)
+    table = load_new_rows(data, options, roles, model.reading["time_unit"], meaning)
+    frame = table.measured_cells()
     wanted = [*roles.numbers, *roles.categories] or [roles.time]
     absent = [name for name in wanted if frame[name].isna().all()]
     measured = has_measurement(frame, roles)
@@ -188,15 +191,6 @@ def _naming(
         n for n in cells if name_key(n) in known or (name_key(n) not in measured and names(n))
     ]
     return [name for name in chosen if cells[name].replace("", None).notna().any()]
-
-
-def _measured_cells(table: Table) -> pd.DataFrame:
-    """Dates count from a batch's first row, so a batch of one row does not show its age."""
-    frame, roles = table.measured_cells(), table.roles
-    if table.spelling and table.spelling.starts is not None:
-        alone = ~frame[roles.batch].duplicated(keep=False) if roles.batch else len(frame) == 1
-        frame[roles.time] = np.where(alone, np.nan, frame[roles.time])
-    return frame
 
 
 def _limits(model: Model, coverage: float) -> list[Note]:

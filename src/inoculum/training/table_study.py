@@ -19,6 +19,7 @@ from inoculum.data.roles import outer_batch
 from inoculum.data.table import Roles, Table
 from inoculum.data.vocabulary import names_a_replicate, run_order_candidates
 from inoculum.io.records.sheet import control_role
+from inoculum.io.tables.reading_file import TAXA_OPTIONS
 from inoculum.io.targets import read_targets, target_notes
 from inoculum.io.text import find_column, parse_dates
 from inoculum.models.samples import Context, Samples, fingerprints
@@ -26,7 +27,6 @@ from inoculum.models.tasks import task_of
 from inoculum.training.controls import table_controls
 from inoculum.training.study import Study, synthetic_notes
 
-TABLE_SETTINGS = ("rank", "top", "min_depth")
 _ROLES = {
     **dict.fromkeys(("sample", "samples", "unknown", "standard"), "sample"),
     **dict.fromkeys(("exclude", "excluded"), "exclude"),
@@ -81,7 +81,7 @@ def study_of_table(
     if (kinds[runs] != "sample").any():
         controls = table_controls(frame.loc[runs, list(roles.numbers)], kinds[runs], order)
     not_in_sheet = [*filter(None, (target, roles.batch, group, date_column)), *bookkeeping]
-    settings = {name: getattr(options, name) for name in TABLE_SETTINGS}
+    settings = {name: table.reading.options.get(name) for name in TAXA_OPTIONS}
     return Study(
         samples=Samples(
             X[used],
@@ -100,6 +100,7 @@ def study_of_table(
             "roles": roles,
             "time_unit": table.time_unit,
             "options": settings,
+            "meaning": table.reading.meaning(roles.measures).as_plain(),
         },
         checksums=table.checksums,
         notes=tuple(notes),

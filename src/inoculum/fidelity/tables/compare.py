@@ -15,7 +15,7 @@ from inoculum.fidelity.request import CompareRequest
 from inoculum.fidelity.tables.judgement import Judgement, judge_table
 from inoculum.fidelity.tables.report import fidelity_page, findings, summary
 from inoculum.fidelity.tables.sides import FEWEST_BATCHES, MOST_ROWS, batches_of
-from inoculum.io.tables.loading import load_new_rows
+from inoculum.io.tables.new_rows import load_new_rows
 from inoculum.io.tables.real_rows import (
     FEWEST_ROWS,
     origin_of,
@@ -176,7 +176,8 @@ def _unseen_rows(data: str | Path | pd.DataFrame, real: Table, options: DataOpti
 
 def _like(real: Table, data: str | Path | pd.DataFrame, options: DataOptions) -> Table:
     """The real table's roles already say which columns count."""
-    rows = load_new_rows(data, replace(options, columns=(), ignore=()), real.roles, real.time_unit)
+    whole = replace(options, columns=(), ignore=(), layout=None, start=(*options.start, "first"))
+    rows = load_new_rows(data, whole, real.roles, real.time_unit, real.reading)
     if len(rows.frame) < FEWEST_ROWS:
         raise InputError(
             f"{origin_of(rows)} has {len(rows.frame)} rows, and {FEWEST_ROWS} are needed to "

@@ -9,6 +9,7 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Record
+from inoculum.data.vocabulary import WELL, names_a_batch
 from inoculum.io.content import opened, suffix_of
 from inoculum.io.records.axes import (
     RETENTION_WORDS,
@@ -45,6 +46,8 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
         return True
     if not formats_for(data):  # reading an unknown binary file says what to export
         return suffix_of(data) not in _BINARY_TABLES and data.is_file() and is_binary(data)
+    if getattr(options, "layout", None) or getattr(options, "reading", None):
+        return False
     file = RecordFile(data, options)
     try:
         held = read_file(file)
@@ -54,7 +57,7 @@ def holds_records(data: Path, options: RecordOptions) -> bool:
         return bool(options.samples) or any(x.is_signed(file) for x in formats_for(data))
     if isinstance(held, Record):
         return held.kind != "spectrum" or _is_map(held)
-    if shows_taxa(data):
+    if shows_taxa(data) or (options.samples is None and _are_growth_curves(held)):
         return False
     if held.sheet is not None:  # whoever picks among its columns means it as a table
         return not any(getattr(options, name, None) for name in ("columns", "ignore", "role"))
@@ -155,8 +158,25 @@ def _verdict(path: Path, options: RecordOptions) -> bool | None:
 
 def _is_map(record: Record) -> bool:
     """A table's columns may be numbers too, but its rows are samples or days."""
-    rows = record.axes[0]
-    return not names_samples(f"{rows.name} {rows.unit}") and is_ordered(rows.values)
+    rows, columns = record.axes
+    is_designed = len(np.unique(columns.values)) <= len(columns.values) / 2  # doses, replicates
+    return not (names_samples(f"{rows.name} {rows.unit}") or is_designed) and is_ordered(
+        rows.values
+    )
+
+
+def _are_growth_curves(columns: Columns) -> bool:
+    """Wells or vessels whose values, unlike a trace's, do not come back to where they began."""
+    named = [
+        one for name, one in columns.traces.items() if WELL.fullmatch(name) or names_a_batch(name)
+    ]
+    if len(named) < max(2, len(columns.traces) / 2) or len(axis := named[0].axes[0].values) < 3:
+        return False
+    if columns.sheet is not None and not 0 <= axis[0] <= axis[1] - axis[0]:
+        return False  # wavelengths
+    values = [one.values[np.isfinite(one.values)] for one in named]
+    changes = [abs(x[-1] - x[0]) / (np.ptp(x) or 1) for x in values if len(x)]
+    return bool(changes) and bool(np.quantile(changes, 0.6) > 0.5)
 
 
 def _is_long(columns: Columns) -> bool:

@@ -1,37 +1,112 @@
-"""Settling which column of a sheet is the time, and which name the batch."""
+"""Settling which column of a sheet is the time, and which name the batch.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A batch is a set of rows within which time runs forward, whatever its column is called.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, listed
 from inoculum.core.options import TextOptions
+from inoculum.data.reading import Reading, Time
 from inoculum.data.roles import (
+    COUNTED,
     JOINT,
+    NUMBER_ROLES,
     follows_time,
     guess_batch,
     guess_courses,
+    outer_batch,
+    runs_forward,
 )
-from inoculum.data.vocabulary import likeness_to_time, time_candidates
+from inoculum.data.vocabulary import (
+    hints_at_time,
+    likeness_to_time,
+    names_a_batch,
+    names_a_replicate,
+    names_an_identifier,
+    names_remarks,
+    time_candidates,
+    unit_in,
+)
 from inoculum.io.tables.columns import as_text
-from inoculum.io.tables.sheet import Sheet
-from inoculum.io.tables.times import Times, looks_like_times, read_times
+from inoculum.io.tables.sheet import SECTION, WORKSHEET, Sheet
+from inoculum.io.tables.times import (
+    CLOCK_PATTERN,
+    Times,
+    holds_clocks,
+    looks_like_times,
+    propose_time,
+    read_starts,
+    read_times,
+    start_column,
+)
 
-_LEADING = 10  # columns, among which merged cells are looked for
+OF_A_NUMBER = " (batch)"  # after the name of a dose that also tells the batches apart
+_LEADING = 10  # columns, among which keys without a telling name are looked for
+_MOST_READINGS = 6  # of one sample; more rows with one time are different samples
 
 
 @dataclass(frozen=True)
 class CourseColumns:
-    times: Times | None
-    batch: Sequence[str]
-    notes: Sequence[Note] = ()
+    """`replicates` says that rows with one batch and time are readings of one sample."""
 
-    @property
-    def time(self) -> str | None:
-        return None if self.times is None else str(self.times.values.name)
+    time: Time = field(default_factory=Time)
+    times: Times | None = None
+    batch: tuple[str, ...] = ()
+    replicates: bool = False
+    notes: tuple[Note, ...] = ()
+
+
+def find_carried(sheet: Sheet) -> tuple[str, ...]:
+    """Columns whose names stand only in the first of their rows, as merged cells are saved.
+
+    The rows under each name must be equally many, or a course of time.
+    """
+    cells = sheet.cells.iloc[:, :_LEADING]
+    filled = cells.notna() & (cells != "")
+    sparse = [x for x in cells if filled[x].iat[0] and 1 < filled[x].sum() <= len(cells) / 2]
+    if not sparse:
+        return ()
+    times = (
+        pd.to_numeric(as_text(cells[x]).str.extract(r"(\d[\d-]*\.?\d*)")[0].str.replace("-", ""))
+        for x in time_candidates(cells)
+        if x not in sparse
+    )
+    restarts = [~(time.diff() > 0) for time in times]
+    carried: list[str] = []
+    for name in sparse:
+        starts, names = np.flatnonzero(filled[name]), as_text(cells[name])[filled[name]]
+        is_name = names_a_batch(name) or names_a_replicate(name) or names_an_identifier(name)
+        if (
+            names_remarks(name)
+            or names.nunique() < 2
+            or not (is_name or likeness_to_time(name) or names.str.contains(r"[^\W\deE]").all())
+        ):
+            continue
+        lengths = np.diff([*starts, len(cells)])
+        is_even = len(set(lengths)) == 1 and list(cells).index(name) < 3
+        is_course = any(
+            (restart | ~filled[name]).all()
+            and (filled[name].equals(restart) or carried or list(cells).index(name) == 0)
+            for restart in restarts
+        )
+        if is_even or is_course or (names_a_batch(name) and names.is_unique and lengths.min() > 1):
+            carried.append(name)
+    return tuple(carried)
+
+
+def with_carried(sheet: Sheet, names: Sequence[str]) -> Sheet:
+    if not (names := [name for name in names if name in sheet.cells]):
+        return sheet
+    full = {x: as_text(sheet.cells[x]).replace("", None).ffill().fillna("") for x in names}
+    note = Decision(f"In {listed(map(repr, names))}, each name holds for the empty cells below it.")
+    return replace(sheet, cells=sheet.cells.assign(**full), notes=(*sheet.notes, note))
 
 
 def find_courses(
@@ -40,54 +115,151 @@ def find_courses(
     frame: pd.DataFrame,
     options: TextOptions,
     target: str | None,
+    given: Reading,
 ) -> CourseColumns:
-    """What `sheet.roles` leave open is inferred, from the columns that have no role yet."""
-    batch = [name for name, role in sheet.roles.items() if role == "batch"]
-    given = [name for name, role in sheet.roles.items() if role == "time"]
+    """What is not `given` is inferred, from the columns that have no role yet."""
     taken = {name for name, role in sheet.roles.items() if role != "category"} | {target}
     free = frame[[name for name in frame if name not in taken]]
-    untyped = [name for name in free if name not in sheet.roles]
-    texts = (name for name in free[untyped].select_dtypes(exclude="number"))
-    by_cells = [name for name in texts if looks_like_times(sheet.cells[name])]
-    refused = []
-    found: Sequence[str] | None
-    for name in given or dict.fromkeys([*time_candidates(untyped), *by_cells]):
-        times = read_times(sheet, numbers[name], options, required=bool(given))
-        if times is None or not (given or times.values.nunique() > 1):
+    refused, fallback = [], None
+    for time, is_sure in _times_to_try(sheet, free, given):
+        times = read_times(sheet, numbers[time.column], options, time, required=bool(given.time))
+        if times is None or not (given.time or times.values.nunique() > 1):
             continue
-        if batch:
-            found = batch if follows_time(frame, batch, times.values) else None
-        else:
-            found = _batch_columns(frame, [other for other in free if other != name], times, target)
-        if found is not None or given:
-            return CourseColumns(times, found if found is not None else batch or _named_batch(free))
-        refused += [name] if likeness_to_time(name) > 2 else []
-    note = f"Not taken as the time, since its values repeat within batches: {listed(refused)}."
-    return CourseColumns(None, batch or _named_batch(free), [Decision(note)] if refused else [])
+        apart = (
+            [x for x in free if x in (time.column, time.beside) or holds_clocks(sheet.cells[x])]
+            if free.shape[1] < 200
+            else [time.column]
+        )
+        others = frame[
+            [
+                name
+                for name in frame
+                if name not in apart
+                and (name in free or name == target or name in (given.batch or ()))
+            ]
+        ]
+        found = _courses_along(sheet, others, CourseColumns(time, times), target, given)
+        if (
+            found
+            and found.times
+            and (is_sure or runs_forward(frame, found.batch, found.times.values))
+        ):
+            if not found.replicates or given.time:
+                return _with_start(sheet, _with_sections(frame, found, given), given)
+            fallback = fallback or found
+        elif given.time:
+            batch = _named_batch(free) if given.batch is None else given.batch
+            return _with_start(sheet, CourseColumns(time, times, batch), given)
+        elif likeness_to_time(time.column) > 2:
+            refused.append(time.column)
+    if fallback:
+        return _with_start(sheet, _with_sections(frame, fallback, given), given)
+    why = "values repeat or go back within batches"
+    note = Decision(
+        f"Not taken as the time, since its {why}: {listed(refused)}.", change="`--time` names it."
+    )
+    batch = _named_batch(free) if given.batch is None else given.batch
+    return CourseColumns(batch=batch, notes=(note,) if refused else ())
 
 
 def with_courses(
-    frame: pd.DataFrame, sheet: Sheet, courses: CourseColumns
-) -> tuple[pd.DataFrame, CourseColumns]:
-    """The frame with its batch as text and its time as numbers, counted within each batch."""
-    frame, batches = frame.copy(), pd.Series("", frame.index)
-    for name in courses.batch:
-        frame[name] = as_text(sheet.cells[name]).mask(frame[name].isna())
-        if courses.times:
-            frame[name] = _continued(frame[name], courses.times.values)
-    if courses.batch:
-        first, *others = (frame[name] for name in courses.batch)
-        batches = first.str.cat(others, sep=JOINT) if others else first
-        frame = frame.assign(**{JOINT.join(courses.batch): batches})
-    if courses.times is None:
-        return frame, courses
-    times = courses.times.within(batches.fillna(""))
-    frame[courses.time] = times.values
-    return frame, CourseColumns(times, courses.batch, courses.notes)
+    frame: pd.DataFrame,
+    sheet: Sheet,
+    courses: CourseColumns,
+    options: TextOptions,
+    whole: Sheet | None = None,
+) -> tuple[pd.DataFrame, str | None, Times | None]:
+    """The frame with its batch as text and its time as numbers; the batch's column; the times.
+
+    A column of starts is looked for in `whole`, if `sheet` is only a part of that.
+    """
+    frame, names = frame.copy(deep=False), [x for x in courses.batch if x != COUNTED]
+    texts = {x: as_text(sheet.cells[x]).mask(frame[x].isna()) for x in names}
+    doses = [
+        x
+        for x in names
+        if sheet.roles.get(x) in (*NUMBER_ROLES, "constant") and frame[x].dtype.kind == "f"
+    ]
+    frame = frame.assign(**{name: text for name, text in texts.items() if name not in doses})
+    batches = batches_of(frame, sheet, names)
+    times = courses.times
+    if times and courses.time.clock == "time of day":
+        times = times.past_midnight(batches.fillna(""))
+    if times and times.moments is not None:
+        starts = read_starts(whole or sheet, options, courses.time.start, times, batches.fillna(""))
+        times = times.since(batches.fillna(""), starts)
+    if times:
+        frame[courses.time.column] = times.values
+
+    batch = JOINT.join(names) + (OF_A_NUMBER if names == doses and len(names) == 1 else "")
+    made = {batch: batches} if names else {}
+    if times and COUNTED in courses.batch:
+        count = times.values.groupby([batches.fillna(""), times.values.fillna(-np.inf)]).cumcount()
+        made[COUNTED] = (count + 1).astype(str)
+        numbered = _joined([*([batches.fillna("")] if names else []), made[COUNTED]], frame.index)
+        batch = JOINT.join([batch, COUNTED] if names else [COUNTED])
+        made[batch] = numbered
+        if times.starts is not None:
+            outer = batches.fillna("").groupby(numbered).first()
+            times = replace(times, starts=outer.map(times.starts))
+    return frame.assign(**made), batch or None, times
+
+
+def batches_of(frame: pd.DataFrame, sheet: Sheet, names: Sequence[str]) -> pd.Series:
+    """Each row's batch as it was typed, with NaN where a part of that is missing."""
+    typed = [as_text(sheet.cells[x]).mask(frame[x].isna()) for x in names if x != COUNTED]
+    return _joined(typed, frame.index)
+
+
+def batch_columns(batch: str | None, columns: Sequence[str]) -> tuple[str, ...]:
+    """The columns of which `with_courses` made this batch, unless it is one of the `columns`."""
+    if batch is None or batch in columns:
+        return (batch,) if batch else ()
+    return tuple(name.removesuffix(OF_A_NUMBER) for name in batch.split(JOINT))
+
+
+def made_roles(batch: str | None, courses: CourseColumns, frame: pd.DataFrame) -> dict[str, str]:
+    """Columns that only served to place a row in its course describe nothing."""
+    outer = outer_batch(batch) if COUNTED in courses.batch else None
+    names = [
+        courses.time.beside,
+        *courses.time.start,
+        outer if outer not in courses.batch else None,
+    ]
+    if courses.times:
+        names += [x for x in frame.columns[:_LEADING] if holds_clocks(frame[x].dropna())]
+    return {name: "identifier" for name in names if name and name in frame and name != batch}
+
+
+def course_notes(courses: CourseColumns, given: Reading) -> list[Note]:
+    """The decisions on time and batch that the user did not make."""
+    time, notes = courses.time, list(courses.notes)
+    chosen = [f"the time is '{time.column}'"] if time.column and not given.time else []
+    if courses.batch and given.batch is None:
+        chosen.append(f"the batch is '{JOINT.join(courses.batch)}'")
+    if chosen:
+        what = " and ".join(chosen)
+        notes.append(Decision(f"T{what[1:]}.", change="`--time` and `--group` name other columns."))
+    if time.beside:
+        notes.append(Decision(f"'{time.column}' and '{time.beside}' together give the time."))
+    if time.clock != "h:min":
+        how = "minutes and seconds" if time.clock == "min:s" else "times of day that pass midnight"
+        notes.append(Decision(f"'{time.column}' holds {how}."))
+    if courses.times and courses.times.moments is not None:
+        origin = listed(time.start) or "each batch's first sample"
+        notes.append(Decision(f"Dates count from {origin}.", change="`--start` sets that."))
+    if courses.replicates:
+        notes.append(Decision("Rows with the same batch and time are replicates, paired in order."))
+    return notes
 
 
 def course_faults(
-    frame: pd.DataFrame, time: str | None, batch: str | None, path: Path
+    frame: pd.DataFrame,
+    time: str | None,
+    batch: str | None,
+    path: Path,
+    *,
+    replicates: bool = False,
 ) -> list[InputError]:
     """What keeps the rows from being time courses: keys that are missing or repeated."""
     keys = [name for name in (batch, time) if name]
@@ -101,7 +273,7 @@ def course_faults(
         if frame[name].isna().any()
     ]
     known = frame[keys].dropna()
-    repeated = known[known.duplicated(keep=False)] if time else known.iloc[:0]
+    repeated = known[known.duplicated(keep=False)] if time and not replicates else known.iloc[:0]
     if len(repeated):
         rows = repeated.index[(repeated == repeated.iloc[0]).all(axis=1)]
         where = f" of {batch} '{repeated[batch].iloc[0]}'" if batch else ""
@@ -115,32 +287,198 @@ def course_faults(
     return faults
 
 
+def _joined(columns: list[pd.Series], index: pd.Index) -> pd.Series:
+    if len(columns) < 2:
+        return columns[0] if columns else pd.Series("", index)
+    return columns[0].str.cat(columns[1:], sep=JOINT)
+
+
+def _times_to_try(sheet: Sheet, free: pd.DataFrame, given: Reading) -> Iterator[tuple[Time, bool]]:
+    """Each with whether its name or its cells say so. The others must run forward to count."""
+    if given.time:
+        yield from [(given.time, True)] if given.time.column else []
+        return
+    untyped = [name for name in free if name not in sheet.roles]
+    texts = list(free[untyped].select_dtypes(exclude="number"))
+    named = time_candidates(untyped)
+    # A count of hours says more than the clock that was read beside it.
+    clocks = [x for x in named if x in texts and holds_clocks(sheet.cells[x])]
+    counts = [x for x in named if x not in clocks and likeness_to_time(x) > 2]
+    by_cells = [name for name in texts if looks_like_times(sheet.cells[name])]
+    sure = dict.fromkeys([*counts, *named, *by_cells] if clocks else [*named, *by_cells])
+    yield from ((propose_time(sheet, name), True) for name in sure)
+    for name in untyped[:_LEADING]:
+        if name in sure or name in texts or not hints_at_time(name):
+            continue
+        if unit_in(name) or name.isascii() or free[name].min() == 0:
+            yield propose_time(sheet, name), False
+
+
+def _courses_along(
+    sheet: Sheet, frame: pd.DataFrame, courses: CourseColumns, target: str | None, given: Reading
+) -> CourseColumns | None:
+    """The batches that go with this time, trying its other readings if the plain one fails."""
+    time, times = courses.time, courses.times
+    assert times is not None
+
+    def batch_for(values: pd.Series) -> tuple[str, ...] | None:
+        if given.batch is not None:
+            return given.batch if follows_time(frame, given.batch, values) else None
+        return _batch_columns(frame.loc[values.index], values, target)
+
+    batch = batch_for(times.values)
+    if time.clock == "time of day":
+        return replace(courses, batch=batch or given.batch or _named_batch(frame))
+    is_clock = times.pattern == CLOCK_PATTERN and time.clock == "h:min" and times.values.max() < 24
+    if batch is not None and runs_forward(frame, batch, times.values):
+        return replace(courses, batch=batch)
+    if is_clock:
+        keys = batch if batch is not None else given.batch or _named_batch(frame)
+        batches = _joined([as_text(frame[x]).fillna("") for x in keys], frame.index)
+        steps = times.past_midnight(batches).values.groupby(batches).diff().dropna()
+        if len(steps) and steps.between(0, 12, "right").all():
+            return replace(courses, time=replace(time, clock="time of day"), batch=keys)
+        # Over longer steps, times of day do not say how many days went by.
+        if not given.time and not (times.values.groupby(batches).min() < 0.1).all():
+            return None
+    if times.unit == "d" and not time.beside and times.moments is None:
+        for name in sheet.cells.columns[:_LEADING]:
+            cells = sheet.cells[name]
+            is_hour = (
+                name in frame
+                and unit_in(name) == "h"
+                and likeness_to_time(name) > 1
+                and frame[name].dtype.kind == "f"
+                and frame[name].between(0, 24).all()
+            )
+            if (
+                name != time.column
+                and (is_hour or holds_clocks(cells))
+                and not (times.values % 1).any()
+            ):
+                joint = replace(time, beside=name)
+                finer = read_times(sheet, times.values, TextOptions(), joint, required=False)
+                frame = frame.drop(columns=name, errors="ignore")
+                if (
+                    finer
+                    and (found := batch_for(finer.values)) is not None
+                    and runs_forward(frame, found, finer.values)
+                ):
+                    return CourseColumns(joint, replace(finer, pattern=times.pattern), found)
+    if batch is not None:
+        return replace(courses, batch=batch)
+    if given.replicates is False or not (
+        given.time or likeness_to_time(time.column) > 0 or times.unit
+    ):
+        return None
+    batch = _batch_of_replicates(frame, times.values, target, given)
+    return None if batch is None else replace(courses, batch=batch, replicates=True)
+
+
 def _batch_columns(
-    frame: pd.DataFrame, names: list[str], times: Times, target: str | None
-) -> Sequence[str] | None:
-    """The target may help to name a batch, as a treatment does, but cannot be the batch."""
+    frame: pd.DataFrame, time: pd.Series, target: str | None
+) -> tuple[str, ...] | None:
+    """The target may help to name a batch, as a treatment does, but cannot be the batch.
 
-    def guess(names: list[str]) -> Sequence[str] | None:
-        carried = {name: _continued(frame[name], times.values) for name in names[:_LEADING]}
-        return guess_courses(frame[names].assign(**carried), times.values)
-
-    found = guess(names)
-    if found is None and target and target in frame:
-        found = guess([target, *names])
+    Numbers under any name are tried last, and must leave no doubt.
+    """
+    others = frame.drop(columns=[target] if target in frame else [])
+    found = guess_courses(others, time)
+    if found is None and target in frame:
+        found = guess_courses(frame[[target, *others]], time)
+    if found is None:
+        numbers = others.iloc[:, :_LEADING].select_dtypes("number").dropna(axis=1)
+        codes = {x: as_text(numbers[x]) for x in numbers if numbers[x].nunique() <= len(frame) / 3}
+        found = guess_courses(others.assign(**codes), time) if codes else None
+        if found is not None and not runs_forward(others, found, time):
+            return None
     return None if found == (target,) else found
 
 
-def _named_batch(frame: pd.DataFrame) -> list[str]:
-    return [name] if (name := guess_batch(frame)) else []
-
-
-def _continued(names: pd.Series, times: pd.Series) -> pd.Series:
-    """Carry names down where only each course's first row has one, as with merged cells."""
-    if not names.hasnans:
-        return names
-    restarts = ~(times.diff() > 0)
-    return (
-        names.ffill()
-        if restarts.sum() <= len(names) / 2 and names.notna().equals(restarts)
-        else names
+def _batch_of_replicates(
+    frame: pd.DataFrame, time: pd.Series, target: str | None, given: Reading
+) -> tuple[str, ...] | None:
+    """The batch, if nearly every time was read a few times over, with values that agree."""
+    if given.replicates:
+        return given.batch or ()
+    named = (
+        _named_batch(frame.drop(columns=[target] if target in frame else []))
+        if given.batch is None
+        else given.batch
     )
+    by_name = (
+        [time.groupby([time, *(frame[x] for x in named)], dropna=False).ngroup()] if named else []
+    )
+    for samples in [*by_name, (time.diff() != 0).cumsum()]:
+        sizes = samples.value_counts()
+        if (
+            (sizes > 1).mean() <= 0.5
+            or sizes.median() > _MOST_READINGS
+            or time.nunique() < 2 + (not named)
+        ):
+            continue
+        texts = frame.select_dtypes(exclude="number").iloc[:, :_LEADING]
+        # A column that tells the rows apart should have been named as part of the batch.
+        labels = [
+            x
+            for x in texts
+            if texts[x].nunique() <= len(frame) / 2
+            and not names_remarks(x)
+            and not texts[x].hasnans
+        ]
+        if (texts[labels].groupby(samples).nunique() > 1).mean().max() > 0.2:
+            continue
+        first = ~samples.duplicated()
+        if given.batch is not None:
+            if follows_time(frame[first], given.batch, time[first]):
+                return given.batch
+            continue
+        numbers = frame.select_dtypes("number").iloc[:, :_LEADING]
+        noise = numbers.groupby(samples).var().mean() / numbers.var()
+        if (
+            noise.median() < 0.5
+            and (found := _batch_columns(frame[first], time[first], target)) is not None
+        ):
+            return found
+    return None
+
+
+def _with_sections(frame: pd.DataFrame, courses: CourseColumns, given: Reading) -> CourseColumns:
+    """A worksheet is a run of its own, unless its batches go on from the last without a break."""
+    assert courses.times is not None
+    time, batch = courses.times.values, courses.batch
+    for name in (SECTION, WORKSHEET):
+        if given.batch is not None or name not in frame or name in (*batch, courses.time.column):
+            continue
+        batches = _joined([as_text(frame[x]).fillna("") for x in batch], frame.index)
+        steps = time.groupby(batches).diff()
+        crosses = steps.notna() & (frame[name] != frame[name].groupby(batches).shift())
+        if not steps[crosses].between(0, 3 * steps[~crosses].max(), "right").all():
+            batch = (
+                (name, *batch)
+                if follows_time(frame, (name, *batch), time) or courses.replicates
+                else batch
+            )
+    if not batch and given.batch is None and courses.times.moments is not None:
+        # Runs on different dates look like one long course, were it not for their names.
+        named = _named_batch(frame.drop(columns=courses.time.column))
+        batch = (
+            named
+            if named
+            and follows_time(frame, named, time)
+            and (frame[named[0]] != frame[named[0]].shift()).sum() == frame[named[0]].nunique()
+            else ()
+        )
+    return replace(courses, batch=batch)
+
+
+def _with_start(sheet: Sheet, courses: CourseColumns, given: Reading) -> CourseColumns:
+    time, times = courses.time, courses.times
+    assert times is not None
+    if times.moments is not None and not time.start and (column := start_column(sheet, time)):
+        time = replace(time, start=(column,))
+    return replace(courses, time=time)
+
+
+def _named_batch(frame: pd.DataFrame) -> tuple[str, ...]:
+    return (name,) if (name := guess_batch(frame)) else ()

@@ -1,149 +1,212 @@
-"""Making one table of several: metadata beside it, or tables of one kind below it."""
+"""Making one table of several: those of one kind below each other, and others beside them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, listed
-from inoculum.core.options import TableOptions
-from inoculum.data.vocabulary import GAP, names_an_identifier
+from inoculum.data.vocabulary import GAP, WELL, likeness_to_time, name_key, names_an_identifier
+from inoculum.io.cells import is_value
 from inoculum.io.numbers import is_number
-from inoculum.io.selection import named_column
-from inoculum.io.tables.columns import as_text
+from inoculum.io.tables.columns import as_text, stated_unit
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.taxa.profile import sample_name
-from inoculum.io.text import find_column, name_key
+from inoculum.io.text import distinct_names, find_column
+from inoculum.io.units import split_unit
 
 
-def join_metadata(sheet: Sheet, metadata: Sheet, options: TableOptions) -> Sheet:
-    """Every row of `sheet` is kept. The new columns go after the one that they were joined on."""
-    own, theirs = _matching_columns(sheet, metadata, options)
-    keys, their_keys = _keys(sheet.cells[own]), _keys(metadata.cells[theirs])
-    repeated = their_keys.isin(keys.dropna()) & their_keys.duplicated()
-    if repeated.any():
-        raise InputError(
-            f"{metadata.path}: '{metadata.cells[theirs][repeated].iloc[0]}' stands in more than "
-            f"one row of column '{theirs}'.\nKeep one row, or name another column with `--id`."
-        )
-    used = their_keys.isin(keys.dropna())
-    added = metadata.cells[used].set_axis(their_keys[used]).drop(columns=theirs)
-    added = added.reindex(keys).fillna("").set_axis(sheet.cells.index)
-    clashes = {name: f"{name} (metadata)" for name in added if find_column(sheet.cells, name)}
-    after = sheet.cells.columns.get_loc(own) + 1
-    pieces = [
-        sheet.cells.iloc[:, :after],
-        added.rename(columns=clashes),
-        sheet.cells.iloc[:, after:],
-    ]
-    cells = pd.concat(pieces, axis=1)
-
-    notes = _join_notes(sheet.cells[own][~keys.isin(their_keys.dropna())], metadata, theirs, ~used)
-    roles = {
-        name: role for name, role in metadata.roles.items() if name in added and name not in clashes
-    }
-    return replace(
-        sheet,
-        cells=cells.loc[:, ~cells.columns.duplicated()],
-        roles={**roles, **sheet.roles},
-        units={**metadata.units, **sheet.units},
-        files=sheet.files + metadata.files,
-        notes=(*sheet.notes, *metadata.notes, *notes),
-    )
+def column_key(name: str) -> str:
+    """What must agree for two columns to be one: the name less its unit, case and spaces."""
+    return name_key(split_unit(name)[0])
 
 
-def _matching_columns(sheet: Sheet, metadata: Sheet, options: TableOptions) -> tuple[str, str]:
-    theirs = (
-        [named_column(metadata.cells, options.id, metadata.path, "`--id`")]
-        if options.id
-        else list(metadata.cells)
-    )
-    their_keys = {name: _keys(metadata.cells[name]).dropna() for name in theirs}
-    scores = {}
-    for at, own in enumerate(sheet.cells):
-        if sheet.roles.get(own) == "part":
-            continue
-        twin = find_column(metadata.cells, own)
-        measured = all(map(is_number, as_text(sheet.cells[own].iloc[:5])))
-        if measured and at and not twin and not names_an_identifier(own):
-            continue  # numbers match by chance
-        keys = set(_keys(sheet.cells[own]).dropna())
-        for name, candidates in their_keys.items():
-            matched = candidates[candidates.isin(keys)]
-            if len(matched):
-                scores[own, name] = matched.is_unique, matched.nunique(), name == twin
-    if not scores:
-        raise InputError(
-            f"Nothing in {metadata.path} ({listed(theirs)}) matches the samples of {sheet.path}, "
-            f"such as '{sheet.cells.iloc[0, 0]}'.\n"
-            "Spell them alike, or name the column with `--id`."
-        )
-    # One stray match in a column without repeats is not better than a key with one repeat.
-    most = max(count for _, count, _ in scores.values())
-    return max((pair for pair in scores if scores[pair][1] >= most / 2), key=scores.__getitem__)
-
-
-def _keys(cells: pd.Series) -> pd.Series:
-    """Names as far as they must agree: without case, spaces, or a file's folder and suffixes."""
-
-    def key(cell: str) -> str | None:
-        name = sample_name(cell)
-        return name_key(name if name == cell else PureWindowsPath(name).name) or None
-
-    cells = as_text(cells)
-    return cells.map({cell: key(cell) for cell in cells.unique()}).astype(object)
-
-
-def _join_notes(lacking: pd.Series, metadata: Sheet, column: str, unused: pd.Series) -> list[Note]:
-    """`lacking` names the samples with no metadata, and `unused` marks metadata with no sample."""
-    notes: list[Note] = [Decision(f"Joined {metadata.path.name} on its column '{column}'.")]
-    if len(lacking):
-        notes.append(
-            Finding("no-metadata", f"No metadata matches: {listed(lacking.unique(), 30)}.")
-        )
-    if unused.any():
-        names = metadata.cells[column][unused].items()
-        rows = (f"row {row + 1}" if GAP.fullmatch(name) else name for row, name in names)
-        message = f"Rows of {metadata.path.name} that match nothing: {listed(rows, 30)}."
-        notes.append(Finding("unused-metadata", message))
-    return notes
-
-
-def stack_sheets(sheets: list[Sheet], folder: Path) -> Sheet:
-    """Tables of one kind, one below the other. Each file is a batch unless it names its own."""
-    names = {name_key(name): name for sheet in reversed(sheets) for name in sheet.cells}
-    shared = set.intersection(*({name_key(name) for name in sheet.cells} for sheet in sheets))
-    if len(shared) < len(names) / 2:
-        raise InputError(
-            f"The tables in {folder} have different columns.\n"
-            "Give one file, or a folder with a table of the same kind for each batch."
-        )
-    blocks = [sheet.cells.rename(columns=lambda name: names[name_key(name)]) for sheet in sheets]
-    for block, sheet in zip(blocks, sheets, strict=True):
-        if block.columns.has_duplicates:
-            raise InputError(f"{sheet.path} has two columns of one name.\nRename one of them.")
-        if find_column(block, "batch") is None:
-            name = sheet.path.relative_to(folder).with_suffix("").as_posix()
-            block.insert(0, names.get("batch", "batch"), name)
-    cells = pd.concat(blocks, ignore_index=True).fillna("")
-    notes = tuple(note for sheet in sheets for note in sheet.notes)
-    starts = accumulate(map(len, blocks), initial=0)
+def stack_sheets(sheets: Sequence[Sheet], path: Path, column: str, labels: Sequence[str]) -> Sheet:
+    """Tables of one kind, one below the other. Each has its label, if any, in a new `column`."""
+    first: dict[str, tuple[str, str]] = {}  # each column's first name and unit
+    parts = []
+    for sheet, label in zip(sheets, labels, strict=True):
+        keys = list(map(column_key, sheet.cells))
+        keys = keys if len(set(keys)) == len(keys) else list(map(name_key, sheet.cells))
+        if len(set(keys)) < len(keys):
+            keys = list(sheet.cells)
+        cells = sheet.cells.copy()
+        for key, name in zip(keys, sheet.cells, strict=True):
+            unit = stated_unit(sheet, name)
+            if first.setdefault(key, (name, unit))[1] != unit and unit and first[key][1]:
+                cells[name] = [
+                    f"{x} {unit}" if is_value(x) and x[-1].isdigit() else x for x in cells[name]
+                ]
+        cells.columns = [first[key][0] for key in keys]
+        if label:
+            cells.insert(0, distinct_names([*cells, column])[-1], label)
+        parts.append(cells)
+    starts = accumulate(map(len, parts), initial=0)
     marks = [
         sheet.marks.assign(row=sheet.marks["row"] + start)
         for sheet, start in zip(sheets, starts, strict=False)
         if sheet.marks is not None
     ]
-    files = tuple(file for sheet in sheets for file in sheet.files)
-    units = sheets[0].units if all(one.units == sheets[0].units for one in sheets) else {}
     return Sheet(
-        cells,
-        folder,
-        {},
-        files,
-        notes,
-        pd.concat(marks) if marks else None,
-        units,
-        sheets[0].separator,
+        pd.concat(parts, ignore_index=True).fillna(""),
+        path,
+        roles={
+            name: role
+            for sheet in sheets
+            for name, role in sheet.roles.items()
+            if all(name in one.roles or name not in one.cells for one in sheets)
+        },
+        files=tuple(file for sheet in sheets for file in sheet.files),
+        notes=tuple(note for sheet in sheets for note in sheet.notes),
+        marks=pd.concat(marks) if marks else None,
+        units={name: unit for sheet in reversed(sheets) for name, unit in sheet.units.items()},
+        separator=sheets[0].separator,
+        percent=frozenset().union(*(sheet.percent for sheet in sheets)),
+        blocks=tuple(block for sheet in sheets for block in sheet.blocks),
     )
+
+
+def find_join(sheet: Sheet, other: Sheet, key: str | None = None) -> dict[str, str]:
+    """The columns of `sheet` that match `other`, each with its match; none if nothing does.
+
+    Where the best pair leaves several rows to choose from, columns of one name decide.
+    """
+    their_keys = {
+        name: _keys(other.cells[name]).dropna()
+        for name in ([key] if key else other.cells.columns[:100])
+    }
+    twins = {
+        own: twin for own in sheet.cells.columns[:200] if (twin := find_column(other.cells, own))
+    }
+    scores = {}
+    for at, own in enumerate(sheet.cells):
+        if sheet.roles.get(own) == "part":
+            continue
+        measured = all(map(is_number, as_text(sheet.cells[own].iloc[:5])))
+        if measured and at and own not in twins and not names_an_identifier(own):
+            continue  # numbers match by chance
+        keys = set(_keys(sheet.cells[own]).dropna())
+        for name, candidates in their_keys.items():
+            matched = candidates[candidates.isin(keys)]
+            if len(matched):
+                scores[own, name] = matched.is_unique, matched.nunique(), name == twins.get(own)
+    if not scores:
+        return {}
+    # One stray match in a column without repeats is not better than a key with one repeat.
+    most = max(count for _, count, _ in scores.values())
+    best = max((pair for pair in scores if scores[pair][1] >= most / 2), key=scores.__getitem__)
+    shared = {own: twin for own, twin in twins.items() if (own, twin) in scores}
+    if (
+        not (scores[best][0] or key)
+        and not _joint_keys(other, list(shared.values())).dropna().duplicated().any()
+    ):
+        return shared or dict([best])
+    return dict([best])
+
+
+def share_matched(sheet: Sheet, other: Sheet, join: Mapping[str, str]) -> tuple[float, float]:
+    """The shares of each table's keys that the other has; 0 if `other` has a key twice."""
+    own, theirs = _joint_keys(sheet, list(join)), _joint_keys(other, list(join.values())).dropna()
+    if theirs[theirs.isin(own)].duplicated().any() or theirs.empty:
+        return 0.0, 0.0
+    return own.drop_duplicates().isin(theirs).mean(), theirs.isin(own).mean()
+
+
+def join_sheets(
+    sheet: Sheet, other: Sheet, join: Mapping[str, str], name: str, *, measures: bool = False
+) -> Sheet:
+    """`sheet` with the columns of `other`, which is called `name`. Every row of `sheet` is kept.
+
+    Metadata goes after its key. `measures` go last, pair off in order where keys repeat, and
+    bring their own rows if these match nothing.
+    """
+    for table, names in ((sheet, join), (other, join.values())):
+        if absent := [one for one in names if one not in table.cells]:
+            raise InputError(f"{name} cannot be joined on '{absent[0]}'.\nCorrect the `--reading`.")
+    own, theirs = list(join), list(join.values())
+    keys, their_keys = _joint_keys(sheet, own), _joint_keys(other, theirs)
+    if measures:
+        keys, their_keys = (
+            x + "|" + x.groupby(x).cumcount().astype(str) for x in (keys, their_keys)
+        )
+    used = their_keys.isin(keys.dropna())
+    if (repeated := used & their_keys.duplicated()).any():
+        raise InputError(
+            f"{other.path}: '{other.cells[theirs[0]][repeated].iloc[0]}' stands in more than "
+            f"one row of column '{theirs[0]}'.\nKeep one row, or name another column with `--id`."
+        )
+    cells = sheet.cells
+    if measures and not used.all():
+        more = other.cells.loc[~used, theirs].set_axis(own, axis=1)
+        gaps = dict.fromkeys(cells.select_dtypes(exclude="number"), "")
+        cells = pd.concat([cells, more], ignore_index=True).fillna(gaps)
+        keys, used = pd.concat([keys, their_keys[~used]], ignore_index=True), their_keys.notna()
+    added = other.cells[used].set_axis(their_keys[used]).drop(columns=theirs)
+    added = added.reindex(keys).fillna("").set_axis(cells.index)
+
+    twins = {one: twin for one in added if (twin := find_column(cells, one))}
+    same = [one for one, twin in twins.items() if added[one].equals(cells[twin])]
+    renamed = {one: f"{one} ({name if measures else 'metadata'})" for one in twins}
+    added = added.drop(columns=same).rename(columns=renamed)
+    added.columns = distinct_names([*cells, *added])[cells.shape[1] :]
+    roles = {one: role for one, role in other.roles.items() if one in added}
+    # The second read's own clock is kept, but must not pass for the time or a measure.
+    roles |= {
+        renamed[one]: "identifier"
+        for one in twins
+        if measures and renamed[one] in added and likeness_to_time(one)
+    }
+    after = cells.shape[1] if measures else cells.columns.get_loc(own[-1]) + 1
+
+    notes: list[Note] = [Decision(f"Joined {name} on its column {listed(map(repr, theirs))}.")]
+    if not measures:
+        notes += _unmatched(
+            cells[own[0]][~keys.isin(their_keys.dropna())], other.cells[theirs[0]][~used], name
+        )
+    return replace(
+        sheet,
+        cells=pd.concat([cells.iloc[:, :after], added, cells.iloc[:, after:]], axis=1),
+        roles={**roles, **sheet.roles},
+        units={**{one: unit for one, unit in other.units.items() if one in added}, **sheet.units},
+        percent=sheet.percent | (other.percent & set(added)),
+        files=sheet.files + other.files,
+        notes=(*sheet.notes, *other.notes, *notes),
+    )
+
+
+def _joint_keys(sheet: Sheet, names: list[str]) -> pd.Series:
+    keys = pd.Series("", sheet.cells.index, str)
+    for name in names:
+        keys = keys + "|" + _keys(sheet.cells[name])
+    return keys
+
+
+def _keys(cells: pd.Series) -> pd.Series:
+    """Names as far as they must agree: without case, spaces, or a file's folder and suffixes."""
+
+    def key(cell: str) -> str | float:
+        if well := WELL.fullmatch(cell):
+            return (well[1] + well[2]).lower()  # A01 is A1
+        name = sample_name(cell)
+        return name_key(name if name == cell else PureWindowsPath(name).name) or np.nan
+
+    cells = as_text(cells)
+    keys = {cell: key(cell) for cell in cells.unique()}
+    return cells.map(keys).astype(str)
+
+
+def _unmatched(lacking: pd.Series, unused: pd.Series, name: str) -> list[Finding]:
+    """`lacking` names the samples with no metadata, and `unused` the metadata with no sample."""
+    findings = []
+    if len(lacking):
+        message = f"No metadata matches: {listed(lacking.unique(), 30)}."
+        findings.append(Finding("no-metadata", message))
+    if len(unused):
+        rows = (f"row {row + 1}" if GAP.fullmatch(key) else key for row, key in unused.items())
+        message = f"Rows of {name} that match nothing: {listed(rows, 30)}."
+        findings.append(Finding("unused-metadata", message))
+    return findings

@@ -1,18 +1,29 @@
-"""From a file, a folder or a DataFrame to a table with roles."""
+"""From a file, a folder or a DataFrame to a table with roles, and the Reading that gives it."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.core.options import TableOptions
-from inoculum.data.roles import JOINT, TARGET, assign_roles
+from inoculum.data.reading import FIRST, Column, Reading, Time
+from inoculum.data.roles import COUNTED, TARGET, assign_roles, role_names
 from inoculum.data.table import Roles, Spelling, Table
-from inoculum.data.vocabulary import time_candidates
+from inoculum.data.vocabulary import (
+    likeness_to_time,
+    names_a_batch,
+    names_a_replicate,
+    names_an_identifier,
+)
 from inoculum.io.content import checksum
+from inoculum.io.dates import shown_order
+from inoculum.io.numbers import shown_mark
 from inoculum.io.selection import (
     columns_named,
     given_roles,
@@ -22,103 +33,99 @@ from inoculum.io.selection import (
     used_columns,
 )
 from inoculum.io.tables.columns import as_text, plain_numbers, type_columns
-from inoculum.io.tables.courses import CourseColumns, course_faults, find_courses, with_courses
+from inoculum.io.tables.courses import (
+    course_faults,
+    course_notes,
+    find_carried,
+    find_courses,
+    made_roles,
+    with_carried,
+    with_courses,
+)
 from inoculum.io.tables.marks import filled_cells, synthetic_rows
-from inoculum.io.tables.parts import OTHER, commonest_parts, screen_depth, with_other
+from inoculum.io.tables.parts import commonest_parts, screen_depth, with_other
 from inoculum.io.tables.reading import read_sheet
+from inoculum.io.tables.reading_file import given_reading, name_of, reading_options
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.tables.times import read_times
-from inoculum.io.text import find_column, name_key
+from inoculum.io.tables.times import Times, propose_time
+from inoculum.io.text import find_column
+from inoculum.io.units import split_unit
+
+
+class Source(NamedTuple):
+    """The cells of a table, what the user said of them, and the options with what that adds."""
+
+    sheet: Sheet
+    given: Reading
+    options: TableOptions
 
 
 def load_table(
     data: str | Path | pd.DataFrame, options: TableOptions, *, courses: bool = True
 ) -> Table:
-    """Read a table and infer the roles that `options` leave open.
+    """Read a table, and infer what `options` and their `reading` leave open.
 
     Work on `courses` needs several rows, each with its own batch and time. Other work gets notes
     on such faults, and loses the rows that have no batch.
     """
-    sheet = _read(data, options)
-    sheet = replace(sheet, roles={**sheet.roles, **given_roles(sheet.cells, sheet.path, options)})
+    sheet, given, options = _with_choices(read_source(data, options))
+    asked = reading_options(options)
     if options.columns:
-        options = _with_keys(sheet, options, courses=courses)
+        options = _with_keys(Source(sheet, given, options), courses=courses)
     if options.top is not None:
-        whole = _infer(sheet, replace(options, min_depth=None), courses=False)
+        whole = infer_table(Source(sheet, given, replace(options, min_depth=None)), courses=False)
         kept = commonest_parts(whole, options.top, sheet.path)
         sheet = with_other(sheet, whole.frame[list(whole.roles.parts)], kept)
-    table = _infer(sheet, options, courses=courses)
+    table = infer_table(Source(sheet, given, options), courses=courses)
     if courses and len(table.frame) < 2:
         raise InputError(
             f"{sheet.path} has a single row, and nothing can be learned from one.\n"
             "Add the other samples."
         )
-    return table
+    return replace(table, reading=replace(table.reading, options=asked))
 
 
-def load_new_rows(
-    data: str | Path | pd.DataFrame, options: TableOptions, roles: Roles, time_unit: str | None
-) -> Table:
-    """Read rows that are to meet an earlier table, with its columns, types and unit of time.
-
-    Columns that the rows lack become gaps, and are listed in the notes.
-    """
-    sheet = _read(data, options)
-    if options.top is not None and not sheet.roles:
-        own = _infer(sheet, replace(options, target=None, group=None), courses=False).roles
-        sheet = replace(sheet, roles=dict.fromkeys(own.parts, "part"))
-    numbers = plain_numbers(sheet, options)
-    rows = rows_where(sheet.cells, options.where, sheet.path)
-    used = rows, used_columns(sheet.cells, sheet.path, options, _keys(sheet, roles))
-    sheet = _aligned(replace(sheet, cells=sheet.cells.loc[used]), numbers.loc[used], roles)
-    numbers = plain_numbers(sheet, options)
-    target = find_column(sheet.cells, options.target or "label")
-    frame, notes = type_columns(sheet, numbers, options, target)
-    times = read_times(sheet, numbers[roles.time], options, required=True) if roles.time else None
-    batch = [name for name, role in sheet.roles.items() if role == "batch"]
-    frame, keys = with_courses(frame, sheet, CourseColumns(times, batch))
-    if keys.times:
-        times = keys.times.converted(time_unit)
-        frame[roles.time], keys = times.values, replace(keys, times=times)
-    frame = frame.drop(columns="synthetic", errors="ignore")
-    frame, shallow = screen_depth(frame, roles, options.min_depth, sheet)
-    return _table(frame, roles, keys, sheet, numbers, [*notes, *shallow])
+def read_source(
+    data: str | Path | pd.DataFrame, options: TableOptions, named: Sequence[str] = ()
+) -> Source:
+    """`named` columns are known to be there, so a header that holds one is left as it is."""
+    source = data if isinstance(data, pd.DataFrame) else Path(data)
+    given, options = given_reading(source, options)
+    texts = [
+        options.target or "label",
+        *options.columns,
+        *(x.rpartition("=")[0] for x in options.role),
+    ]
+    chosen = [name for text in texts for name in (text, *text.replace(":", ",").split(",")) if name]
+    sheet = read_sheet(source, options, given.blocks, [*chosen, *named])
+    carried = find_carried(sheet) if given.carried is None else given.carried
+    return Source(
+        with_carried(sheet, carried), replace(given, file=name_of(source), carried=carried), options
+    )
 
 
-def _read(data: str | Path | pd.DataFrame, options: TableOptions) -> Sheet:
-    return read_sheet(data if isinstance(data, pd.DataFrame) else Path(data), options)
-
-
-def _keys(sheet: Sheet, roles: Roles) -> list[str]:
-    """The columns that place a new row, which --columns and --ignore leave alone."""
-    names = [roles.time, roles.batch, *(roles.batch or "").split(JOINT), "synthetic"]
-    found = (find_column(sheet.cells, name) for name in names if name)
-    return [*filter(None, found), *time_candidates(sheet.cells)[: bool(roles.time)]]
-
-
-def _with_keys(sheet: Sheet, options: TableOptions, *, courses: bool) -> TableOptions:
-    """--columns chooses measurements. Were the batch lost with the rest, its rows would leak."""
-    roles = _infer(sheet, replace(options, columns=(), min_depth=None), courses=False).roles
-    batch = [roles.batch] if roles.batch in sheet.cells else (roles.batch or "").split(JOINT)
-    keys = [*batch, roles.time if courses else _target(sheet, options)]
-    chosen = columns_named(sheet.cells, sheet.path, options.columns, "`--columns`")
-    return replace(options, columns=[*chosen, *filter(None, keys)])
-
-
-def _target(sheet: Sheet, options: TableOptions) -> str | None:
-    if options.target:
-        return named_column(sheet.cells, options.target, sheet.path, "`--target`")
-    return find_column(sheet.cells, "label")
-
-
-def _infer(whole: Sheet, options: TableOptions, *, courses: bool) -> Table:
+def infer_table(source: Source, *, courses: bool) -> Table:
+    whole, given, options = source
     target = _target(whole, options)
     all_numbers = plain_numbers(whole, options)
-    sheet, numbers = _selected(whole, all_numbers, options, target)
-    frame, notes = type_columns(sheet, numbers, options, target)
-    frame, keys = with_courses(frame, sheet, find_courses(sheet, numbers, frame, options, target))
-    time, batch = keys.time, JOINT.join(keys.batch) or None
-    faults = course_faults(frame, time, batch, sheet.path)
+    sheet, numbers = _selected(source, all_numbers, target)
+    frame, columns, notes = type_columns(sheet, numbers, options, target, given.columns)
+    found = find_courses(sheet, numbers, frame, options, target, given)
+    found = replace(found, time=_with_starts(found.time, options, sheet, frame, found.batch))
+    # A dose that tells the batches apart is still a number to learn from.
+    doses = {
+        name: "constant"
+        for name in found.batch
+        if name not in sheet.roles and _is_dose(frame[name])
+    }
+    sheet = replace(sheet, roles={**sheet.roles, **doses})
+    counted = (
+        replace(found, batch=(*found.batch, COUNTED)) if courses and found.replicates else found
+    )
+    frame, batch, times = with_courses(frame, sheet, counted, options)
+    time = found.time.column or None
+
+    faults = course_faults(frame, time, batch, sheet.path, replicates=found.replicates)
     if courses and faults:
         raise faults[0]
     notes += [Finding("no-courses", fault.fact) for fault in faults]
@@ -132,28 +139,169 @@ def _infer(whole: Sheet, options: TableOptions, *, courses: bool) -> Table:
     if len(empty):
         message = f"Empty throughout, and so not used: column {listed(map(repr, empty))}."
         notes.append(Finding("empty-column", message))
-    given = {name: role for name, role in sheet.roles.items() if name not in empty}
+    chosen = {
+        **_row_numbers(whole, all_numbers),
+        **made_roles(batch, counted, frame),
+        **sheet.roles,
+    }
+    chosen = {name: role for name, role in chosen.items() if name in frame and name not in empty}
     if target and target not in empty:
-        given.setdefault(target, TARGET)
-    roles = assign_roles(frame, time, batch, given)
+        chosen[target] = sheet.roles.get(target, TARGET)
+    roles = assign_roles(
+        frame, time, batch, {x: role for x, role in chosen.items() if x not in (time, batch)}
+    )
     notes += lookalike_notes(frame, filter(None, [batch, *roles.categories]))
+    notes += course_notes(found, given)
     frame = _names_as_text(frame, sheet, roles)
     frame, shallow = screen_depth(frame, roles, options.min_depth, sheet)
-    return _table(frame, roles, keys, whole, all_numbers, [*notes, *keys.notes, *shallow])
+
+    reading = replace(
+        given,
+        batch=found.batch,
+        replicates=found.replicates,
+        time=replace(found.time, unit=times.unit or "") if times else Time(),
+        columns=_with_roles(columns, roles),
+        **_conventions(sheet, options, roles),
+    )
+    return table_of(frame, roles, times, whole, all_numbers, reading, [*notes, *shallow])
+
+
+def table_of(
+    frame: pd.DataFrame,
+    roles: Roles,
+    times: Times | None,
+    sheet: Sheet,
+    numbers: pd.DataFrame,
+    reading: Reading,
+    notes: list[Note],
+) -> Table:
+    spelling = Spelling(sheet.cells, numbers, sheet.marks, units=sheet.units)
+    if times:
+        spelling = replace(spelling, time_pattern=times.pattern, starts=times.starts)
+    every = tuple(dict.fromkeys([*sheet.notes, *notes]))
+    decisions = tuple(note for note in every if isinstance(note, Decision))
+    return Table(
+        frame,
+        roles,
+        synthetic_rows(sheet.cells.loc[frame.index]),
+        filled_cells(frame, sheet.marks),
+        times.unit if times else None,
+        {str(path): checksum(path) for path in dict.fromkeys(sheet.files)},
+        every,
+        spelling,
+        replace(reading, blocks=sheet.blocks, separator=sheet.separator, decisions=decisions),
+    )
+
+
+def _with_choices(source: Source) -> Source:
+    """Options are short ways to set the fields of the Reading, and overrule a saved one."""
+    sheet, given, options = source
+    flags = given_roles(sheet.cells, sheet.path, options)
+    target = _target(sheet, options)
+    saved = {
+        name: column.role
+        for name, column in given.columns.items()
+        if column.role and name in sheet.cells and (name != target or column.role == "category")
+    }
+    roles = {**sheet.roles, **saved, **flags}
+
+    def having(role: str) -> list[str]:
+        return [x for x in flags if flags[x] == role] or [x for x in roles if roles[x] == role]
+
+    time, batch = given.time, tuple(having("batch")) or given.batch
+    if having("time") and having("time")[0] != (time and time.column):
+        time = propose_time(sheet, having("time")[0])
+    elif time and flags.get(time.column, "time") != "time":
+        time = None
+    if (
+        batch is given.batch
+        and batch
+        and (batch == (target,) or not flags.keys().isdisjoint(batch))
+    ):
+        batch = None
+    for name in [*(batch or ()), *filter(None, [time and time.column])]:
+        if name not in sheet.cells:
+            raise InputError(
+                f"{sheet.path} has no column '{name}', which the `--reading` names.\n"
+                f"Give it one of: {listed(sheet.cells, 30)}."
+            )
+    roles |= {name: "batch" for name in batch or () if roles.get(name) not in ("constant", "batch")}
+    roles |= {time.column: "time"} if time and time.column else {}
+    replicates = given.replicates if (time, batch) == (given.time, given.batch) else None
+    return Source(
+        replace(sheet, roles=roles),
+        replace(given, time=time, batch=batch, replicates=replicates),
+        options,
+    )
+
+
+def _with_keys(source: Source, *, courses: bool) -> TableOptions:
+    """--columns chooses measurements. Were the batch lost with the rest, its rows would leak."""
+    sheet, given, options = source
+    every = replace(options, columns=(), min_depth=None)
+    reading = infer_table(Source(sheet, given, every), courses=False).reading
+    time = reading.time if courses and reading.time else Time()
+    target = None if courses else _target(sheet, options)
+    keys = [*(reading.batch or ()), time.column, time.beside, *time.start, target or ""]
+    chosen = columns_named(sheet.cells, sheet.path, options.columns, "`--columns`")
+    return replace(options, columns=[*chosen, *(name for name in keys if name in sheet.cells)])
+
+
+def _target(sheet: Sheet, options: TableOptions) -> str | None:
+    if options.target:
+        return named_column(sheet.cells, options.target, sheet.path, "`--target`")
+    return find_column(sheet.cells, "label")
 
 
 def _selected(
-    sheet: Sheet, numbers: pd.DataFrame, options: TableOptions, target: str | None
+    source: Source, numbers: pd.DataFrame, target: str | None
 ) -> tuple[Sheet, pd.DataFrame]:
-    keys = [name for name, role in sheet.roles.items() if role in ("time", "batch")]
+    sheet, given, options = source
+    keys = [*(given.batch or ()), *((given.time.column, given.time.beside) if given.time else ())]
     keys += [target] if target and options.target else []
+    keys += filter(None, (find_column(sheet.cells, text) for text in options.start))
     marks = find_column(sheet.cells, "synthetic")
-    columns = [
-        name for name in used_columns(sheet.cells, sheet.path, options, keys) if name != marks
-    ]
+    columns = [x for x in used_columns(sheet.cells, sheet.path, options, keys) if x != marks]
+    if not options.where and len(columns) == sheet.cells.shape[1]:
+        return sheet, numbers
     used = rows_where(sheet.cells, options.where, sheet.path), columns
     roles = {name: sheet.roles[name] for name in columns if name in sheet.roles}
     return replace(sheet, cells=sheet.cells.loc[used], roles=roles), numbers.loc[used]
+
+
+def _with_starts(
+    time: Time, options: TableOptions, sheet: Sheet, frame: pd.DataFrame, batch: Sequence[str]
+) -> Time:
+    """One date for several batches is meant for the running batch of `forecast`, not for these."""
+    if not options.start:
+        return time
+    is_single = not batch or len(frame[list(batch)].drop_duplicates()) == 1
+    start = [find_column(sheet.cells, x) or x for x in options.start]
+    start = [x for x in start if x in sheet.cells or "=" in x or is_single or x == FIRST]
+    return replace(time, start=(*start, *(x for x in time.start if x not in start)))
+
+
+def _is_dose(values: pd.Series) -> bool:
+    """Numbers that are neither counted through like codes nor named like them."""
+    if (
+        values.dtype.kind != "f"
+        or names_an_identifier(values.name)
+        or names_a_batch(str(values.name))
+        or names_a_replicate(str(values.name))
+    ):
+        return False
+    levels = np.unique(values.dropna())
+    return bool(np.any(levels % 1)) or not (len(levels) > 1 and np.median(np.diff(levels)) == 1)
+
+
+def _row_numbers(sheet: Sheet, numbers: pd.DataFrame) -> dict[str, str]:
+    """A first column that counts the rows, as R and pandas write one."""
+    name, values = numbers.columns[0], numbers.iloc[:, 0].to_numpy()
+    is_counting = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
+    is_bare = re.fullmatch(r"[XV]?[\W\d_]*", name) or (
+        len(values) >= 20 and sheet.files and not split_unit(name)[1]
+    )
+    return {name: "identifier"} if is_counting and is_bare and not likeness_to_time(name) else {}
 
 
 def _names_as_text(frame: pd.DataFrame, sheet: Sheet, roles: Roles) -> pd.DataFrame:
@@ -163,99 +311,30 @@ def _names_as_text(frame: pd.DataFrame, sheet: Sheet, roles: Roles) -> pd.DataFr
     )
 
 
-def _table(
-    frame: pd.DataFrame,
-    roles: Roles,
-    keys: CourseColumns,
-    sheet: Sheet,
-    numbers: pd.DataFrame,
-    notes: list[Note],
-) -> Table:
-    times, spelling = keys.times, Spelling(sheet.cells, numbers, sheet.marks, units=sheet.units)
-    if times:
-        spelling = replace(spelling, time_pattern=times.pattern, starts=times.starts)
-    return Table(
-        frame,
-        roles,
-        synthetic_rows(sheet.cells.loc[frame.index]),
-        filled_cells(frame, sheet.marks),
-        times.unit if times else None,
-        {str(path): checksum(path) for path in sheet.files},
-        (*sheet.notes, *notes),
-        spelling,
-    )
-
-
-def _aligned(sheet: Sheet, numbers: pd.DataFrame, roles: Roles) -> Sheet:
-    """The sheet with just the columns of `roles`, named as there, and its synthetic marks."""
-    wanted = _role_of_each(roles)
-    cells, unknown, heading = _renamed(sheet.cells, wanted, roles.time)
-    notes: list[Note] = []
-    if roles.parts and "part" in sheet.roles.values():
-        new = [name for name in unknown if sheet.roles.get(name) == "part"]
-        cells, notes = _with_earlier_taxa(cells, numbers, new, roles.parts, sheet.path)
-
-    absent = [name for name in roles.measures if name not in cells]
-    if len(absent) == len(roles.measures):
-        raise InputError(
-            f"{sheet.path} has none of the expected columns: {listed(roles.measures)}.\n"
-            "Give its columns the same names."
-        )
-    if absent:
-        message = f"{sheet.path.name} has no column {listed(absent)}; treated as not measured."
-        notes.append(Finding("missing-column", message))
-    naming = (roles.batch or "").split(JOINT)
-    if roles.batch and roles.batch not in cells and all(name in cells for name in naming):
-        others = {name: role for name, role in wanted.items() if name not in (roles.batch, *naming)}
-        wanted = dict.fromkeys(naming, "batch") | others
-    cells = _with_columns(cells, [name for name in wanted if name not in cells], "")
-    # A time column under another name may state another unit.
-    units = {roles.time or "": f"{heading} {sheet.units.get(heading, '')}"}
-    return replace(sheet, cells=cells, roles=wanted, units=units, notes=(*sheet.notes, *notes))
-
-
-def _renamed(
-    cells: pd.DataFrame, wanted: Collection[str], time: str | None
-) -> tuple[pd.DataFrame, list[str], str]:
-    """The `wanted` columns under those names, the names that match none, and that of the time."""
-    by_key = {name_key(name): name for name in (*wanted, "synthetic")}
-    renamed = {name: name if name in wanted else by_key.get(name_key(name)) for name in cells}
-    renamed = {name: known for name, known in renamed.items() if known}
-    unknown = [name for name in cells if name not in renamed]
-    if time and time not in renamed.values():
-        renamed |= dict.fromkeys(time_candidates(unknown)[:1], time)
-    cells = cells[list(renamed)].rename(columns=renamed)
-    cells = cells.loc[:, ~cells.columns.duplicated()]
-    return cells, unknown, next((name for name, known in renamed.items() if known == time), "")
-
-
-def _with_earlier_taxa(
-    cells: pd.DataFrame, numbers: pd.DataFrame, new: list[str], taxa: Sequence[str], path: Path
-) -> tuple[pd.DataFrame, list[Note]]:
-    """A list of taxa leaves out those that were not seen, and may name `new` ones."""
-    if not any(name in cells for name in taxa if name != OTHER):
-        raise InputError(
-            f"{path} has none of the expected taxa: {listed(taxa)}.\n"
-            "Read it with the same `--rank` and `--taxonomy` as the earlier table."
-        )
-    cells = _with_columns(cells, [name for name in taxa if name not in cells], 0.0)
-    if new and OTHER not in taxa:
-        return cells, [Decision(f"Taxa that the earlier table lacks are not used: {listed(new)}.")]
-    if new:
-        cells[OTHER] = numbers[[name for name in (*new, OTHER) if name in numbers]].sum(axis=1)
-    return cells, []
-
-
-def _role_of_each(roles: Roles) -> dict[str, str]:
-    named = {
-        "batch": [roles.batch],
-        "time": [roles.time],
-        "identifier": roles.identifiers,
-        "category": roles.categories,
-        "number": roles.numbers,
+def _with_roles(columns: Mapping[str, Column], roles: Roles) -> dict[str, Column]:
+    """Each column with the role that, if given, leads to these `roles` again."""
+    named = role_names(roles) | dict.fromkeys(roles.categories, "category")
+    named |= {name: "count" for name in roles.counts if named[name] == "number"}
+    numeric = set(roles.numbers)
+    return {
+        name: replace(column, role=named[name])
+        if name in numeric
+        else Column(named[name], labels=column.labels or None)
+        for name, column in columns.items()
+        if name not in (roles.time, roles.batch)
     }
-    return {name: role for role, names in named.items() for name in names if name}
 
 
-def _with_columns(cells: pd.DataFrame, names: list[str], value: float | str) -> pd.DataFrame:
-    return pd.concat([cells, pd.DataFrame(value, cells.index, names)], axis=1)
+def _conventions(sheet: Sheet, options: TableOptions, roles: Roles) -> dict[str, Any]:
+    """The decimal mark and the order of dates, for new files that do not show theirs."""
+    typed = sheet.cells[list(roles.numbers[:100])].iloc[:200].select_dtypes(exclude="number")
+    numbers = [
+        cell for cell in typed.to_numpy(object).ravel() if cell[:1].isdigit() and cell[-1].isdigit()
+    ]
+    dated = (
+        as_text(sheet.cells[x])
+        for x in (roles.time, *roles.identifiers[:5])
+        if x in sheet.cells and sheet.cells[x].dtype.kind != "f"
+    )
+    dates = options.dates or next(filter(None, map(shown_order, dated)), None)
+    return {"decimal": options.decimal or shown_mark(numbers), "dates": dates}

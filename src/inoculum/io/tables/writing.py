@@ -61,7 +61,10 @@ def spell_times(frame: pd.DataFrame, like: Table) -> Vector:
     pattern = spelling.time_pattern if spelling else "{}"
     if pattern == "{}":
         return whole_numbers(times)
-    return np.array([None if np.isnan(time) else _spell(time, pattern) for time in times], object)
+    return np.array(
+        [None if np.isnan(time) else _spell(time, pattern, like.time_unit) for time in times],
+        object,
+    )
 
 
 def merge_cells(frame: pd.DataFrame, table: Table) -> pd.DataFrame:
@@ -102,9 +105,11 @@ def whole_numbers(values: Vector) -> Vector:
     return tidy
 
 
-def _spell(time: float, pattern: str) -> str:
+def _spell(time: float, pattern: str, unit: str | None) -> str:
     if pattern != CLOCK_PATTERN:
         return pattern.format(number_text(round(time, 9)))
+    if unit == "min":
+        return "{}:{:02}".format(*divmod(round(time * 60), 60))
     minutes, seconds = divmod(round(time * 3600), 60)
     return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
 

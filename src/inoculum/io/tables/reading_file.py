@@ -1,0 +1,112 @@
+"""A Reading in a TOML file, which people can read and edit."""
+
+import json
+import os
+import re
+import textwrap
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from inoculum.core.errors import InputError
+from inoculum.core.notes import listed
+from inoculum.core.options import TableOptions, TextOptions
+from inoculum.data.reading import Reading
+from inoculum.data.roles import ROLES
+from inoculum.data.vocabulary import HOURS
+from inoculum.io.content import read_text
+
+TAXA_OPTIONS = ("rank", "top", "min_depth")  # these hold for any file
+# The other options of tables set fields of the Reading itself.
+_OPTIONS = (
+    *("encoding", "decimal", "dates", "sheet", "where", "columns", "ignore"),
+    *("metadata", "id", "taxonomy", *TAXA_OPTIONS),
+)
+_PATHS = ("metadata", "taxonomy")
+_UNSET = TableOptions()
+
+
+def name_of(data: object) -> str:
+    return data.resolve().name if isinstance(data, Path) else ""
+
+
+def reading_options(options: TableOptions) -> dict[str, Any]:
+    """Those that were given, of the options that a Reading keeps."""
+    given = {name: getattr(options, name) for name in _OPTIONS}
+    return {name: value for name, value in given.items() if value != getattr(_UNSET, name)}
+
+
+def given_reading(data: object, options: TableOptions) -> tuple[Reading, TableOptions]:
+    """The Reading that `--reading` names, and `options` with what it adds to them.
+
+    Where the tables lie, and which rows are kept, holds only for the file that it was made from.
+    """
+    if options.reading is None:
+        return Reading(), options
+    path = Path(options.reading)
+    try:
+        reading = Reading.from_plain(tomllib.loads(read_text(path, TextOptions())))
+        _check(reading)
+        saved = reading_options(TableOptions(**reading.options))
+    except ValueError as error:
+        raise InputError(
+            f"{path} is no reading: {str(error).splitlines()[0].rstrip('.')}.\n"
+            "Correct it, or write it again with `inoculum inspect DATA --write-reading FILE`."
+        ) from error
+    if reading.file not in ("", name_of(data)):
+        saved = {name: saved[name] for name in TAXA_OPTIONS if name in saved}
+        reading = replace(reading, blocks=(), carried=None)
+    for name in saved.keys() & _PATHS:
+        saved[name] = _each(saved[name], path.parent.joinpath)
+    return reading, replace(options, **(saved | reading_options(options)))
+
+
+def reading_text(reading: Reading, folder: Path) -> str:
+    """The TOML for a file in `folder`, with the decisions as comments."""
+    options = dict(reading.options)
+    for name in options.keys() & _PATHS:
+        options[name] = _each(options[name], lambda x: Path(os.path.relpath(x, folder)).as_posix())
+    plain = replace(reading, options=options).as_plain()
+    sentences = ["Edit this file, and give it to any command with --reading.", *reading.decisions]
+    lines = [
+        f"# {line}"
+        for sentence in sentences
+        for line in textwrap.wrap(re.sub(r"[\x00-\x1f\x7f]", " ", str(sentence)), 96)
+    ]
+    tables = [(f"[{name}]", plain.pop(name, None)) for name in ("options", "time", "columns")]
+    tables += [("[[blocks]]", block) for block in plain.pop("blocks", [])]
+    lines += ["", *_entries(plain)]
+    for heading, table in tables:
+        lines += [] if table is None else ["", heading, *_entries(table)]
+    return "\n".join(lines) + "\n"
+
+
+def _check(reading: Reading) -> None:
+    choices = [
+        (reading.options, _OPTIONS),
+        (filter(None, (column.role for column in reading.columns.values())), ROLES),
+        (filter(None, [reading.time and reading.time.unit]), HOURS),
+    ]
+    for given, allowed in choices:
+        if wrong := [name for name in given if name not in allowed]:
+            raise ValueError(f"'{wrong[0]}' is none of: {listed(allowed, 20)}")
+
+
+def _each(paths: Any, change: Any) -> Any:
+    return tuple(map(change, paths)) if isinstance(paths, tuple) else change(paths)
+
+
+def _entries(table: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else _toml(name)} = {_toml(value)}"
+        for name, value in table.items()
+    ]
+
+
+def _toml(value: Any) -> str:
+    """The standard library reads TOML but does not write it. Its values are nearly JSON's."""
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(_entries(value))} }}"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
