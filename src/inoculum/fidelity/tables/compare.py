@@ -155,7 +155,7 @@ def _measured(table: Table) -> Table:
 
 def _synthetic_rows(data: str | Path | pd.DataFrame, real: Table, options: DataOptions) -> Table:
     """Of a table that holds both kinds of row, the marked ones."""
-    made = _like(real, data, replace(options, where=(), min_depth=None, metadata=None))
+    made = _like(real, data, replace(options, where=(), min_depth=None, metadata=()))
     if not made.synthetic.any():
         return replace(
             made, notes=(*made.notes, Finding("unmarked", "No row is marked as synthetic."))
