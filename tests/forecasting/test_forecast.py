@@ -93,7 +93,9 @@ def test_nothing_is_forecast_for_times_at_which_a_column_was_never_measured():
 
 def test_a_batch_with_dates_is_told_the_date():
     running = souring([0.6], seed=1).head(2).assign(day=["2025-06-01", "2025-06-02"])
-    result = inoculum.forecast(PAST, running=running.drop(columns="batch"), until="pH < 4.6")
+    result = inoculum.forecast(
+        PAST, running=running.drop(columns="batch"), until="pH < 4.6", start="2025-06-01"
+    )
     assert "expected at 2025-06-04 0" in str(result)
 
 

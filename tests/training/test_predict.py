@@ -84,7 +84,9 @@ def test_a_lone_dated_row_is_not_taken_for_the_start_of_its_batch():
     )
     model = inoculum.train(dated, target="acid", recipe="pls", jobs=1).model
     last = dated[rows["day"] == 4]
-    calls = inoculum.predict(model, last.drop(columns="acid")).table
+    with pytest.raises(inoculum.InputError, match="not the start of batch"):
+        inoculum.predict(model, last.drop(columns="acid"))
+    calls = inoculum.predict(model, last.drop(columns="acid"), start="2024-03-01").table
     assert calls["prediction"].mean() == pytest.approx(last["acid"].mean(), abs=0.6)
 
 

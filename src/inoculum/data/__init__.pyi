@@ -1,3 +1,7 @@
+from .reading import Block as Block
+from .reading import Column as Column
+from .reading import Reading as Reading
+from .reading import Time as Time
 from .records import Axis as Axis
 from .records import Record as Record
 from .records import RecordSet as RecordSet

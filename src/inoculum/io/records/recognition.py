@@ -9,7 +9,7 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import RecordOptions
 from inoculum.data.records import Record
-from inoculum.data.vocabulary import WELL, names_a_batch
+from inoculum.data.vocabulary import WELL, names_a_batch, words_of
 from inoculum.io.content import opened, suffix_of
 from inoculum.io.records.axes import (
     RETENTION_WORDS,
@@ -171,6 +171,8 @@ def _are_growth_curves(columns: Columns) -> bool:
         one for name, one in columns.traces.items() if WELL.fullmatch(name) or names_a_batch(name)
     ]
     if len(named) < max(2, len(columns.traces) / 2) or len(axis := named[0].axes[0].values) < 3:
+        return False
+    if set(tokens_of(columns.title)) & _TRACE_AXES or "run" in words_of(next(iter(columns.traces))):
         return False
     if columns.sheet is not None and not 0 <= axis[0] <= axis[1] - axis[0]:
         return False  # wavelengths
