@@ -118,6 +118,7 @@ class Table:
         checksums: The digest of each input file.
         notes: What reading did, for the user.
         spelling: How the table was typed, if it was read from cells.
+        reading: The choices that reading made, as data.
     """
 
     frame: pd.DataFrame
