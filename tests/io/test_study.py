@@ -241,3 +241,11 @@ def test_an_empty_run_of_a_wide_sheet_is_named(tmp_path):
     body = lines(TIMES, SIGNAL, [""] * len(TIMES), SIGNAL * 2)
     listing = list_samples(saved(tmp_path / "w.csv", f"time_min,S1,S2,S3\n{body}"), RecordOptions())
     assert texts(listing.notes) == ["Passed over, as columns without numbers: S2."]
+
+
+def test_what_folders_gave_is_a_decision_unless_the_sheet_says_otherwise(tmp_path):
+    names = ["a/rep1/1.csv", "b/rep1/2.csv"]
+    labels, groups = study(tmp_path, names).guesses
+    assert "labels are the names of folders" in labels.what
+    assert groups.why.endswith("one group: rep1.")
+    assert study(tmp_path, names, "file,label\n1.csv,a\n2.csv,b\n").guesses == (groups,)

@@ -108,12 +108,18 @@ class StudyOptions(RunOptions, TextOptions):
         group: Column of the batch, day or subject, whose samples are not independent.
         time: Column of the sampling time or date.
         where: Keep only the rows with COLUMN=VALUE.
+        metadata: Tables of sample metadata to join; FILE#SHEET names a worksheet.
+        id: Column of the metadata that holds the sample names.
+        reading: How to read the data, as saved by `inspect --write-reading` and perhaps edited.
     """
 
     target: str | None = None
     group: str | None = None
     time: str | None = None
     where: Pairs = ()
+    metadata: Sequence[File] = ()
+    id: str | None = None
+    reading: File | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,7 +148,6 @@ class RecordOptions(StudyOptions):
 class TableOptions(StudyOptions):
     """
     Args:
-        reading: How to read a table, as saved by `inspect --write-reading` and perhaps edited.
         layout: Whether a table's samples are its `rows` or its `columns`, or it holds
             `curves-in-columns`, `curves-in-rows` or a `plate`. Inferred by default.
         start: When batches with dated samples began: a DATE, BATCH=DATE, a column of such dates,
@@ -150,22 +155,17 @@ class TableOptions(StudyOptions):
         columns: Use only these columns of a table.
         ignore: Leave these columns of a table out.
         role: Set COLUMN=ROLE in place of the role that `inspect` shows.
-        metadata: Tables of sample metadata to join; FILE#SHEET names a worksheet.
-        id: Column of the metadata that holds the sample names.
         taxonomy: File with each feature's lineage, from QIIME 2, DADA2 or mothur.
         rank: Taxonomic rank at which to merge counts.
         top: Keep this many of the commonest taxa, and the rest as Other.
         min_depth: Treat samples with fewer reads as missing.
     """
 
-    reading: File | None = None
     layout: LayoutName | None = None
     start: Pairs = ()
     columns: Sequence[str] = ()
     ignore: Sequence[str] = ()
     role: Pairs = ()
-    metadata: Sequence[File] = ()
-    id: str | None = None
     taxonomy: File | None = None
     rank: str | None = None
     top: int | None = None

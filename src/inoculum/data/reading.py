@@ -114,6 +114,7 @@ class Reading:
         decimal: The decimal mark that the file showed, for new files that show none.
         dates: Likewise the order of day and month.
         options: The options that chose files, rows, columns and taxa.
+        records: For a study of records, the options that read and reduce it, and no other field.
         time: The sampling time.
         columns: What each column means.
         blocks: The tables among the cells.
@@ -128,6 +129,7 @@ class Reading:
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    records: Mapping[str, Any] | None = None
     time: Time | None = None
     columns: Mapping[str, Column] = field(default_factory=dict)
     blocks: tuple[Block, ...] = ()

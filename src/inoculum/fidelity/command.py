@@ -10,12 +10,14 @@ from inoculum.data.records import RecordSet
 from inoculum.fidelity.records.compare import ComparedRecords, compare_record_sets
 from inoculum.fidelity.request import CompareRequest
 from inoculum.fidelity.tables.compare import TableComparison, compare_tables
+from inoculum.io.records.reading_file import with_reading
 from inoculum.page.result import REPORT, RESULTS, Outputs
 from inoculum.preprocessing.loading import load
 
 
 @command(CompareRequest)
 def compare(request: CompareRequest) -> ComparedRecords | TableComparison:
+    request = with_reading(request, request.real)
     real, synthetic = load(request.real, request, courses=False), request.synthetic
     outputs = Outputs(request, request.out, [REPORT, RESULTS], map(Path, real.checksums))
     if isinstance(real, RecordSet) and not isinstance(synthetic, pd.DataFrame):

@@ -13,6 +13,7 @@ from inoculum.core.commands import command
 from inoculum.core.errors import InputError
 from inoculum.core.notes import listed, texts
 from inoculum.core.options import Data, DataOptions
+from inoculum.data.reading import Reading
 from inoculum.data.records import HEADER, Record, RecordSet
 from inoculum.data.table import Table
 from inoculum.inspection.request import InspectRequest
@@ -20,14 +21,16 @@ from inoculum.inspection.tables import describe_table, table_summary
 from inoculum.io.content import file_of
 from inoculum.io.records.folders import is_record_folder
 from inoculum.io.records.netcdf import is_prepared
+from inoculum.io.records.reading_file import record_reading, with_reading
 from inoculum.io.records.recognition import holds_records
+from inoculum.io.records.sheet import find_sheet
 from inoculum.io.records.study import Listing, list_samples
 from inoculum.io.tables.loading import load_table
 from inoculum.io.tables.reading_file import reading_text
 from inoculum.page.page import Page, Picture, Section
 from inoculum.page.result import Outputs, Result
 from inoculum.preprocessing.loading import load_records
-from inoculum.preprocessing.plan import describe_reduction
+from inoculum.preprocessing.plan import describe_reduction, plan_of
 from inoculum.preprocessing.study import reduce_study
 
 
@@ -61,6 +64,7 @@ class Inspection(Result):
 
 @command(InspectRequest)
 def inspect(request: InspectRequest) -> Inspection:
+    request = with_reading(request, request.data)
     data, plot = request.data, request.plot
     source = data if isinstance(data, Path) else None
     if source and not file_of(source).exists():
@@ -72,7 +76,9 @@ def inspect(request: InspectRequest) -> Inspection:
     reading = Outputs.of_file(request, request.write_reading)
     result = _inspection(data, request)
     if request.write_reading:
-        text = _reading_text(result, Path(request.write_reading))
+        text = reading_text(
+            _reading(result, request), Path(request.write_reading).absolute().parent
+        )
         result = reading.write(result, lambda path: path.write_text(text, encoding="utf-8"))
     if request.write_samples:
         result = sheet.write(result, _draft_sheet(result, source))
@@ -126,10 +132,22 @@ def _of_study(records: RecordSet, listing: Listing | None = None) -> Inspection:
     return Inspection(facts, lines + notes, records)
 
 
-def _reading_text(result: Inspection, path: Path) -> str:
-    if not isinstance(result.data, Table):
-        raise InputError("Only a table has a reading to save.\nLeave out `--write-reading`.")
-    return reading_text(result.data.reading, path.absolute().parent)
+def _reading(result: Inspection, request: InspectRequest) -> Reading:
+    records = result.data
+    if isinstance(records, Table):
+        return records.reading
+    if records is None:
+        raise InputError(f"{request.data} holds no usable record.\nLeave out `--write-reading`.")
+    plan, data = plan_of(records), request.data
+    return record_reading(
+        data,
+        request,
+        [*describe_reduction(records.reduction), *records.notes],
+        samples=find_sheet(data) if isinstance(data, Path) and data.is_dir() else None,
+        channel=plan.channel if result.facts.get("channels", [])[1:] else None,
+        baseline=plan.baseline,
+        rip="auto" if plan.rip else None,
+    )
 
 
 def _draft_sheet(result: Inspection, source: Path | None) -> pd.DataFrame:

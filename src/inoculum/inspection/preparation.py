@@ -15,6 +15,7 @@ from inoculum.inspection.request import PrepareRequest
 from inoculum.inspection.tables import table_summary
 from inoculum.io.records.formats import SET_WRITERS
 from inoculum.io.records.netcdf import is_prepared
+from inoculum.io.records.reading_file import with_reading
 from inoculum.io.records.recognition import holds_records
 from inoculum.io.tables.loading import load_table
 from inoculum.io.tables.writing import plain_cells
@@ -48,6 +49,7 @@ class PreparedTable(Result):
 
 @command(PrepareRequest)
 def prepare(request: PrepareRequest) -> Preparation | PreparedTable:
+    request = with_reading(request, request.data)
     data = request.data
     is_records = isinstance(data, RecordSet)
     if isinstance(data, Path):

@@ -13,7 +13,7 @@ class InspectRequest(DataOptions):
         data: A record, a folder of records, prepared records or a table.
         plot: PNG file to draw the data in.
         write_samples: Draft a sample sheet in this .csv or .xlsx file.
-        write_reading: Save how a table was read in this .toml file, to edit it for `--reading`.
+        write_reading: Save how the data was read in this .toml file, to edit it for `--reading`.
     """
 
     data: Data

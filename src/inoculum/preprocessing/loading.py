@@ -10,10 +10,10 @@ import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, flag
-from inoculum.core.options import DataOptions, RecordOptions, Records, TableOptions
+from inoculum.core.options import DataOptions, File, RecordOptions, Records, TableOptions
 from inoculum.data.records import RecordSet
 from inoculum.data.table import Table
-from inoculum.io.content import checksum
+from inoculum.io.content import checksum, file_of
 from inoculum.io.records.folders import is_simulated
 from inoculum.io.records.netcdf import is_prepared, read_records
 from inoculum.io.records.recognition import holds_records
@@ -76,11 +76,11 @@ def load_records(
     path = Path(data)
     if is_prepared(path):
         records = _from_reduced(read_records(path), path, options, plan)
-        return _with_checksums(records, [path, _sheet(path, options)])
+        return _with_checksums(records, [path, _sheet(path, options), *options.metadata])
     records = _from_raw(path, options, plan, predicting)
     if is_simulated(path):
         records = records.as_simulated()
-    return _with_checksums(records, [_sheet(path, options)])
+    return _with_checksums(records, [_sheet(path, options), *options.metadata])
 
 
 def input_paths(data: Records, options: RecordOptions) -> list[Path | None]:
@@ -122,8 +122,9 @@ def _sheet(path: Path, options: RecordOptions) -> Path | None:
     return find_sheet(path) if path.is_dir() else None
 
 
-def _with_checksums(records: RecordSet, paths: list[Path | None]) -> RecordSet:
-    digests = {path.name: checksum(path) for path in paths if path}
+def _with_checksums(records: RecordSet, paths: list[File | None]) -> RecordSet:
+    files = [file_of(Path(path)) for path in paths if path]
+    digests = {path.name: checksum(path) for path in files}
     return replace(records, checksums={**records.checksums, **digests})
 
 

@@ -14,7 +14,7 @@ from inoculum.core.notes import Finding, Note, listed
 from inoculum.core.options import RecordOptions
 from inoculum.core.parallel import parallel_map
 from inoculum.data.records import CONDITIONS, HEADER, Record, RecordSet
-from inoculum.io.content import checksum
+from inoculum.io.content import checksum, file_of
 from inoculum.io.limits import MAX_VALUES
 from inoculum.io.records.conditions import detector_in, wavelength_in
 from inoculum.io.records.formats import Source
@@ -169,7 +169,7 @@ def _compress_all(
 
 def _bytes_to_read(sources: Sequence[Source], plan: Plan) -> int:
     """Roughly, for one record: its floats, and a few copies of its file while that is parsed."""
-    largest = max(path.stat().st_size for path in {source.path for source in sources})
+    largest = max(file_of(path).stat().st_size for path in {source.path for source in sources})
     return 8 * math.prod(axis.source.count for axis in plan.axes) + 4 * largest
 
 
@@ -198,7 +198,7 @@ def _like(record: Record, plan: Plan) -> str:
 def _checksums(listing: Listing) -> dict[str, str]:
     """The runs of a wide sheet share one file."""
     names = {
-        source.path: source.path.name if source.member else file
+        file_of(source.path): source.path.name if source.member else file
         for source, file in zip(listing.sources, listing.samples["file"], strict=True)
     }
     digests = parallel_map(checksum, list(names), "Checksums", prefer="threads")

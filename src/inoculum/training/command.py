@@ -12,6 +12,7 @@ from inoculum.core.notes import Decision
 from inoculum.core.scoring import Estimate
 from inoculum.data.records import RecordSet
 from inoculum.io.destination import Destination
+from inoculum.io.records.reading_file import with_reading
 from inoculum.page.page import Page
 from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
 from inoculum.preprocessing.loading import load
@@ -68,6 +69,7 @@ class Training(Result):
 
 @command(TrainRequest)
 def train(request: TrainRequest) -> Training:
+    request = with_reading(request, request.data)
     origin, outputs = origin_of(request.data), Outputs(request, request.out, OUTPUTS)
     loaded = load(request.data, request, courses=False)
     if isinstance(loaded, RecordSet):

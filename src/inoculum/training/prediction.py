@@ -18,6 +18,7 @@ from inoculum.data.roles import JOINT
 from inoculum.data.table import Table
 from inoculum.data.vocabulary import likeness_to_time, name_key, names_a_batch, names_an_identifier
 from inoculum.io.numbers import parse_numbers
+from inoculum.io.records.reading_file import with_reading
 from inoculum.io.records.recognition import holds_records
 from inoculum.io.selection import named_column
 from inoculum.io.tables.columns import as_text
@@ -63,6 +64,7 @@ class Prediction(Result):
 
 @command(PredictRequest)
 def predict(request: PredictRequest) -> Prediction:
+    request = with_reading(request, request.data, predicting=True)
     data, model = request.data, request.model
     inputs = input_paths(data, request) if request.out and isinstance(data, Path) else []
     outputs = Outputs.of_table(request, request.out, inputs=inputs)
@@ -107,7 +109,7 @@ def _read_records(model: Model, data: Any, options: DataOptions) -> NewSamples:
     read = records.samples.set_axis(places).assign(reason="", unlike=other_conditions(records))
     rows = pd.concat([read, records.failed.assign(unlike="")]).sort_index()
     column = find_column(rows, model.target)
-    truth = rows[column].mask(rows[column] == "") if column else pd.Series(np.nan, rows.index)
+    truth = rows[column].mask(rows[column] == "") if column else pd.Series(None, rows.index, object)
     if not model.classes:
         truth = parse_numbers(
             truth.fillna("").astype(str).to_frame(), origin_of(data), options

@@ -172,7 +172,7 @@ def read_synthetic(
     data: str | Path | RecordSet, real: RecordSet, options: RecordOptions
 ) -> RecordSet:
     """Synthetic records on the grid of `real`. Options about the real sheet do not apply."""
-    own = replace(options, samples=None, target=None, group=None, time=None, where=())
+    own = replace(options, samples=None, metadata=(), target=None, group=None, time=None, where=())
     made = _reduced_matrices(data, real, own) or load_records(data, own, real.reduction)
     if column := options.target and find_column(made.samples, options.target):
         made = replace(made, samples=made.samples.assign(label=made.samples[column]))

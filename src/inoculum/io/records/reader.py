@@ -19,7 +19,7 @@ from inoculum.data.records import Axis, Record
 from inoculum.data.vocabulary import name_key
 from inoculum.io.content import opened, read_text, suffix_of, text_of
 from inoculum.io.records.block import Block, NoRecordError, block_of_rows, block_of_text
-from inoculum.io.records.conditions import detector_in
+from inoculum.io.records.conditions import detector_in, wavelength_in
 from inoculum.io.text import Rows, read_rows
 from inoculum.io.workbook import WORKBOOKS
 
@@ -150,6 +150,7 @@ def pick_channel(
         [name for number, name in enumerate(names, 1) if str(number) == key],
         [name for name in names if key in name_key(name)],
         [name for name in names if key == name_key(detector_in(name)) and name != spectra],
+        [name for name in names if wavelength_in(name) == (wavelength_in(wanted) or None)],
         [spectra] if spectra and _nanometres(wanted) else [],
     ):
         if len(matches) == 1:

@@ -25,6 +25,7 @@ from inoculum.io.records.folders import find_files, is_record_folder, is_sheet
 from inoculum.io.records.formats import formats_for, has_instrument_suffix, read_file
 from inoculum.io.records.netcdf import is_prepared
 from inoculum.io.records.reader import Columns, RecordFile
+from inoculum.io.records.reading_file import is_for_records
 from inoculum.io.records.sheet import lists_files_beside_it
 from inoculum.io.records.unread import is_binary, is_unread
 from inoculum.io.taxa.formats import shows_taxa
@@ -40,13 +41,15 @@ _DETECTORS = re.compile(r"ch|channel|det|detector|uv|dad|pda|nm|rid?|fid|tcd|ecd
 
 def holds_records(data: Path, options: RecordOptions) -> bool:
     """Whether `data` is for the readers of records, rather than those of tables."""
+    if is_for_records(options):
+        return True
     if data.is_dir() and not is_record_folder(data):
         return _folder_holds_records(data, options)
     if has_instrument_suffix(data) or is_unread(data) or lists_files_beside_it(data, options):
         return True
     if not formats_for(data):  # reading an unknown binary file says what to export
         return suffix_of(data) not in _BINARY_TABLES and data.is_file() and is_binary(data)
-    if getattr(options, "layout", None) or getattr(options, "reading", None):
+    if getattr(options, "layout", None) or options.reading:
         return False
     file = RecordFile(data, options)
     try:

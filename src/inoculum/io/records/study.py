@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, listed
-from inoculum.core.options import RecordOptions
+from inoculum.core.options import RecordOptions, TableOptions
 from inoculum.data.records import HEADER
 from inoculum.data.vocabulary import names_an_identifier
-from inoculum.io.content import suffix_of
+from inoculum.io.content import file_of, suffix_of
 from inoculum.io.delimited import find_separator
 from inoculum.io.records.folders import (
     find_files,
@@ -31,6 +31,7 @@ from inoculum.io.records.formats import (
     stamp_of,
 )
 from inoculum.io.records.reader import Columns, RecordFile
+from inoculum.io.records.reading_file import refuse_reading_of_table
 from inoculum.io.records.recognition import are_detectors, are_runs, pick_records
 from inoculum.io.records.sheet import (
     STAMPED,
@@ -47,6 +48,8 @@ from inoculum.io.records.sheet import (
 )
 from inoculum.io.records.unread import is_unread, refuse_unread
 from inoculum.io.selection import lookalike_notes
+from inoculum.io.tables.reading import with_metadata
+from inoculum.io.tables.sheet import Sheet
 
 _ZONE = r"(?i)(\d:\d\d(?:\.\d+)?(?: ?[ap]m)?|T\d{6}) ?(?:Z|[+-]\d\d:?\d\d)$"
 
@@ -85,9 +88,10 @@ class _Entry:
 
 
 def list_samples(data: Path, options: RecordOptions, trained: Trained | None = None) -> Listing:
-    if not data.exists():
+    if not file_of(data).exists():
         raise InputError(f"{data} does not exist.\nCheck the path.")
     refuse_unread(data)
+    refuse_reading_of_table(options)
     sheet_path = Path(options.samples) if options.samples else None
     if lists_files_beside_it(data, options):
         data, sheet_path = data.parent, sheet_path or data
@@ -101,8 +105,10 @@ def list_samples(data: Path, options: RecordOptions, trained: Trained | None = N
         entries, remarks = _members(data, (), options, trained), []
         entries = entries or [_Entry(data.name, (), Source(data, options))]
     origin = sheet_path or data
-    defaults, guesses = _defaults(entries, sheet, options)
-    samples, more = _described(defaults, sheet, origin, is_folder or len(entries) > 1)
+    defaults, guesses = _defaults(entries, options)
+    samples, more = _described(defaults, sheet, origin, options, is_folder or len(entries) > 1)
+    by_folder = folder_labels([entry.folders for entry in entries]).loc[samples.index]
+    guesses += _folder_guesses(by_folder, samples.drop(columns=list(sheet)), options)
     guesses += date_source(samples, options, origin)
     notes += [*remarks, *more]
     samples = choose_columns(samples, options, origin)
@@ -115,18 +121,17 @@ def list_samples(data: Path, options: RecordOptions, trained: Trained | None = N
 
 
 def relabel(samples: pd.DataFrame, options: RecordOptions, origin: Path) -> pd.DataFrame:
-    """Apply --samples and the choice of columns to prepared records. Rows keep their index."""
-    if not options.samples:
-        return choose_columns(samples, options, origin)
-    path = Path(options.samples)
-    sheet, _ = read_sample_sheet(path, options)
-    return choose_columns(_described(samples, sheet, path, whole=False)[0], options, path)
+    """Apply sheets and the choice of columns to prepared records. Rows keep their index."""
+    refuse_reading_of_table(options)
+    if options.samples or options.metadata:
+        origin = Path(options.samples or origin)
+        sheet = read_sample_sheet(origin, options)[0] if options.samples else pd.DataFrame()
+        samples = _described(samples, sheet, origin, options, whole=False)[0]
+    return choose_columns(samples, options, origin)
 
 
-def _defaults(
-    entries: list[_Entry], sheet: pd.DataFrame, options: RecordOptions
-) -> tuple[pd.DataFrame, list[Note]]:
-    """What is known without the sheet, and the guesses that the sheet leaves standing."""
+def _defaults(entries: list[_Entry], options: RecordOptions) -> tuple[pd.DataFrame, list[Note]]:
+    """What is known without the sheet, and the guesses behind it."""
     defaults = folder_labels([entry.folders for entry in entries])
     # The runs of a wide sheet share one stamp.
     keys = [(x.source.path, None if x.source.held else x.source.member) for x in entries]
@@ -143,7 +148,7 @@ def _defaults(
     stems = [Path(entry.name).name.split(".")[0] for entry in entries]
     roles = [control_role(*entry.folders, stem) for entry, stem in zip(entries, stems, strict=True)]
     defaults = defaults.assign(file=[entry.name for entry in entries], role=roles)
-    guesses = _folder_guesses(defaults, sheet, options)
+    guesses: list[Note] = []
     if any(entry.cells is not None for entry in entries):
         defaults, more = _with_own_cells(defaults, entries, options)
         guesses += more
@@ -153,10 +158,15 @@ def _defaults(
     return defaults, guesses
 
 
-def _folder_guesses(found: pd.DataFrame, sheet: pd.DataFrame, options: RecordOptions) -> list[Note]:
+def _folder_guesses(found: pd.DataFrame, kept: pd.DataFrame, options: RecordOptions) -> list[Note]:
+    """On what was `found` in the folders, where nothing else has overruled it."""
     guesses: list[Note] = []
     for name, chosen in (("label", options.target), ("group", options.group)):
-        if name in sheet or chosen or not (found[name] != "").any():
+        if (
+            chosen
+            or name not in kept
+            or not ((kept[name] == found[name]) & (kept[name] != "")).any()
+        ):
             continue
         labels = found[(found["group"] != "") & (found["label"] != "")].groupby("group")["label"]
         shared = [group for group, count in labels.nunique().items() if count > 1]
@@ -186,16 +196,17 @@ def _with_own_cells(
 
 
 def _described(
-    defaults: pd.DataFrame, sheet: pd.DataFrame, origin: Path, whole: bool
-) -> tuple[pd.DataFrame, list[Decision]]:
+    defaults: pd.DataFrame, sheet: pd.DataFrame, origin: Path, options: RecordOptions, whole: bool
+) -> tuple[pd.DataFrame, list[Note]]:
     """Join the sheet to the records. `whole` says that all its rows should find one."""
     rows = _matched(sheet, list(defaults["file"]), origin, whole)
-    samples = completed(rows.reindex(defaults.index), defaults)
+    described, notes = _with_metadata(rows.reindex(defaults.index), defaults, origin, options)
+    samples = completed(described, defaults)
     # The sheet's order is the user's order.
     samples = samples.loc[[*rows.index, *defaults.index.difference(rows.index)]]
     unlisted = samples.drop(rows.index)["file"] if len(sheet) else []
     excluded = samples["role"] == "exclude"
-    notes = [
+    notes += [
         Decision(f"{text}: {listed(names, 3)}.")
         for text, names in (
             (f"Not in {origin.name}, so unlabelled", unlisted),
@@ -208,6 +219,28 @@ def _described(
     if excluded.all():
         raise InputError(f"{origin} excludes every record.\nGive some the role `sample`.")
     return samples[~excluded], notes
+
+
+def _with_metadata(
+    rows: pd.DataFrame, defaults: pd.DataFrame, origin: Path, options: RecordOptions
+) -> tuple[pd.DataFrame, list[Note]]:
+    """The sheet's `rows` with the columns of --metadata, which overrule folders but not the sheet.
+
+    A table may go by the file, or by anything else that is known, such as the batch.
+    """
+    if not options.metadata:
+        return rows, []
+    known = completed(rows, defaults).select_dtypes(exclude=["bool", "number"])
+    known = known.loc[:, (known != "").any()].drop(columns="role")
+    names = [PurePosixPath(name.removesuffix(".gz")) for name in known["file"]]
+    known = known.assign(**{"file id": [x.stem for x in names], "name id": [x.name for x in names]})
+    own = TableOptions(**{x: getattr(options, x) for x in ("id", "encoding", "decimal", "dates")})
+    joined = with_metadata(Sheet(known, origin), list(map(Path, options.metadata)), own)
+    added = joined.cells.drop(columns=known.columns).astype(str)
+    added = added.rename(columns={f"{x} (metadata)": x for x in known if x not in [*rows, "file"]})
+    added, notes = with_usual_names(added, Path(options.metadata[0]))
+    added = added.drop(columns=["file", *rows], errors="ignore")
+    return pd.concat([rows, added], axis=1), [*joined.notes, *notes]
 
 
 def _matched(sheet: pd.DataFrame, names: list[str], origin: Path, whole: bool) -> pd.DataFrame:
@@ -248,8 +281,8 @@ def _folder_entries(
     The files that a sheet names (`typed_names`) are taken on trust; the others are looked at.
     """
     paths = {path.relative_to(root).as_posix(): path for path in find_files(root)}
-    if sheet:
-        paths = {name: path for name, path in paths.items() if not _is_same(path, sheet)}
+    for given in filter(None, (sheet, options.reading, *options.metadata)):
+        paths = {name: x for name, x in paths.items() if not _is_same(x, file_of(Path(given)))}
     # A vendor's own file often lies beside its export, under the same name.
     unread = [path for path in paths.values() if is_unread(path)]
     index = NameIndex(name for name in paths if not is_unread(paths[name]))

@@ -5,7 +5,8 @@ import os
 import re
 import textwrap
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ _OPTIONS = (
     *("encoding", "decimal", "dates", "sheet", "where", "columns", "ignore"),
     *("metadata", "id", "taxonomy", *TAXA_OPTIONS),
 )
-_PATHS = ("metadata", "taxonomy")
+_PATHS = ("metadata", "taxonomy", "samples")
 _UNSET = TableOptions()
 
 
@@ -46,36 +47,49 @@ def given_reading(data: object, options: TableOptions) -> tuple[Reading, TableOp
     if options.reading is None:
         return Reading(), options
     path = Path(options.reading)
-    try:
+    reading = open_reading(path)
+    if reading.records is not None:
+        raise InputError(f"{path} is for records, and not for a table.\nLeave out `--reading`.")
+    with faults_reported(path):
+        saved = reading_options(TableOptions(**reading.options))
+    if reading.file not in ("", name_of(data)):
+        saved = {name: saved[name] for name in TAXA_OPTIONS if name in saved}
+        reading = replace(reading, blocks=(), carried=None)
+    saved = with_paths(saved, path.parent.joinpath)
+    return reading, replace(options, **(saved | reading_options(options)))
+
+
+def open_reading(path: Path) -> Reading:
+    with faults_reported(path):
         reading = Reading.from_plain(tomllib.loads(read_text(path, TextOptions())))
         _check(reading)
-        saved = reading_options(TableOptions(**reading.options))
+    return reading
+
+
+@contextmanager
+def faults_reported(path: Path) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
         raise InputError(
             f"{path} is no reading: {str(error).splitlines()[0].rstrip('.')}.\n"
             "Correct it, or write it again with `inoculum inspect DATA --write-reading FILE`."
         ) from error
-    if reading.file not in ("", name_of(data)):
-        saved = {name: saved[name] for name in TAXA_OPTIONS if name in saved}
-        reading = replace(reading, blocks=(), carried=None)
-    for name in saved.keys() & _PATHS:
-        saved[name] = _each(saved[name], path.parent.joinpath)
-    return reading, replace(options, **(saved | reading_options(options)))
 
 
 def reading_text(reading: Reading, folder: Path) -> str:
     """The TOML for a file in `folder`, with the decisions as comments."""
-    options = dict(reading.options)
-    for name in options.keys() & _PATHS:
-        options[name] = _each(options[name], lambda x: Path(os.path.relpath(x, folder)).as_posix())
-    plain = replace(reading, options=options).as_plain()
+    plain = reading.as_plain()
+    for options in (plain.get("options", {}), plain.get("records", {})):
+        options |= with_paths(options, lambda x: Path(os.path.relpath(x, folder)).as_posix())
     sentences = ["Edit this file, and give it to any command with --reading.", *reading.decisions]
     lines = [
         f"# {line}"
         for sentence in sentences
         for line in textwrap.wrap(re.sub(r"[\x00-\x1f\x7f]", " ", str(sentence)), 96)
     ]
-    tables = [(f"[{name}]", plain.pop(name, None)) for name in ("options", "time", "columns")]
+    names = ("options", "records", "time", "columns")
+    tables = [(f"[{name}]", plain.pop(name, None)) for name in names]
     tables += [("[[blocks]]", block) for block in plain.pop("blocks", [])]
     lines += ["", *_entries(plain)]
     for heading, table in tables:
@@ -94,8 +108,11 @@ def _check(reading: Reading) -> None:
             raise ValueError(f"'{wrong[0]}' is none of: {listed(allowed, 20)}")
 
 
-def _each(paths: Any, change: Any) -> Any:
-    return tuple(map(change, paths)) if isinstance(paths, tuple) else change(paths)
+def with_paths(options: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    def changed(paths: Any) -> Any:
+        return tuple(map(change, paths)) if isinstance(paths, tuple | list) else change(paths)
+
+    return {name: changed(value) if name in _PATHS else value for name, value in options.items()}
 
 
 def _entries(table: Mapping[str, Any]) -> list[str]:
