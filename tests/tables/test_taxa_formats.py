@@ -213,9 +213,22 @@ def test_a_list_of_taxa_is_one_sample(read, content):
     assert read(content) == [{"Pichia": 900, "Dekkera": 30}]
 
 
-def test_a_total_that_the_samples_do_not_make_is_pointed_out(load):
-    table = load("OTU,a,b,Total\nf1,500,200,700\nf2,300,100,900\n")
-    assert table.frame["sample"].tolist() == ["a", "b"]
+def test_a_genus_that_sums_its_species_is_no_summary_row(read):
+    rows = ["Species,x,A b,100,20,5", "Species,x,A c,300,40,9", "Genus,x,A,400,60,14"]
+    content = "\n".join(["Rank,Taxonomy,Name,Day 1,Day 3,Day 5", *rows])
+    assert read(content, rank="genus") == [{"A": 400}, {"A": 60}, {"A": 14}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "OTU,c,d,Total\nf1,500,200,700\nf2,300,100,900\n",
+        "OTU,c,d\nf1,500,200\nf2,300,100\nTotal,800,900\nMean,400,150\n",
+    ],
+)
+def test_a_total_that_the_others_do_not_make_is_pointed_out(load, content):
+    table = load(content)
+    assert table.frame.to_dict("list") == {"sample": ["c", "d"], "f1": [500, 200], "f2": [300, 100]}
     assert codes(table) == ["totals-disagree"]
 
 
@@ -265,6 +278,16 @@ def test_a_long_table_of_batches_and_days_becomes_courses(load):
 )
 def test_a_table_about_organisms_is_no_list_of_taxa(load, content):
     assert list(load(content, False).frame)[:3] == content.split("\n")[0].split(",")[:3]
+
+
+def test_a_layout_of_rows_keeps_a_table_as_it_stands(load):
+    table = load("Genus,S1,S2\nPichia,900,0\nDekkera,30,500\n", False, layout="rows")
+    assert table.frame["S1"].tolist() == [900, 30]
+
+
+def test_comment_rows_of_qiime_metadata_are_no_samples(load):
+    table = load("sample-id\tpH\n# S0 was lost\n#S9\t9.9\nS1\t4.1\nS2\t4.2\n", False)
+    assert table.frame["pH"].tolist() == [4.1, 4.2]
 
 
 def test_many_rows_of_taxa_are_no_chromatogram(write):

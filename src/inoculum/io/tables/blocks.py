@@ -18,11 +18,13 @@ from inoculum.io.cells import is_value, is_word, valued_columns, values_in, word
 from inoculum.io.dates import parse_span
 from inoculum.io.tables.sheet import area_of, row_address
 from inoculum.io.tables.summaries import summary_rows
+from inoculum.io.taxa.labels import heads_taxa
 from inoculum.io.text import SEARCHED_ROWS, find_header
 from inoculum.io.units import is_unit
 
 _PROBED = 30  # columns of a row that are enough to tell its kind
 _MOST_HEADER_ROWS = 5
+_QIIME_ID = re.compile(r"#?(?:sample|feature|otu)?[ _-]?id|sample_name", re.I)
 _MAY_BE_A_UNIT = re.compile(r"[(\[].*[)\]]|[^\W\d].{0,14}|[%\u00b0].*|1/\w+|10\^.*")
 _IS_A_UNIT = re.compile(r"[(\[].*[)\]]|.*[/%\u00b0].*|.*[^\W\d]\^?[-\u207b].|log.*|OD\d*")
 
@@ -234,7 +236,7 @@ def _with_rows(
 ) -> Block:
     """The block with its header, and with the rows of its body that hold no sample."""
     left_out = {}
-    if cells[body[0], 0].startswith("#q2:"):
+    if cells[body[0], 0].startswith("#q2:") or _has_comments(cells, header, body):
         left_out = {int(at): "is a comment" for at in body if cells[at, 0].startswith("#")}
         body = body[~np.isin(body, list(left_out))]
     headings = _headings(cells, body)
@@ -242,7 +244,8 @@ def _with_rows(
         left_out |= dict.fromkeys(headings, "is a remark")
         headings = []
     body = body[~np.isin(body, [*headings, *left_out])]
-    for at in summary_rows(cells[body, : 3 * _PROBED]):
+    is_taxa = bool(header) and heads_taxa(cells[header[-1], :_PROBED])  # they check their own sums
+    for at in () if is_taxa else summary_rows(cells[body, : 3 * _PROBED]):
         left_out[body[at]] = "summarises others"
     return replace(
         block,
@@ -251,6 +254,14 @@ def _with_rows(
         headings=tuple(map(row_address, headings)),
         left_out={row_address(at): reason for at, reason in sorted(left_out.items())},
     )
+
+
+def _has_comments(cells: Matrix, header: list[int], body: Vector) -> bool:
+    """In QIIME's metadata, a row that begins with # is no sample. #1 and #2 are names."""
+    if not header or not _QIIME_ID.fullmatch(cells[header[-1], 0]):
+        return False
+    names = cells[body, 0]
+    return any(re.match(r"#\D", name) for name in names) and any(name[:1] != "#" for name in names)
 
 
 def _headings(cells: Matrix, body: Vector) -> list[int]:

@@ -91,10 +91,13 @@ def type_columns(
     """Floats or text, with NaN for gaps. `sheet.roles` and what is `given` overrule the cells."""
     floats: dict[str, Vector] = {}
     columns, notes = {}, []
+    parsed = {name for name, kind in sheet.cells.dtypes.items() if kind.kind == "f"}
     for name, values in zip(numbers, numbers.to_numpy().T, strict=True):
         role = sheet.roles.get(name)
         if role == "time":
             floats[name] = values
+        elif role == "part" and name in parsed and name not in given:
+            floats[name], columns[name] = values, Column()  # taxa have no units or words
         elif role not in TEXT_ROLES and (
             role or name != target or not _are_labels(sheet.cells[name], values)
         ):

@@ -16,6 +16,7 @@ from inoculum.data.vocabulary import (
 )
 from inoculum.io.numbers import parse_numbers
 from inoculum.io.taxa.labels import (
+    AS_IT_STANDS,
     Evidence,
     amount_kind,
     find_labels,
@@ -63,12 +64,15 @@ def read_feature_rows(file: TaxaFile) -> Profile | None:
         return None
 
     amounts = file.amounts(cells[columns].set_axis(names))
-    rows, row_totals = without_totals(amounts, "row")
+    rows, row_totals = without_totals(amounts, "row", labels.placed(cells))
     rows &= amounts.notna().to_numpy().any(axis=1) | labels.in_rows(cells)
     samples, column_totals = without_totals(amounts.T, "column")
     profile = profile_of(file, labels, cells[rows], amounts.loc[rows, samples])
     notes = profile.notes + row_totals + column_totals
     notes += passed_over("they hold no sample", (name for name in others if name not in columns))
+    if labels.evidence < Evidence.CERTAIN:
+        what = "Each row was taken as a taxon, and each column of numbers as a sample."
+        notes += (Decision(what, "The numbers look like reads or shares.", AS_IT_STANDS),)
     columns = profile.amounts.columns.tolist()
     if len(columns) == 1 and (amount_kind(columns[0]) or heading_key(columns[0]) == "total"):
         return replace(
@@ -96,7 +100,7 @@ def _count_taxa(file: TaxaFile, columns: list[str], others: list[str], evidence:
     # A sample may be called `pH 4` or `low pH`, and `day 3`.
     headings = [name for name in [*columns, *others] if not re.search(r"\d", name)]
     conditions = [name for name in headings if names_a_condition(name)]
-    if any(likeness_to_time(name) > 1 for name in headings) or len(conditions) == 1:
+    if any(likeness_to_time(name) > 2 for name in headings) or len(conditions) == 1:
         return False
     if evidence == Evidence.CERTAIN:
         return True

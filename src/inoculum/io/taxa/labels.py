@@ -1,7 +1,7 @@
 """The columns that say which taxon a row is about, and what follows from them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass, field
 from enum import IntEnum
 
@@ -27,6 +27,7 @@ from inoculum.io.taxa.lineages import (
 from inoculum.io.taxa.profile import Profile, TaxaFile, heading_key
 from inoculum.io.taxa.totals import own_amounts
 
+AS_IT_STANDS = "`--layout rows` takes each row as a sample."
 FEATURE = re.compile(r"(?i:asv|z?otu|sv|esv)[ _.-]?\d+|[ACGTN]{50,}")
 HASH = re.compile(r"[0-9a-f]{32}")
 
@@ -80,8 +81,15 @@ class Labels:
         """Which rows have any label."""
         return (cells[self.columns].to_numpy(object) != "").any(axis=1)
 
+    def placed(self, cells: pd.DataFrame) -> Vector:
+        """Which rows have a place in the tree of taxa."""
+        columns = list(filter(None, [self.lineage, self.level, self.ncbi_id]))
+        return (cells[columns].to_numpy(object) != "").any(axis=1)
+
 
 def find_labels(file: TaxaFile) -> Labels | None:
+    if file.options.layout == "rows":
+        return None
     cells, headings = file.cells, file.headings
     some = cells.iloc[:: 1 + len(cells) // _SAMPLED_ROWS].to_numpy(object).T
     filled = {name: list(filter(None, column)) for name, column in zip(cells, some, strict=True)}
@@ -129,6 +137,13 @@ def find_labels(file: TaxaFile) -> Labels | None:
     labels = Labels(feature, name, lineage, name and level, ncbi_id, steps, ranks, evidence)
     is_target = heading_key(file.options.target or "") in map(heading_key, labels.columns)
     return None if is_target else labels
+
+
+def heads_taxa(header: Iterable[str]) -> bool:
+    """Whether the rows below are surely taxa. One that sums others may then be their clade."""
+    keys = set(map(heading_key, header))
+    is_tree = {"rank", "taxonomy", "name"} <= keys or keys & {"taxonomyid", "taxlevel", "cladename"}
+    return bool(is_tree or any(map(_FEATURE_HEADING.fullmatch, keys)))
 
 
 def amount_kind(heading: str) -> int:

@@ -16,7 +16,14 @@ from inoculum.data.vocabulary import (
 )
 from inoculum.io.limits import MAX_CELLS, check_size
 from inoculum.io.numbers import parse_numbers
-from inoculum.io.taxa.labels import Evidence, amount_kind, find_labels, profile_of, row_names
+from inoculum.io.taxa.labels import (
+    AS_IT_STANDS,
+    Evidence,
+    amount_kind,
+    find_labels,
+    profile_of,
+    row_names,
+)
 from inoculum.io.taxa.profile import Profile, TaxaFile, holds_numbers, is_row_numbers, passed_over
 from inoculum.io.taxa.totals import without_totals
 
@@ -63,13 +70,15 @@ def read_long_table(file: TaxaFile) -> Profile | None:
     named = keys == [sample]
     facts = facts.set_index(sample) if named else facts
     amounts = pd.DataFrame(grid, names.iloc[_firsts(taxa)], facts.index)
-    kept, totals = without_totals(amounts, "row")
-    profile = profile_of(file, labels, cells.iloc[_firsts(taxa)[kept]], amounts[kept])
+    rows = cells.iloc[_firsts(taxa)]
+    kept, totals = without_totals(amounts, "row", labels.placed(rows))
+    profile = profile_of(file, labels, rows[kept], amounts[kept])
 
     notes = [
         Decision(
             f"The rows with the same {listed(keys)} were taken as one sample, with the amounts in "
-            f"'{value}'. A taxon that a sample does not list is 0."
+            f"'{value}'. A taxon that a sample does not list is 0.",
+            change=AS_IT_STANDS,
         ),
         *passed_over("they describe no sample", (n for n in others if n not in (value, *known))),
     ]

@@ -51,7 +51,7 @@ def read_metaphlan(file: TaxaFile) -> Profile | None:
     if amounts.index.has_duplicates:
         amounts = amounts.groupby(level=0, sort=False).sum()
     amounts.columns = [file.sample] if len(columns) == 1 else list(map(sample_name, columns))
-    kept, totals = without_totals(amounts, "row")
+    kept, totals = without_totals(amounts, "row", amounts.index.str.contains("__"))
     amounts = amounts[kept]
     own, notes = own_amounts(amounts, amounts.index.tolist(), file.path, is_usual=True)
     own = own[own.any(axis=1)]

@@ -10,6 +10,7 @@ import pandas as pd
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, listed
+from inoculum.data.vocabulary import SUMMARY
 from inoculum.io.taxa.profile import heading_key, passed_over
 
 _TOTAL = re.compile(r"(?:grand|row)?(?:totals?|sums?|summe|gesamt)(?:counts?|reads)?:?")
@@ -19,19 +20,27 @@ _SHARE_ROUNDING, _WHOLE_ROUNDING = 5e-5, 1e-7
 _SMALLEST_REST = 1e-5  # of the total; a clade's share that exceeds its children by less is rounded
 
 
-def without_totals(amounts: pd.DataFrame, what: str) -> tuple[Vector, tuple[Note, ...]]:
-    """Which rows are no total of the others, and notes that call them `what`."""
+def without_totals(
+    amounts: pd.DataFrame, what: str, are_taxa: Vector | None = None
+) -> tuple[Vector, tuple[Note, ...]]:
+    """Which rows are no total of the others, and notes that call them `what`.
+
+    Rows that `are_taxa` may equal the sum of the others as their clade.
+    """
     values = np.nan_to_num(amounts.to_numpy())
     names = amounts.index.astype(str)
-    ends = sorted({*range(len(names))[:3], *range(len(names))[-3:]})
-    sums = values.sum(axis=0)
-    kept = np.ones(len(names), bool)
-    notes: tuple[Note, ...] = ()
+    ends = sorted({*range(len(names))[:3], *range(len(names))[-8:]})
+    totals = [at for at in ends if _TOTAL.fullmatch(heading_key(names[at]))]
+    statistics = [at for at in ends if at not in totals and SUMMARY.fullmatch(names[at])]
+    statistics *= what == "row"  # a sample may be called MW or Max
+    kept = ~np.isin(np.arange(len(names)), statistics)
+    sums = values[kept].sum(axis=0)
+    notes = passed_over("they summarise other rows", names[statistics])
     for at in ends if len(names) > 1 else ():
         agrees = np.allclose(2 * values[at], sums, rtol=1e-3 if (sums % 1).any() else 0)
         # One taxon may well be half of a sample, but not of several that differ.
         is_proven = agrees and len(names) > 2 and len(set(sums)) > 2
-        if is_proven or _TOTAL.fullmatch(heading_key(names[at])):
+        if (is_proven and (are_taxa is None or not are_taxa[at])) or at in totals:
             kept[at] = False
             notes += passed_over(f"a {what} of totals", [names[at]])
             if not agrees:
