@@ -125,6 +125,25 @@ def test_an_unfamiliar_row_names_the_column_that_makes_it_so(ethanol_model):
     assert calls["differs_in"].tolist() == ["low pH", "high salt"]
 
 
+def test_rows_keep_their_names_and_are_scored_where_the_answer_is_known(tmp_path):
+    inoculum.train(table(), tmp_path, target="acid", recipe="pls", jobs=1)
+    new = table(4, seed=1).assign(vial=[f"V{n}" for n in range(20)], prediction="mine")
+    new.loc[:4, "acid"] = np.nan
+    result = inoculum.predict(tmp_path / "model.inoculum", new, tmp_path / "calls.csv")
+    calls = pd.read_csv(tmp_path / "calls.csv")
+    pd.testing.assert_frame_equal(
+        calls[["batch", "day", "vial", "acid"]], new[["batch", "day", "vial", "acid"]]
+    )
+    assert result.score["samples"] == 15
+    assert result.score["rmse"] == pytest.approx(
+        ((calls["prediction"] - new["acid"]) ** 2).mean() ** 0.5
+    )
+    [name] = set(calls["model"])
+    assert name.startswith("pls ")
+    for page in ("report.html", "calls.report.html"):
+        assert name in (tmp_path / page).read_text(encoding="utf-8")
+
+
 def test_records_keep_their_names_and_only_real_ones_with_known_classes_are_scored(trace_model):
     new = traces(groups=2, seed=1, sample=list("abcdefgh"), date="2024-05-01")
     labels = ["class 1", "class 0", "other", *new.samples["label"][3:]]

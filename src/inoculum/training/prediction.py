@@ -151,7 +151,8 @@ def _read_rows(model: Model, data: Any, options: DataOptions) -> NewSamples:
     column = find_column(typed, model.target)
     keys = [roles.time, *(roles.batch or "").split(JOINT), *roles.identifiers, column]
     names = typed[_naming(typed, keys, inputs=roles.measures)]
-    names = names.rename(columns={"row": "row (input)"})
+    whole = [name for name, cells in names.select_dtypes(float).items() if (cells % 1 == 0).all()]
+    names = names.astype(dict.fromkeys(whole, int)).rename(columns={"row": "row (input)"})
     names.insert(0, "row", frame.index + 1)
     if options.group:
         names["group"] = typed[named_column(typed, options.group, origin_of(data), "`--group`")]
