@@ -70,7 +70,7 @@ def assign_roles(
     numbers = rest.select_dtypes("number").astype(float)
     values = numbers.to_numpy()
     amounts = set(numbers.columns[~(values < 0).any(axis=0)])
-    counts = set(numbers.columns[~(values % 1 > 0).any(axis=0)])
+    counts = set(numbers.columns[~(values > np.floor(values)).any(axis=0)])
     constants = set() if batch is None else _constants(rest, frame[batch])
 
     parts = ordered(chosen("part") & set(numbers))
@@ -139,13 +139,18 @@ def _identifiers(frame: pd.DataFrame) -> set[str]:
 def _constants(frame: pd.DataFrame, batches: pd.Series) -> set[str]:
     """Columns that never change in a batch. One that is measured once a batch shows nothing."""
     numbers = frame.select_dtypes("number")
-    by_batch = numbers.groupby(batches)
-    changes = (by_batch.max() > by_batch.min()).any()
-    text_changes = (frame.drop(columns=numbers.columns).groupby(batches).nunique() > 1).any()
-    measured = frame.notna().groupby(batches).sum()
-    evident = (measured > 1).sum() >= (measured > 0).sum() / 2
-    changing = {*changes.index[changes], *text_changes.index[text_changes]}
-    return set(evident.index[evident]) - changing
+    texts = frame.drop(columns=numbers.columns)
+    codes = (pd.factorize(column)[0] for _, column in texts.items())
+    values = np.column_stack(
+        [numbers.to_numpy(float), *(np.where(x < 0, np.nan, x) for x in codes)]
+    )
+    batch = pd.factorize(batches)[0]
+    order = np.argsort(batch, kind="stable")[np.sum(batch < 0) :]
+    values, firsts = values[order], np.flatnonzero(np.diff(batch[order], prepend=-1))
+    changes = (np.fmax.reduceat(values, firsts) > np.fmin.reduceat(values, firsts)).any(axis=0)
+    measured = np.add.reduceat(~np.isnan(values), firsts, dtype=int)
+    evident = (measured > 1).sum(axis=0) >= (measured > 0).sum(axis=0) / 2
+    return set(numbers.columns.append(texts.columns)[evident & ~changes])
 
 
 def outer_batch(batch: str | None) -> str | None:
@@ -258,9 +263,11 @@ def _batch_like(frame: pd.DataFrame) -> list[str]:
 
 
 def _keys(frame: pd.DataFrame, batch: Sequence[str]) -> pd.Series:
-    if not batch:
-        return pd.Series(0, frame.index)
-    return frame.groupby(list(batch), dropna=False, sort=False).ngroup()
+    keys = np.zeros(len(frame), int)
+    for name in batch:
+        codes, levels = pd.factorize(frame[name], use_na_sentinel=False)
+        keys = pd.factorize(keys * len(levels) + codes)[0]
+    return pd.Series(keys, frame.index)
 
 
 def _count(frame: pd.DataFrame, batch: Sequence[str]) -> int:
@@ -268,7 +275,8 @@ def _count(frame: pd.DataFrame, batch: Sequence[str]) -> int:
 
 
 def _repeats(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> float:
-    return pd.DataFrame({"batch": _keys(frame, batch), "time": time}).dropna().duplicated().mean()
+    pairs = (_keys(frame, batch).to_numpy() + 1j * time.to_numpy(float))[time.notna()]
+    return 1 - len(pd.unique(pairs)) / len(pairs) if len(pairs) else np.nan
 
 
 def _steps_back(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> bool:

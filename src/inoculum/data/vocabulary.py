@@ -111,7 +111,7 @@ def words_of(name: object) -> list[str]:
 
 def name_key(name: object) -> str:
     """What is left of a name when case, spaces and underscores do not count."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
+    return "".join(unicodedata.normalize("NFKC", str(name)).split()).replace("_", "").casefold()
 
 
 def unit_in(name: str) -> str | None:

@@ -80,12 +80,14 @@ def parse_numbers(
     Most cells can be read in one way only. Those like 1,234 follow the rest of their column, or
     else the rest of the file, so pass all columns at once. The file's `separator` is a last hint.
     """
-    texts = cells.to_numpy(object, na_value="")
-    values = np.empty(texts.shape, order="F")
+    values = np.empty(cells.shape, order="F")
     votes: Counter[str] = Counter()
     undecided = {}
-    for at, column in enumerate(texts.T):
-        by_point, by_comma, mark = _readings(column.tolist())
+    for at, (_, column) in enumerate(cells.items()):
+        try:
+            by_point, by_comma, mark = _readings(np.asarray(column).tolist())
+        except TypeError:  # a look for NaN in every column would take as long as reading it
+            by_point, by_comma, mark = _readings(column.fillna("").tolist())
         if mark:
             votes[mark] += 1
         values[:, at] = by_comma if mark == "," else by_point
@@ -121,7 +123,10 @@ def _readings(column: list[str]) -> tuple[Vector, Vector, str | None]:
         if _NOT_PLAIN[mark].search(joined) or (mark in joined and not shows_decimal(joined, mark)):
             continue
         with suppress(ValueError):
-            plain = np.array([float(cell.replace(mark, ".") or "nan") for cell in column])
+            pointed = joined.replace(",", ".").split("\n") if mark == "," else column
+            if "" in pointed:
+                pointed = [cell or "nan" for cell in pointed]
+            plain = np.fromiter(map(float, pointed), float).reshape(len(column))
             return plain, plain, mark if mark in joined else None
 
     codes, distinct = pd.factorize(np.array(column, object))

@@ -120,7 +120,7 @@ def find_header(rows: list[list[str]], expected: Collection[str] = ()) -> int:
     lower = [rows[at] for at in filled[len(filled) // 2 :]]
     reach, count = median_high(map(_reach, lower)), median_high(map(_count, lower))
     if keys := set(map(name_key, expected)):
-        named = [at for at in filled if keys & set(map(name_key, rows[at][:20]))]
+        named = [at for at in filled if keys & set(map(name_key, _words(rows[at])))]
         if named:
             return max(reversed(named), key=lambda at: _count(rows[at]))
     for at, below in pairwise(filled):
@@ -134,6 +134,10 @@ def find_header(rows: list[list[str]], expected: Collection[str] = ()) -> int:
         if is_one_name or (spans and _count(row) >= max(min(2, count), count / 2)):
             return at
     return filled[0]
+
+
+def _words(row: list[str]) -> list[str]:
+    return [cell for cell in row[:20] if cell and not cell[0].isdigit()]
 
 
 def _count(row: list[str]) -> int:

@@ -7,7 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ from inoculum.io.units import FRACTION, conversion, is_unit, split_unit
 
 GAP_MARKS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL")
 # Written like a number, but a name: 007, or more digits than a float keeps.
-_CODE = re.compile(r"^(?:0\d+|\d{17,})$", re.MULTILINE)
+_CODE = re.compile(r"\n(?:0\d+|\d{17,})\n")
 _MOST_CLASSES = 10
 _STATED = re.compile(
     r"(?:(?P<sign>[<>\u2264\u2265])=?|[~\u2248]|ca\.?|approx\.?)? ?"
@@ -128,7 +128,10 @@ def number_text(value: float) -> str:
 
 
 def holds_codes(cells: pd.Series) -> bool:
-    return cells.dtype.kind != "f" and _CODE.search("\n".join(cells.tolist())) is not None
+    if cells.dtype.kind == "f":
+        return False
+    text = "\n".join(["", *np.asarray(cells).tolist(), ""])
+    return _CODE.search(text) is not None
 
 
 def _as_numbers(
@@ -138,7 +141,7 @@ def _as_numbers(
     cells, forced = sheet.cells[name], sheet.roles.get(name) in NUMBER_ROLES
     unread, words = np.isnan(plain), Counter[str]()
     if cells.dtype.kind != "f":
-        if not forced and not np.any(plain % 1 > 0) and holds_codes(cells):
+        if not forced and not np.any(plain > np.floor(plain)) and holds_codes(cells):
             return None
         if unread.any():
             words = Counter(cells.to_numpy(object)[unread].tolist())
@@ -298,15 +301,13 @@ def _completed(
     reaches_zero = least >= 0 and not (is_narrow and not is_absent) and not names_a_condition(name)
     if given.reaches_zero is not None:
         reaches_zero = given.reaches_zero
-    above = max([*highs, *measured[np.argsort(measured)[-1:]]] if highs else [most])
+    above = max([*highs, most])  # NaN, if nothing was measured and no limit is stated
     if not highs and not any(map(ABOVE.fullmatch, words)):
         above = _just_above(above)
     below = min((x / 2 if x > 0 else x for x in lows), default=0.0) if reaches_zero else math.nan
-    proposed = Column(below=below, above=float(above), reaches_zero=bool(reaches_zero))
-    stated_fields = {
-        x.name: value for x in fields(given) if (value := getattr(given, x.name)) is not None
-    }
-    return replace(proposed, **stated_fields)
+    below = below if given.below is None else given.below
+    above = above if given.above is None else given.above
+    return Column(given.role, given.unit, given.words, below, float(above), bool(reaches_zero))
 
 
 def _just_above(value: float) -> float:

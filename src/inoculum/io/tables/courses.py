@@ -69,8 +69,9 @@ def find_carried(sheet: Sheet) -> tuple[str, ...]:
     The rows under each name must be equally many, or a course of time.
     """
     cells = sheet.cells.iloc[:, :_LEADING]
-    filled = cells.notna() & (cells != "")
-    sparse = [x for x in cells if filled[x].iat[0] and 1 < filled[x].sum() <= len(cells) / 2]
+    top = cells.iloc[:50].to_numpy(object, na_value="") != ""
+    filled = cells.loc[:, top[0] & ~top.all(axis=0)].apply(lambda x: x.notna() & (x != ""))
+    sparse = [name for name in filled if 1 < filled[name].sum() <= len(cells) / 2]
     if not sparse:
         return ()
     times = (
@@ -120,16 +121,13 @@ def find_courses(
     """What is not `given` is inferred, from the columns that have no role yet."""
     taken = {name for name, role in sheet.roles.items() if role != "category"} | {target}
     free = frame[[name for name in frame if name not in taken]]
+    clocks = [x for x, cells in free.select_dtypes(exclude="number").items() if holds_clocks(cells)]
     refused, fallback = [], None
     for time, is_sure in _times_to_try(sheet, free, given):
         times = read_times(sheet, numbers[time.column], options, time, required=bool(given.time))
         if times is None or not (given.time or times.values.nunique() > 1):
             continue
-        apart = (
-            [x for x in free if x in (time.column, time.beside) or holds_clocks(sheet.cells[x])]
-            if free.shape[1] < 200
-            else [time.column]
-        )
+        apart = [time.column, time.beside, *clocks]
         others = frame[
             [
                 name
@@ -227,7 +225,7 @@ def made_roles(batch: str | None, courses: CourseColumns, frame: pd.DataFrame) -
         outer if outer not in courses.batch else None,
     ]
     if courses.times:
-        names += [x for x in frame.columns[:_LEADING] if holds_clocks(frame[x].dropna())]
+        names += [x for x in frame.columns[:_LEADING] if holds_clocks(frame[x])]
     return {name: "identifier" for name in names if name and name in frame and name != batch}
 
 

@@ -136,6 +136,8 @@ def _time_column(header: Matrix, body: Matrix, *, is_sure: bool) -> int | None:
     ranks = [max(map(likeness_to_time, cells)) for cells in header[:, :_LEADING].T]
     for at in sorted(range(len(names)), key=lambda at: (-ranks[at], not hints_at_time(names[at]))):
         times = [cell for cell in body[:200, at] if cell]
+        if len(set(times)) < len(times) and ":" not in times[0]:
+            continue
         is_named = ranks[at] or hints_at_time(names[at]) or (is_sure and not names[at].strip())
         if _are_times(times, is_named=bool(is_named), may_wrap=True):
             return at

@@ -327,7 +327,7 @@ def _with_roles(columns: Mapping[str, Column], roles: Roles) -> dict[str, Column
 
 def _conventions(sheet: Sheet, options: TableOptions, roles: Roles) -> dict[str, Any]:
     """The decimal mark and the order of dates, for new files that do not show theirs."""
-    typed = sheet.cells[list(roles.numbers[:100])].iloc[:200].select_dtypes(exclude="number")
+    typed = sheet.cells[list(roles.numbers[:30])].iloc[:40].select_dtypes(exclude="number")
     numbers = [
         cell for cell in typed.to_numpy(object).ravel() if cell[:1].isdigit() and cell[-1].isdigit()
     ]

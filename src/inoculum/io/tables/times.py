@@ -75,7 +75,7 @@ def holds_clocks(cells: pd.Series) -> bool:
     """Whether these could all be times of day."""
     if not (first := _first_cells(cells)) or not all(map(CLOCK.fullmatch, first)):
         return False
-    return all((parse_span(cell) or (0, None))[0] <= 24 for cell in cells.unique())
+    return all((parse_span(cell) or (0, None))[0] <= 24 for cell in cells.dropna().unique())
 
 
 def propose_time(sheet: Sheet, name: str) -> Time:
@@ -192,7 +192,7 @@ def _first_cells(cells: pd.Series) -> list[str]:
     return (
         []
         if cells.dtype.kind == "f"
-        else [x for x in cells.iloc[:20].tolist() if not GAP.fullmatch(x)]
+        else [x for x in np.asarray(cells)[:20] if isinstance(x, str) and not GAP.fullmatch(x)]
     )
 
 
