@@ -47,6 +47,9 @@ CURVES = {
     "strains over replicates": lines(
         ["hour", "wild", "", "", "mutant", "", ""], ["", 1, 2, 3, 1, 2, 3], *by_time(HOURS)
     ),
+    "a clock that passes midnight": lines(
+        ["Time", *WELLS], *by_time(["20:00", "22:00", "0:00", "2:00"])
+    ),
     "wells in rows": lines(["", *(f"{second}s" for second in SECONDS)], *by_well()),
     "cycles, times and temperatures": lines(
         *(["Mode", "Absorbance"], ["Wavelength", 600, "nm"], []),
@@ -95,7 +98,7 @@ CURVES = {
 
 def curves_of(table, measure=None):
     frame, roles = table.frame, table.roles
-    hours = frame[roles.time] / (3600 if table.time_unit == "s" else 1)
+    hours = (frame[roles.time] - frame[roles.time][0]) / (3600 if table.time_unit == "s" else 1)
     wide = frame.assign(hours=hours).pivot_table(
         measure or roles.numbers[-1], roles.batch, "hours", sort=False
     )
@@ -150,6 +153,7 @@ def test_batches_with_several_measures_keep_each_in_its_column(load, text):
         "Analyte,Unit,K1,K2,K3,K4,Mean\nx,g/L,1,2,3,4,2.5\ny,mM,5,6,7,9,6.75\n",
         ",Sample 1,Sample 2,Sample 3,Sample 4\nx,1,2,3,4\ny,5,6,7,9\n",
         ",K1,K2,K3,K4\nx,1,2,3,4\ny,5,6,7,9\nz,4000,3000,3500,5000\n",
+        "Parameter,Gouda,Brie,Feta,Edam\nx,1,2,3,4\ny,5,6,7,9\npH,5,6,5,4\nfat (%),20,30,25,28\n",
         "Parameter,Day 0,Day 1,Day 2,Day 3\nx,1,2,3,4\ny,5,6,7,9\n",
     ],
 )
@@ -169,6 +173,7 @@ def test_samples_in_columns_are_turned(load, text):
         "batch,day,pH\nA,0,6\nA,1,5\n\nB,0,spilled\nB,1,4\nB,2,3\n\nC,0,n.d.\nC,1,4.5\n",
         "animal,milk,fat\nMax,20,4\nBella,25,3.5\nDaisy,22,3.9\nMin,23,4.1\nRosa,21,3.7\n",
         "kind,pH,acid\nSD,3.9,8\nyeast,5.5,2\nSD,4,7\nyeast,5.4,3\nSD,3.8,9\n",
+        "compound,RT,area,height\nethanol,2.1,51000,900\nacetate,3.5,72000,1300\nlactate,4,3e4,700\n",
         "dose,pH,acid\n1,4,2\n2,5,3\n4,6,5\n8,7,6\n16,8,9\ncontrol,3,1\n",
     ],
 )
@@ -209,6 +214,8 @@ SAMPLES = "S1,4.12,10.5\nS2,4.36,12.1\nS3,3.98,11.4\nS4,4.55,13.0\n"
         "\n平均,4.25,11.8\nn,4,4\n",
         "Mean (n=4),4.25,11.75\nCV %,5.9,9.0\n",
         "Total,,47.0\n* measured twice\n",
+        "Lägst,3.98,10.5\nHögst,4.55,13.0\nMedel,4.25,11.75\n",
+        "LOD,0.1,0.5\n",
         "\nValues are means of three readings\n",
     ],
 )
@@ -253,7 +260,7 @@ def test_a_dose_that_tells_batches_apart_stays_a_number(load):
 @pytest.mark.parametrize(
     ("name", "codes", "is_batch"),
     [
-        ("Charge", ["C1", "C2", "C3", "C4", "C5"], True),
+        ("Fass", ["C1", "C2", "C3", "C4", "C5"], True),
         ("vache", ["Bella", "Rosa", "Lila", "Noire", "Douce"], True),
         ("cow_id", [11, 25, 31, 47, 52], True),
         ("treatment", ["T1", "T2", "T3", "T4", "T5"], False),
@@ -316,3 +323,12 @@ def test_names_that_stand_only_in_their_first_row_hold_for_the_rest(load):
     assert frame["label"].tolist() == list("xxxxyyyy")
     assert frame["jar"].tolist() == [f"J{n}" for n in (1, 1, 2, 2, 3, 3, 4, 4)]
     assert load("label,pH\nx,4\n,5\n,6\ny,7\n,3\n").frame["label"].count() == 2
+
+
+@pytest.mark.parametrize("digits", [0, 1])
+def test_controls_among_coded_samples_are_not_taken_for_statistics(load, digits):
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        names = rng.permutation([*(f"K{n}" for n in range(12)), *["wild"] * 3, "blank"])
+        rows = zip(names, rng.normal(5, 1, 16).round(digits), strict=True)
+        assert len(load(lines(["strain", "score"], *rows)).frame) == 16

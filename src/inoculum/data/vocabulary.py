@@ -13,12 +13,12 @@ _SPELLINGS = {
     "s": "s sec secs second seconds",
     "min": "min mins minute minutes",
     "h": "h hr hrs hour hours hora horas heure heures stunde stunden",
-    "d": "d day days dia dias día días jour jours tag tage giorno giorni",
+    "d": "d day days dia dias día días jour jours tag tage giorno giorni dag",
     "week": "w wk wks week weeks",
     "month": "month months",
 }
 _UNIT_OF = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
-TIME_WORDS = {"t", "tp", "time", "timepoint", "zeit", "tempo", "tiempo", "temps"}
+TIME_WORDS = {"t", "tp", "time", "timepoint", "zeit", "tempo", "tiempo", "temps", "tijd", "czas"}
 DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha"}
 # In order of preference.
 BATCH_WORDS = (
@@ -26,6 +26,7 @@ BATCH_WORDS = (
     *("vessel", "tank", "flask", "barrel", "vat", "jar", "run", "lot", "series", "subject"),
     *("patient", "donor", "animal", "participant", "volunteer", "mouse"),
     *("culture", "experiment", "trial", "ansatz", "versuch", "reaktor", "lote", "ferment"),
+    *("charge", "partie", "sud", "lotto", "cuve", "proband"),
 )
 _FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
 _REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
@@ -69,13 +70,15 @@ BELOW = re.compile(
 ABOVE = re.compile(rf"(?:>=?|\u2265|above) ?(?:{_LIMIT})|tntc|over|overflow|ovrflw", re.IGNORECASE)
 WELL = re.compile(r"([A-P])0?([1-9]|1\d|2[0-4])")
 SUMMARY = re.compile(
-    r"(?:grand )?totals?|sum|means?|averages?|avg|median|s\.?d|st\.? ?dev|std|sem?|cv|rsd|min|max"
+    r"(?:grand )?totals?|sum|means?|averages?|avg|median|s\.?d|st\.? ?dev|std|sem?|cv|rsd"
+    r"|min(?:imum)?|max(?:imum)?"
     r"|standard (?:deviation|error)|summe|gesamt|mittel(?:wert)?|mw|stabw|standardabweichung",
     re.IGNORECASE,
 )
 _MEASURE = re.compile(
     r"(?<![a-z])(?:ph|od|abs(?:orbance)?|[grcy]fp|mcherry|rfu|rlu|fluor\w*|lum\w*|cfu|brix|temp\w*"
-    r"|optical density|a\d{3}|\w{3,}(?:ose|ate|ol)|acid\w*|sugars?|biomass|co2|\d{3} ?nm)(?![a-z])"
+    r"|optical density|a\d{3}|\w{3,}(?:ose|ate|ol|ine)|acid\w*|sugars?|biomass|co2|\d{3} ?nm)"
+    r"(?![a-z])"
     r"|[mu\u00b5]?g/\w|%|^\d{3}$",
     re.IGNORECASE,
 )
@@ -97,6 +100,9 @@ _DESIGN_WORDS = {
     *("level", "species", "genotype", "starter", "recipe", "formulation", "stage", "phase"),
     *("method", "grade", "score", "category", "behandlung", "stamm"),
 }
+_NEVER_ZERO = re.compile(
+    r"^(?:(?:relative |rel\. )?density|dichte|sg|aw)(?![a-z])(?!.*(?:cell|cfu))|gravity", re.I
+)
 _START = re.compile(r"start|begin|inocul|pitch|inicio|d[e\u00e9]but|anstell|(?<![a-z])t0", re.I)
 _DURATION = re.compile(
     r"(?P<before>[^\W\d_]*)[ _]*(?P<number>-?\d{1,12}(?:[.,]\d{1,17})?)"
@@ -214,6 +220,11 @@ def names_bounds(first: str, second: str) -> bool:
 
 def names_a_running_total(name: str) -> bool:
     return bool(_RUNNING_WORDS & set(words_of(name)))
+
+
+def can_be_absent(name: str) -> bool:
+    """Whether `n.d.` could mean that there was none, which it cannot for a pH or a density."""
+    return not (names_a_condition(name) or _NEVER_ZERO.search(name))
 
 
 def names_a_measure(name: str) -> bool:

@@ -25,6 +25,7 @@ from inoculum.io.units import is_unit
 _PROBED = 30  # columns of a row that are enough to tell its kind
 _MOST_HEADER_ROWS = 5
 _QIIME_ID = re.compile(r"#?(?:sample|feature|otu)?[ _-]?id|sample_name", re.I)
+_METHOD_LIMIT = re.compile(r"[LU]?LO[DQ]\b|(?i:limit of |detection limit)")
 _MAY_BE_A_UNIT = re.compile(r"[(\[].*[)\]]|[^\W\d].{0,14}|[%\u00b0].*|1/\w+|10\^.*")
 _IS_A_UNIT = re.compile(r"[(\[].*[)\]]|.*[/%\u00b0].*|.*[^\W\d]\^?[-\u207b].|log.*|OD\d*")
 
@@ -181,7 +182,7 @@ def _header_rows(
 
 
 def _is_surely_unit(cell: str) -> bool:
-    if is_value(cell) and not re.match(r"1/[^\W\d]|10\^\S+ [^\W\d]", cell):
+    if is_value(cell) and not re.match(r"1/[^\W\d]|10(?:\^\d+|[^\x00-\x7f]+) ?/?[^\W\d]", cell):
         return False
     is_time = cell.isalpha() and unit_in(cell)
     return bool(
@@ -211,12 +212,10 @@ def _side_by_side(
     for left in used[1:][np.diff(used) > 1]:
         right = min((at for at in starts if at > left), default=used[-1] + 1)
         height = filled[:, left].sum()
-        is_short = 2 < height <= len(filled) / 2 and not filled[height:, left:right].any()
-        if (
-            is_short
-            and right - left > 1
-            and words_in(cells[body[: height - len(header)], left]).all()
-        ):
+        is_short = height <= len(filled) / 2 and not filled[height:, left:right].any()
+        is_table = height > 2 or values_in(names[left:right]).any()
+        is_keyed = words_in(cells[body[: height - len(header)], left]).all()
+        if is_short and is_table and is_keyed and right - left > 1:
             starts = sorted({*starts, left})
     for left, right in pairwise([*starts, used[-1] + 1]):
         yield int(left), int(used[used < right][-1] + 1), header
@@ -239,6 +238,9 @@ def _with_rows(
     if cells[body[0], 0].startswith("#q2:") or _has_comments(cells, header, body):
         left_out = {int(at): "is a comment" for at in body if cells[at, 0].startswith("#")}
         body = body[~np.isin(body, list(left_out))]
+    for at in np.r_[body[:3], body[3:][-3:]]:
+        if _METHOD_LIMIT.match(cells[at, 0]) and is_word(cells[body[len(body) // 2], 0]):
+            left_out[int(at)] = "states the limits of a method"
     headings = _headings(cells, body)
     if len(headings) == 1 or (len(headings) and headings[0] != body[0] and not block.title):
         left_out |= dict.fromkeys(headings, "is a remark")

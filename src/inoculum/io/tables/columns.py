@@ -23,7 +23,7 @@ from inoculum.data.vocabulary import (
     ABOVE,
     BELOW,
     GAP,
-    names_a_condition,
+    can_be_absent,
     unit_in,
     words_of,
 )
@@ -293,12 +293,8 @@ def _completed(
         BELOW.fullmatch(word) and not _UNDETERMINED.fullmatch(word) for word in words
     )
     # A density or a pH stays in a narrow band, far from zero. Logarithms only seem to.
-    is_narrow = (
-        0 < least < most < 1.5 * least
-        and len(measured) > 2
-        and not re.search("log|lg|cfu", name, re.I)
-    )
-    reaches_zero = least >= 0 and not (is_narrow and not is_absent) and not names_a_condition(name)
+    is_narrow = 0 < least < most < 1.5 * least and not re.search("log|lg|cfu", name, re.IGNORECASE)
+    reaches_zero = least >= 0 and (is_absent or not is_narrow) and can_be_absent(name)
     if given.reaches_zero is not None:
         reaches_zero = given.reaches_zero
     above = max([*highs, most])  # NaN, if nothing was measured and no limit is stated

@@ -45,6 +45,7 @@ from inoculum.io.tables.times import (
     read_starts,
     read_times,
     start_column,
+    with_clock,
 )
 
 OF_A_NUMBER = " (batch)"  # after the name of a dose that also tells the batches apart
@@ -318,68 +319,67 @@ def _courses_along(
     """The batches that go with this time, trying its other readings if the plain one fails."""
     time, times = courses.time, courses.times
     assert times is not None
-
-    def batch_for(values: pd.Series) -> tuple[str, ...] | None:
-        if given.batch is not None:
-            return given.batch if follows_time(frame, given.batch, values) else None
-        return _batch_columns(frame.loc[values.index], values, target)
-
-    batch = batch_for(times.values)
+    batch = _batch_columns(frame, times.values, target, given)
     if time.clock == "time of day":
         return replace(courses, batch=batch or given.batch or _named_batch(frame))
-    is_clock = times.pattern == CLOCK_PATTERN and time.clock == "h:min" and times.values.max() < 24
     if batch is not None and runs_forward(frame, batch, times.values):
         return replace(courses, batch=batch)
-    if is_clock:
-        keys = batch if batch is not None else given.batch or _named_batch(frame)
-        batches = _joined([as_text(frame[x]).fillna("") for x in keys], frame.index)
-        steps = times.past_midnight(batches).values.groupby(batches).diff().dropna()
-        if len(steps) and steps.between(0, 12, "right").all():
-            return replace(courses, time=replace(time, clock="time of day"), batch=keys)
+
+    if times.pattern == CLOCK_PATTERN and time.clock == "h:min" and times.values.max() < 24:
+        choices = [keys for keys in (batch, given.batch) if keys is not None][:1]
+        texts = frame.iloc[:, :_LEADING].select_dtypes(exclude="number")
+        choices = choices or [_named_batch(frame) or keys for keys in [*zip(texts), ()]]
+        for keys in choices:
+            batches = _batches_in(frame, keys)
+            steps = times.past_midnight(batches).values.groupby(batches).diff().dropna()
+            if len(steps) >= len(frame) / 2 and steps.between(0, 12, "right").all():
+                return replace(courses, time=replace(time, clock="time of day"), batch=keys)
         # Over longer steps, times of day do not say how many days went by.
-        if not given.time and not (times.values.groupby(batches).min() < 0.1).all():
+        firsts = times.values.groupby(_batches_in(frame, choices[0])).min()
+        if not given.time and not (firsts < 0.1).all():
             return None
-    if times.unit == "d" and not time.beside and times.moments is None:
-        for name in sheet.cells.columns[:_LEADING]:
-            cells = sheet.cells[name]
-            is_hour = (
-                name in frame
-                and unit_in(name) == "h"
-                and likeness_to_time(name) > 1
-                and frame[name].dtype.kind == "f"
-                and frame[name].between(0, 24).all()
-            )
-            if (
-                name != time.column
-                and (is_hour or holds_clocks(cells))
-                and not (times.values % 1).any()
-            ):
-                joint = replace(time, beside=name)
-                finer = read_times(sheet, times.values, TextOptions(), joint, required=False)
-                frame = frame.drop(columns=name, errors="ignore")
-                if (
-                    finer
-                    and (found := batch_for(finer.values)) is not None
-                    and runs_forward(frame, found, finer.values)
-                ):
-                    return CourseColumns(joint, replace(finer, pattern=times.pattern), found)
+
+    for name in _clocks_beside(sheet, frame, courses):
+        joint, others = replace(time, beside=name), frame.drop(columns=name, errors="ignore")
+        finer = with_clock(times, as_text(sheet.cells[name]))
+        found = _batch_columns(others, finer.values, target, given)
+        if found is not None and runs_forward(others, found, finer.values):
+            return CourseColumns(joint, finer, found)
+
     if batch is not None:
         return replace(courses, batch=batch)
-    if given.replicates is False or not (
-        given.time or likeness_to_time(time.column) > 0 or times.unit
-    ):
+    is_timed = given.time or likeness_to_time(time.column) or times.unit
+    if given.replicates is False or not is_timed:
         return None
     batch = _batch_of_replicates(frame, times.values, target, given)
     return None if batch is None else replace(courses, batch=batch, replicates=True)
 
 
+def _clocks_beside(sheet: Sheet, frame: pd.DataFrame, courses: CourseColumns) -> Iterator[str]:
+    """Columns that may give the time of day to a count of whole days."""
+    time, times = courses.time, courses.times
+    if not times or times.unit != "d" or time.beside or times.moments is not None:
+        return
+    for name in sheet.cells.columns[: 0 if (times.values % 1).any() else _LEADING]:
+        is_hour = name in frame and unit_in(name) == "h" and likeness_to_time(name) > 1
+        is_hour = is_hour and frame[name].dtype.kind == "f" and frame[name].between(0, 24).all()
+        if is_hour or (name != time.column and holds_clocks(sheet.cells[name])):
+            yield name
+
+
+def _batches_in(frame: pd.DataFrame, names: Sequence[str]) -> pd.Series:
+    return _joined([as_text(frame[name]).fillna("") for name in names], frame.index)
+
+
 def _batch_columns(
-    frame: pd.DataFrame, time: pd.Series, target: str | None
+    frame: pd.DataFrame, time: pd.Series, target: str | None, given: Reading
 ) -> tuple[str, ...] | None:
     """The target may help to name a batch, as a treatment does, but cannot be the batch.
 
     Numbers under any name are tried last, and must leave no doubt.
     """
+    if given.batch is not None:
+        return given.batch if follows_time(frame, given.batch, time) else None
     others = frame.drop(columns=[target] if target in frame else [])
     found = guess_courses(others, time)
     if found is None and target in frame:
@@ -426,17 +426,11 @@ def _batch_of_replicates(
         ]
         if (texts[labels].groupby(samples).nunique() > 1).mean().max() > 0.2:
             continue
-        first = ~samples.duplicated()
-        if given.batch is not None:
-            if follows_time(frame[first], given.batch, time[first]):
-                return given.batch
-            continue
         numbers = frame.select_dtypes("number").iloc[:, :_LEADING]
         noise = numbers.groupby(samples).var().mean() / numbers.var()
-        if (
-            noise.median() < 0.5
-            and (found := _batch_columns(frame[first], time[first], target)) is not None
-        ):
+        first = ~samples.duplicated()
+        found = _batch_columns(frame[first], time[first], target, given)
+        if found is not None and (given.batch is not None or (noise < 0.5).mean() >= 0.5):
             return found
     return None
 
@@ -448,7 +442,7 @@ def _with_sections(frame: pd.DataFrame, courses: CourseColumns, given: Reading) 
     for name in (SECTION, WORKSHEET):
         if given.batch is not None or name not in frame or name in (*batch, courses.time.column):
             continue
-        batches = _joined([as_text(frame[x]).fillna("") for x in batch], frame.index)
+        batches = _batches_in(frame, batch)
         steps = time.groupby(batches).diff()
         crosses = steps.notna() & (frame[name] != frame[name].groupby(batches).shift())
         if not steps[crosses].between(0, 3 * steps[~crosses].max(), "right").all():

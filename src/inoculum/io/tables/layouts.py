@@ -94,7 +94,8 @@ def _as_curves_in_columns(block: Block, view: View, path: Path, is_wanted: bool)
     header = spread_header(view.header)
     names = header[-1]
     wells = np.array([bool(WELL.fullmatch(name)) for name in names])
-    if wells.sum() < _FEWEST_WELLS or names[wells][0][0] > "H":
+    fewest = 3 if {"A1", "A01"} & set(names[wells][:1]) else _FEWEST_WELLS
+    if wells.sum() < fewest or names[wells][0][0] > "H":
         wells[:] = False
     body = _read_times(view.body, wells) if wells.any() else view.body
     time = _time_column(view.header, body, is_sure=is_wanted or bool(wells.any()))
@@ -148,9 +149,9 @@ def _are_times(cells: Sequence[str], *, is_named: bool, may_wrap: bool = False) 
     if len(cells) > 2 and all(map(DATE.match, cells)):
         return len(set(cells)) == len(cells)
     spans = [parse_span(cell) for cell in cells[:2]]
-    has_unit = all(span and span[1] for span in spans[1:]) and not any(
-        re.match(r"\D\d", x) for x in cells[:2]
-    )
+    # D1 and H1 may be wells, but none has the number 0.
+    are_wells = all(map(WELL.fullmatch, cells[:2]))
+    has_unit = all(span and span[1] for span in spans[1:]) and not are_wells
     is_clock = may_wrap and len(cells) > 2 and all(":" in x and parse_span(x) for x in cells)
     return (is_named or has_unit or cells[:1] == ["T0"]) and (is_axis(cells) or is_clock)
 
@@ -326,17 +327,21 @@ def _as_samples_in_columns(block: Block, view: View, path: Path, is_wanted: bool
         return _turned(block, view, 0)
 
     stem = shared_stem(samples)
-    is_over_samples = corner and not (names_an_identifier(corner) or hints_at_time(corner))
-    are_samples = is_over_samples or shared_stem(names) is not None
+    is_neutral = (
+        names_an_identifier(corner) or hints_at_time(corner) or corner.lower() in ("", "name")
+    )
+    are_samples = not is_neutral or shared_stem(names) is not None
     if (are_samples and not names_variables(corner)) or (stem and names_a_replicate(stem)):
         return None
-    are_named = names_variables(corner) or _mostly_measures(names)
     are_coded = np.mean([bool(re.search(r"\d|^.$", name)) for name in samples]) > 0.7
-    has_scales = _scale_is_by_row(rest[~is_text])
-    signs = [are_named, bool(are_coded), has_scales]
-    return (
-        _turned(block, view, 0) if sum(signs) > 1 or (stem and names_an_identifier(stem)) else None
-    )
+    signs = [
+        names_variables(corner),
+        _mostly_measures(names),
+        bool(are_coded) or len(set(samples)) <= len(samples) / 2,
+        _scale_is_by_row(rest[~is_text]),
+    ]
+    is_turned = sum(signs) > 1 and not _scale_is_by_row(rest[~is_text].T)
+    return _turned(block, view, 0) if is_turned or (stem and names_an_identifier(stem)) else None
 
 
 def _has_unit_column(view: View) -> bool:

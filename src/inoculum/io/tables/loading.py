@@ -291,7 +291,9 @@ def _is_dose(values: pd.Series) -> bool:
     ):
         return False
     levels = np.unique(values.dropna())
-    return bool(np.any(levels % 1)) or not (len(levels) > 1 and np.median(np.diff(levels)) == 1)
+    is_counted = len(levels) > 1 and np.median(np.diff(levels)) == 1
+    is_arbitrary = levels.min() > 100 and np.mean(levels % 10 > 0) > 0.5
+    return bool(np.any(levels % 1)) or not (is_counted or is_arbitrary)
 
 
 def _row_numbers(sheet: Sheet, numbers: pd.DataFrame) -> dict[str, str]:

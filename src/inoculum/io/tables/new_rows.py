@@ -13,7 +13,7 @@ from inoculum.core.options import TableOptions
 from inoculum.data.reading import FIRST, Column, Reading, Time
 from inoculum.data.roles import COUNTED, role_names
 from inoculum.data.table import Roles, Table
-from inoculum.data.vocabulary import name_key, names_a_condition, names_a_start, time_candidates
+from inoculum.data.vocabulary import can_be_absent, name_key, names_a_start, time_candidates
 from inoculum.io.selection import rows_where, used_columns
 from inoculum.io.tables.columns import GAP_MARKS, plain_numbers, stated_unit, type_columns
 from inoculum.io.tables.courses import CourseColumns, batch_columns, batches_of, with_courses
@@ -95,7 +95,7 @@ def _meaning(name: str, roles: Roles, earlier: Reading) -> Column:
     column = earlier.columns.get(name)
     if column is not None:
         return replace(column, labels=column.labels or ())
-    is_amount = name in roles.amounts and not names_a_condition(name)
+    is_amount = name in roles.amounts and can_be_absent(name)
     below = 0.0 if is_amount else math.nan
     return Column(None, split_unit(name)[1], {}, below, math.nan, is_amount, GAP_MARKS)
 

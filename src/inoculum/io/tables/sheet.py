@@ -145,7 +145,9 @@ def frame_sheet(frame: pd.DataFrame) -> Sheet:
 def _samples(block: Block, view: View, grid: Grid, path: Path) -> Sheet:
     own = _names(view)
     if block.layout == "columns" and (not own[0] or names_variables(own[0])):
-        own[0] = "sample"  # the corner spoke of the other names
+        # The corner spoke of the other names.
+        is_label = len(set(view.body[:, 0])) <= len(view.body) / 2
+        own[0] = "label" if is_label and "label" not in map(str.lower, own) else "sample"
     names = distinct_names(own)
     cells = pd.DataFrame(view.body, columns=names, dtype=str)
 

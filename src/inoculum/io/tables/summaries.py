@@ -1,62 +1,69 @@
-"""Rows that hold a statistic of the rows above them, and so no sample."""
+"""Rows that hold a statistic of the others, and so no sample.
+
+Such a row has a label unlike a sample's, and values that agree with the statistic within their
+rounding. A known word such as `Mean` lowers the evidence that is needed.
+"""
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.vocabulary import SUMMARY
 from inoculum.io.cells import is_word, valued_columns
-from inoculum.io.numbers import is_number, rough_number
+from inoculum.io.numbers import rough_number
 
 _CLOSING = 12  # rows at the end, among which a statistic may stand under any name
-_LABELS, _COMPARED = 3, 10  # leading columns that may hold its name, and columns that test it
-_CHANCE = 0.02  # that a sample passes for a statistic under a name that is not known
-_MOST_ROWS = 5000  # past this, only a statistic's usual names are looked for
+_LABELS, _COMPARED = 3, 10  # leading columns that may hold its label, and columns that test it
+_MOST_LABELS, _MOST_TESTS = 30, 6  # more odd labels are the samples' own; tests of each
+_MOST_ROWS = 5000  # of a longer table, only the closing rows are looked at
+_CHANCE = 0.005  # that a sample passes for a statistic under a name that is not known
 
 
 def summary_rows(cells: Matrix) -> list[int]:
-    """The places of such rows. Their label must be unlike a sample's, and their values agree."""
     valued = valued_columns(cells)
-    if len(cells) < 3 or not valued.any():
-        return []
-    labels = _odd_labels(cells, valued)
+    labels = _odd_labels(cells, valued) if len(cells) > 2 and valued.any() else {}
     if not labels:
         return []
-    compared = cells[-_MOST_ROWS:, np.flatnonzero(valued)[:_COMPARED]]
-    offset = len(cells) - len(compared)
-    numbers = np.vectorize(_number_in, [float])(compared)
-    is_sample = ~np.isin(np.arange(offset, len(cells)), list(labels))
+    texts = cells[:, np.flatnonzero(valued)[: _COMPARED if len(cells) <= _MOST_ROWS else 2]]
+    numbers = np.ma.masked_invalid(np.vectorize(_number_in, [float])(texts))
+    is_sample = ~np.isin(np.arange(len(cells)), list(labels))
+    is_full = (cells[is_sample][:_MOST_ROWS] != "").all(axis=0)
+    rows_of = defaultdict(list)
+    for at, label in labels.items():
+        rows_of[label].append(at)
+
+    def agrees(at: int, doubt: float | None) -> bool:
+        groups = (numbers[rows] for rows in _summarised(at, is_sample, anywhere=doubt is None))
+        return any(_is_statistic(numbers[at], texts[at], group, doubt) for group in groups)
 
     found: set[int] = set()
-    by_label = defaultdict(list)
-    for at, label in labels.items():
-        by_label[label].append(at - offset)
-    for label, rows in by_label.items():
-        is_named = _names_a_statistic(label)
-        doubt = _CHANCE ** (1 / len(rows))
-        agreeing = [
-            at
-            for at in rows
-            if at > 0 and _is_statistic(numbers, compared, at, is_sample, found, is_named, doubt)
-        ]
-        if 2 * len(agreeing) > len(rows):
-            found.update(rows)
-    found = {at + offset for at in found}
+    for label, rows in rows_of.items():
+        doubt = min(0.1, (_CHANCE / max(1, len(rows_of) / 4)) ** (1 / len(rows)))
+        if (cells[rows[0], is_full] == "").any():
+            doubt = min(0.1, 10 * doubt)  # it also lacks what every sample has
+        if _names_a_statistic(label):
+            is_summary = np.mean([agrees(at, None) for at in rows[:_MOST_TESTS]]) > 0.5
+        else:
+            is_summary = all(agrees(at, doubt) for at in rows[:_MOST_TESTS])
+        found.update(rows if is_summary else [])
 
-    # A statistic that was worked out another way still closes the table under its usual name.
-    for at in range(len(cells) - 1, 1, -1):
-        label = labels.get(at, "")
-        is_single = len(by_label[label]) == 1
-        words = {cell for cell in cells[at] if is_word(cell)}
-        is_named = bool(SUMMARY.fullmatch(label.rstrip(":."))) and words == {label}
-        follows_one = found & set(range(at - 3, at)) and labels.keys() >= set(range(at, len(cells)))
-        if is_single and (is_named or follows_one):
+    # Statistics keep company, and one that was worked out another way keeps its usual name.
+    closing = range(max([1, *np.flatnonzero(is_sample)[-1:]]) + 1, len(cells))
+    for at in closing:
+        label, words = labels[at], {cell for cell in cells[at] if is_word(cell)}
+        is_named = SUMMARY.fullmatch(label.rstrip(":.")) and words == {label}
+        is_among = at - 1 in found or (not found.isdisjoint(closing) and agrees(at, None))
+        if len(rows_of[label]) == 1 and (is_among or (is_named and _ends_table(at, labels, cells))):
             found.add(at)
-        elif at not in found:
-            break
     return sorted(found)
+
+
+def _ends_table(at: int, labels: dict[int, str], cells: Matrix) -> bool:
+    """A cow may be called Max, but not with nothing but statistics after her."""
+    return all(_names_a_statistic(labels[row]) for row in range(at, len(cells)))
 
 
 def _number_in(cell: str) -> float:
@@ -71,73 +78,72 @@ def _names_a_statistic(label: str) -> bool:
 def _odd_labels(cells: Matrix, valued: Vector) -> dict[int, str]:
     """The rows whose label does not follow the pattern of its column, with that label."""
     labels: dict[int, str] = {}
-    first = 0 if len(cells) <= _MOST_ROWS else len(cells) - _CLOSING
+    first = 0 if len(cells) <= _MOST_ROWS else len(cells) - 10 * _CLOSING
     closing = range(max(2, len(cells) - _CLOSING), len(cells))
-    for at, column in enumerate(cells[first:, :_LABELS].T):
-        names, codes, counts = np.unique(
-            column.astype(str), return_inverse=True, return_counts=True
-        )
-        has_digit = np.array([bool(re.search(r"\d", name)) for name in names])
-        is_numbered = counts[has_digit].sum() > len(column) / 4
-        for code in np.flatnonzero(names != ""):
-            name = str(names[code])
-            if has_digit[code] and (is_number(name) or not _names_a_statistic(name)):
-                continue
-            rows = np.flatnonzero(codes == code) + first
-            if is_word(name) and (is_numbered or valued[at] or _names_a_statistic(name)):
-                labels |= {int(row): name for row in rows if row not in labels}
-            elif is_word(name) and len(rows) == 1 and rows[0] in closing and (counts > 1).any():
-                labels.setdefault(int(rows[0]), name)
+    for column, holds_values in zip(cells[first:, :_LABELS].T, valued, strict=False):
+        rows_of = defaultdict(list)
+        for at, name in enumerate(column.tolist(), first):
+            rows_of[name].append(at)
+        plain = [name for name in rows_of if is_word(name) and not re.search(r"\d", name)]
+        others = len(column) - sum(len(rows_of[name]) for name in [*plain, ""])
+        is_coded = len(plain) <= _MOST_LABELS and (holds_values or others > len(column) / 4)
+        repeats = len(rows_of) < len(column) - len(rows_of[""])
+        odd = [name for name in rows_of if is_word(name) and _names_a_statistic(name)]
+        odd += [name for name in plain if is_coded and len(rows_of[name]) <= len(column) / 3]
+        odd += [x for x in plain if repeats and rows_of[x][0] in closing and not rows_of[x][1:]]
+        labels = {at: name for name in odd[: 2 * _MOST_LABELS] for at in rows_of[name]} | labels
     unnamed = [at for at in closing if not cells[at, 0] and at not in labels]
-    if unnamed and all(cells[: unnamed[0], 0]) and len(cells) - unnamed[0] <= 4:
+    if unnamed and len(cells) - unnamed[0] <= 4 and all(cells[: unnamed[0], 0]):
         labels |= {at: f"row {at}" for at in unnamed}
-    # Among names that all differ, the last may be a statistic's in any language.
-    for at in closing[-4:] if not valued[0] and not labels else ():
-        if not re.search(r"\d", cells[at, 0]) and (cells[:, 0] == cells[at, 0]).sum() == 1:
-            labels[at] = cells[at, 0]
+    if not labels and not valued[0]:
+        # Among names that all differ, the last may be a statistic's in any language.
+        names = cells[first:, 0].tolist()
+        last = {at: cells[at, 0] for at in closing[-3:]}
+        labels = {
+            at: x for at, x in last.items() if names.count(x) == 1 and not re.search(r"\d", x)
+        }
     return dict(sorted(labels.items()))
 
 
-def _is_statistic(
-    numbers: Matrix,
-    texts: Matrix,
-    at: int,
-    is_sample: Vector,
-    found: set[int],
-    is_named: bool,
-    doubt: float,
-) -> bool:
-    """Whether row `at` agrees, within its rounding, with one statistic of the samples above."""
+def _summarised(at: int, is_sample: Vector, *, anywhere: bool) -> Iterator[Vector]:
+    """The rows that row `at` may stand for: its own group, all above it, or else all."""
     above = np.flatnonzero(is_sample[:at])
-    breaks = np.flatnonzero(np.diff(above) > 1)
-    recent = above[breaks[-1] + 1 :] if len(breaks) else above
-    unfound = np.array([row for row in range(at) if row not in found], int)
-    decimals = np.array([len(re.sub(r"^[^.,]*[.,]?", "", text)) for text in texts[at]])
-    rounding = 0.51 * 10.0**-decimals + 1e-9 * np.abs(numbers[at])
-    for rows in (recent, above, unfound):
-        values = np.ma.masked_invalid(numbers[rows])
-        tested = (
-            (np.ma.ptp(values, axis=0) > 0).filled(False) & ~np.isnan(numbers[at])
-            if len(rows) > 1
-            else np.zeros(1, bool)
-        )
-        if not tested.any():
-            continue
-        for statistic in _statistics(values, is_named):
-            agrees = (np.abs(statistic - numbers[at]) <= rounding).filled(False)[tested]
-            if is_named and agrees.mean() > 0.5:
-                return True
-            # Without the word, chance must be ruled out: each column could have missed.
-            chance = np.prod(np.minimum(1, rounding / values.std(axis=0))[tested][agrees])
-            if chance < (doubt if agrees.mean() >= 0.8 else doubt**2) and agrees.mean() >= 0.5:
-                return True
-    return False
+    if len(breaks := np.flatnonzero(np.diff(above) > 1)):
+        yield above[breaks[-1] + 1 :]
+    yield above
+    # Rows with odd labels may have been samples after all.
+    for end in range(above[-1] + 2 if len(above) else at + 1, at + 1)[:3]:
+        yield np.arange(end)
+    if len(breaks):
+        yield np.arange(above[-1] + 1)
+    if anywhere and not len(above):
+        yield np.flatnonzero(is_sample)
 
 
-def _statistics(values: np.ma.MaskedArray, is_named: bool) -> list[np.ma.MaskedArray]:
+def _is_statistic(
+    row: np.ma.MaskedArray, texts: Vector, values: np.ma.MaskedArray, doubt: float | None
+) -> bool:
+    """`doubt` is the most that may be left to chance, or None if the label names a statistic."""
+    if len(values) < 2:
+        return False
+    tested = (np.ma.ptp(values, axis=0) > 0).filled(False) & ~np.ma.getmaskarray(row)
+    if not tested.any():
+        return False
+    row, values = row[tested], values[:, tested]
+    decimals = np.array([len(re.sub(r"^[^.,]*[.,]?|\D.*", "", text)) for text in texts[tested]])
+    rounding = 0.51 * 10.0**-decimals + 1e-9 * np.abs(row)
     mean, deviation = values.mean(axis=0), values.std(axis=0, ddof=1)
-    error = deviation / np.sqrt(np.maximum(values.count(axis=0), 1))
-    usual = [mean, values.sum(axis=0), deviation, values.std(axis=0), error, 100 * deviation / mean]
-    # A sample may well equal one of these.
-    order = [np.ma.median(values, axis=0), values.min(axis=0), values.max(axis=0)]
-    return usual + order if is_named else usual
+    error = deviation / np.sqrt(values.count(axis=0))
+    statistics = [mean, values.sum(axis=0), deviation, values.std(axis=0), error]
+    if doubt is None:  # a sample may well equal one of these
+        statistics += [np.ma.median(values, axis=0), values.min(axis=0), values.max(axis=0)]
+    for statistic in [*statistics, 100 * deviation / mean]:
+        agrees = np.ma.filled(np.abs(statistic - row) <= rounding, False)
+        chance = np.prod(np.minimum(1, rounding / deviation)[agrees].filled(1))
+        if doubt is None:
+            is_enough = agrees.mean() > 0.5
+        else:
+            is_enough = agrees.mean() >= 0.5 and chance < doubt ** (1 + (agrees.mean() < 0.8))
+        if is_enough:
+            return True
+    return False

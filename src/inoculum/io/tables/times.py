@@ -126,7 +126,7 @@ def read_times(
         return (
             times
             if beside is None or any(map(CLOCK.fullmatch, words))
-            else _with_clock(times, beside)
+            else with_clock(times, beside)
         )
 
     moments = parse_dates(cells, sheet.path, options)
@@ -202,7 +202,7 @@ def _span(word: str, time: Time) -> tuple[float, str | None] | None:
     return (span[0], "min") if span and is_minutes else span
 
 
-def _with_clock(days: Times, clocks: pd.Series) -> Times:
+def with_clock(days: Times, clocks: pd.Series) -> Times:
     """Days, and the part of a day that the clock beside them shows."""
     spans = {cell: parse_span(cell) or (rough_number(cell), None) for cell in clocks.unique()}
     hours = clocks.map({cell: span[0] for cell, span in spans.items()}).astype(float).fillna(0)
