@@ -1,16 +1,22 @@
 """Everything that is said about a running batch: curves, the time of a condition, and flags."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from inoculum.core.arrays import Vector
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.data.growth import roots
 from inoculum.forecasting.batches import Batches
 from inoculum.forecasting.blend import Projection, band, detection_limits, project
 from inoculum.forecasting.condition import Crossing, crossing_times, observed_crossing, summarise
-from inoculum.forecasting.departures import find_departures
-from inoculum.forecasting.grid import was_measured
+from inoculum.forecasting.grid import Course, along, on_nodes, slack, was_measured
+
+_FALSE_ALARMS = 0.05
+_FEW = 5  # with this many past batches, the margins double
+_MARGINS = (0.1, 1.0)  # least and most, in widths of the range
+_NARROWEST = 0.05  # of a range at one time, as a share of the column's whole range
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ def look_ahead(batches: Batches, coverage: float) -> Outlook:
         if crossing is None:
             path_times = crossing_times(running, projection, 0, setting, batches.condition, watched)
             crossing = summarise(path_times, coverage)
-    departures, false_alarms = find_departures(batches.past, running, setting.nodes, watched)
+    departures, false_alarms = _find_departures(batches.past, running, setting.nodes, watched)
     departures["column"] = [batches.columns[at] for at in departures["column"]]
     return Outlook(
         batches,
@@ -72,3 +78,70 @@ def _curves(batches: Batches, projection: Projection, coverage: float) -> pd.Dat
     return curves[
         was_measured(batches.past, setting.nodes)[setting.known :].T.ravel()
     ].reset_index()
+
+
+def _find_departures(
+    past: Sequence[Course], running: Course, nodes: Vector, watched: list[int]
+) -> tuple[pd.DataFrame, int]:
+    """The values outside the past range, and how many past batches would have been flagged."""
+    cube = on_nodes(past, nodes)
+    lower, upper = _at_times(cube, nodes, running.times)
+    least, most = (roots(limit.reduce(cube, axis=(0, 1))) for limit in (np.fmin, np.fmax))
+    floor = _NARROWEST * (most - least) + 1e-9
+    lows, highs = np.sort(lower, axis=0), -np.sort(-upper, axis=0)  # gaps go last
+    excess = _excess(running.values, running.values, lows[0], highs[0], floor)
+    # For the batch that sets a limit, the limit is that of the next one.
+    own_low = np.where(lower == lows[0], lows[1], lows[0])
+    own_high = np.where(upper == highs[0], highs[1], highs[0])
+    past_excess = _excess(lower, upper, own_low, own_high, floor) * ~np.isnan(running.values)
+
+    flagged = _flagged(np.r_[past_excess, [excess]], watched)
+    rows, columns = cells = np.nonzero(excess > _MARGINS[0] / 2)
+    found = {
+        "column": columns,
+        "time": running.times[rows],
+        "value": running.values[cells],
+        "low": lows[0][cells],
+        "high": highs[0][cells],
+        "flagged": flagged[-1][cells],
+    }
+    return pd.DataFrame(found), int(flagged[:-1].any(axis=(1, 2)).sum())
+
+
+def _at_times(cube: Stack, nodes: Vector, times: Vector) -> tuple[Stack, Stack]:
+    """The least and most that each past batch may have held. Between two nodes that is a range."""
+    before, after = slack(nodes)
+    near = (times[:, None] >= nodes - before) & (times[:, None] <= nodes + after)
+    upper = np.searchsorted(nodes, times).clip(1, len(nodes) - 1)
+    ends = np.stack([cube[:, upper - 1], cube[:, upper]])
+    lines = np.array([along(nodes, batch, times) for batch in cube])
+    lines = np.where(np.isnan(lines), cube[:, near.argmax(axis=1)], lines)
+    ends[:, :, times < nodes[0]] = np.nan
+    lines = np.maximum(lines, np.fmin.reduce(cube, axis=(0, 1)))
+    at_node = near.any(axis=1, keepdims=True)
+    return np.where(at_node, lines, ends.min(axis=0)), np.where(at_node, lines, ends.max(axis=0))
+
+
+def _excess(least: Stack, most: Stack, low: Matrix, high: Matrix, floor: Vector) -> Stack:
+    """The distance beyond the range, in widths of it, on a scale that suits skewed amounts."""
+    beyond = np.maximum(roots(low) - roots(least), roots(most) - roots(high))
+    return np.nan_to_num(beyond / np.maximum(roots(high) - roots(low), floor)).clip(min=0)
+
+
+def _flagged(excess: Stack, watched: list[int]) -> Stack:
+    """Of many values a few lie just outside by chance, so past batches set what is far enough.
+
+    A batch stands out by one value, by one of the `watched` columns, or by all its values together.
+    """
+    allowance = 1 + _FEW / (len(excess) - 1)
+
+    def limit(scores: Vector) -> float:
+        return float(np.quantile(scores[:-1], 1 - _FALSE_ALARMS, method="higher"))
+
+    flagged = excess > allowance * np.clip(limit(excess.max(axis=(1, 2))), *_MARGINS)
+    if watched:
+        own = excess[:, :, watched]
+        flagged[:, :, watched] |= own > allowance * np.clip(limit(own.max(axis=(1, 2))), *_MARGINS)
+    together = excess.clip(max=_MARGINS[0]).sum(axis=(1, 2))
+    broadly = together > allowance * max(limit(together), 2 * _MARGINS[0])
+    return flagged | (broadly[:, None, None] & (excess > _MARGINS[0] / 2))
