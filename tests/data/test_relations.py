@@ -61,6 +61,11 @@ def test_gaps_and_a_typo_do_not_hide_a_sum():
     assert learned(table) == learned(gappy) == ["total = a + b + c"]
 
 
+def test_a_summand_that_is_seldom_above_zero_is_not_taken_for_typos():
+    table = measured().round(2).assign(c=[4.2, 1.3, *[0] * 38]).eval("total = a + b + c").round(2)
+    assert learned(table) == ["total = a + b + c"]
+
+
 def test_a_total_of_more_columns_than_there_are_rows_is_found():
     peaks = pd.DataFrame(np.random.default_rng(0).lognormal(size=(15, 20)).round(2)).add_prefix("p")
     assert learned(peaks.assign(total=peaks.sum(axis=1))) == ["total = " + " + ".join(peaks)]

@@ -30,7 +30,7 @@ def assert_acids_add_up(made, ratio_error=0.00051):
 
 def impossible(real, made):
     counts = inoculum.compare(real, made).judgement.impossible["synthetic"]
-    return {name.removeprefix("a breach of: "): n for name, n in counts.items() if n}
+    return {name.removeprefix("a breach of ").strip("'"): n for name, n in counts.items() if n}
 
 
 @pytest.mark.parametrize(
@@ -58,6 +58,22 @@ def test_each_relation_is_shown_and_rows_stay_new_and_in_range():
         assert text in shown
     assert len(result.frame.merge(real, on=["lactate", "acetate"])) < 10
     assert result.frame["ratio"].between(real["ratio"].min(), real["ratio"].max()).all()
+
+
+def test_rows_that_must_move_far_towards_real_ones_keep_their_categories():
+    rng = np.random.default_rng(0)
+    real = acids().assign(gain=rng.normal(0, 5, 40).round(2), loss=rng.normal(0, 5, 40).round(2))
+    real["balance"] = (real["gain"] / real["loss"]).round(3)
+    real["share"] = (real["gain"] / (real["gain"] + real["loss"])).round(3)
+    made = inoculum.synthesize(real, count=400).frame
+    assert_acids_add_up(made)
+    assert made["balance"].to_numpy() == pytest.approx(made["gain"] / made["loss"], abs=0.00051)
+
+
+def test_a_sum_that_was_not_rounded_stays_exact():
+    real = pd.DataFrame(np.random.default_rng(0).lognormal(size=(30, 2)), columns=["a", "b"])
+    made = inoculum.synthesize(real.assign(total=real["a"] + real["b"])).frame
+    assert made["total"].to_numpy() == pytest.approx(made["a"] + made["b"], abs=1e-12)
 
 
 def test_the_sampler_keeps_a_relation_with_its_target():

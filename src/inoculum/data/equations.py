@@ -164,7 +164,12 @@ class Equation:
             plain = next(term.name for term in self.weights if not term.logged)
             return str(replace(self, target=plain))
         sizes = np.abs(list(weights.values()))
-        shared = len(weights) > 1 and np.allclose(sizes, sizes[0]) and not np.isclose(sizes[0], 1)
+        shared = (
+            self.is_sum
+            and len(weights) > 1
+            and np.allclose(sizes, sizes[0])
+            and not np.isclose(sizes[0], 1)
+        )
         size = sizes[0] if shared else 1
         summands = [_summand(term, weight / size) for term, weight in weights.items()]
         text = " ".join(sorted(summands, key=lambda summand: summand[0] == "-")).removeprefix("+ ")
@@ -216,8 +221,8 @@ def with_target(equation: Equation, target: str, real: Mapping[str, Vector]) -> 
         allowed = (2.0, 2.0)
     else:
         allowed = (1.0 if np.all(miss[kept] <= 1e-6 * own[kept]) else 2.0, min(4 * needed, 2.0))
-    usual = lacking.median() if lacking.count() else np.nan if len(lacking) else None
-    return replace(equation, allowed=allowed, undefined=usual)
+    usual = lacking.median() if lacking.count() else np.nan
+    return replace(equation, allowed=allowed, undefined=usual if len(lacking) else None)
 
 
 class _Found(NamedTuple):
@@ -265,9 +270,13 @@ class _Search:
             plain, joint = others[others < count], others[others >= 2 * count]
             attempts = [
                 (Term(name), self._greedy(at, plain, MOST_SUMMANDS)),
+                (Term(name), self._summands(at, plain)),
                 *((Term(name), run) for run in self._runs(name)),
                 (Term(name, True), self._greedy(count + at, count + plain, MOST_FACTORS)),
-                (Term(name, True), self._two_factors(count + at, count + plain, joint)),
+                *(
+                    (Term(name, True), self._two_factors(count + at, count + plain, pool))
+                    for pool in (count + plain, joint)
+                ),
                 (Term(name), self._greedy(at, count + plain, MOST_LOGARITHMS)),
             ]
             for target, terms in attempts:
@@ -329,15 +338,34 @@ class _Search:
             return []
         return [self.terms[place] for place in chosen]
 
-    def _two_factors(self, at: int, plain: Vector, joint: Vector) -> list[Term]:
-        """The column and the sum or difference whose product or ratio comes nearest to `at`.
+    def _summands(self, at: int, pool: Vector) -> list[Term]:
+        """Columns that fit inside column `at` and fill it. With no weights, few rows suffice."""
+        left, chosen = self.values[:, at], list[int]()
+        size = 0.01 * np.abs(left)
+        while len(pool) and len(chosen) < MOST_SUMMANDS:
+            rests = left[:, None] - self.values[:, pool]
+            counts, known = np.isfinite(rests).sum(axis=0), np.nan_to_num(rests)
+            fits = (counts >= FEWEST_ROWS) & ((rests < -size[:, None]).sum(axis=0) <= 0.2 * counts)
+            if not fits.any():
+                break
+            sizes = np.maximum(counts, 1)
+            spreads = (known**2).sum(axis=0) / sizes - (known.sum(axis=0) / sizes) ** 2
+            best = np.where(fits, spreads, np.inf).argmin()
+            chosen.append(pool[best])
+            left, pool = rests[:, best], np.delete(pool, best)
+            if np.sum(np.abs(left) < size) > 0.8 * counts[best]:
+                return [self.terms[place] for place in chosen]
+        return []
+
+    def _two_factors(self, at: int, plain: Vector, pool: Vector) -> list[Term]:
+        """The `plain` column and the term of `pool` whose product or ratio is nearest to `at`.
 
         All pairs are tried, since among so many like terms a greedy search goes astray.
         """
-        if not len(joint):
+        if not len(pool):
             return []
         y, firsts = self.values[:, [at]], self.values[:, plain]
-        sides = np.c_[y - firsts, y + firsts], self.values[:, joint]
+        sides = np.c_[y - firsts, y + firsts], self.values[:, pool]
         (seen, x), (also_seen, z) = ((1.0 * ~np.isnan(s), np.nan_to_num(s)) for s in sides)
         sizes = np.maximum(seen.T @ also_seen, 1)
         means = x.T @ also_seen / sizes, seen.T @ z / sizes
@@ -346,8 +374,9 @@ class _Search:
         left -= 2 * np.abs(x.T @ z / sizes - means[0] * means[1])
         left[sizes < FEWEST_ROWS] = np.inf
         first, second = np.unravel_index(left.argmin(), left.shape)
-        pair = [self.terms[plain[first % len(plain)]], self.terms[joint[second]]]
-        return pair if left.min() * PLAIN_CONTRAST**2 < own[first, second] else []
+        pair = [self.terms[plain[first % len(plain)]], self.terms[pool[second]]]
+        is_close = left.min() * PLAIN_CONTRAST**2 < own[first, second]
+        return pair if is_close and pair[0] != pair[1] else []
 
     def _runs(self, name: str) -> Iterator[list[Term]]:
         """Runs of columns beside `name` that add up to it."""
@@ -364,10 +393,8 @@ class _Search:
         equation = found.equation
         if equation.held == equation.seen or not equation.is_sum:
             return found
-        target, terms = (
-            self.terms[at],
-            [term for term in equation.weights if term != self.terms[at]],
-        )
+        target = self.terms[at]
+        terms = [term for term in equation.weights if term != target]
         off = self.values[:, at] - equation.solve(self.sample)
         known = ~np.isnan(off)
         best = _best_term(np.ones((known.sum(), 1)), off[known], self.values[known][:, pool])
@@ -415,13 +442,13 @@ class _Search:
         if distinct < FEWEST_ROWS or typos > _typos(distinct + typos):
             return None
         target, width = columns[equation.target][kept], np.maximum(miss, own)[kept]
-        contrast = np.abs(target - np.median(target)).mean() * 1.25 / np.quantile(width, 0.9)
+        deviation = np.sqrt(np.pi / 2) * np.abs(target - np.median(target)).mean()
+        contrast = deviation / np.quantile(width, 0.9)
         is_plain = digits[0] <= 1 and not (equation.is_sum and equation.constant)
         free = 1 if is_plain else len(equation.weights)
         chances = min(len(equation.columns), MOST_SUMMANDS) * np.log(2 * len(self.searched))
-        if contrast < PLAIN_CONTRAST or not (
-            is_plain or (contrast > CONTRAST and distinct - free >= FEWEST_ROWS)
-        ):
+        is_clear = is_plain or (contrast > CONTRAST and distinct - free >= FEWEST_ROWS)
+        if contrast < PLAIN_CONTRAST or not is_clear:
             return None
         if (distinct - free) * np.log(contrast) < EVIDENCE + chances:
             return None
@@ -478,9 +505,9 @@ class _Fit:
                 kept = fewer
         first = None
         for formula, residuals in self._written(kept, is_product, is_logged):
-            if self._is_as_good(residuals) or (
-                formula.digits == (0, 0) and np.abs(residuals).max() <= 1
-            ):
+            # Rounding errors are uneven, so the plainest formula gets the benefit of the doubt.
+            is_near = residuals @ residuals <= 10 * self.least and np.abs(residuals).max() <= 1
+            if self._is_as_good(residuals) or (formula.digits == (0, 0) and is_near):
                 first = first or formula
                 # More digits are worth it if they leave nothing but the target's own rounding.
                 if first.digits[0] <= 1 or self._is_exact(residuals):
@@ -562,7 +589,7 @@ def _best_term(
 
 
 def _solution(design: Matrix, y: Vector) -> Vector:
-    sizes = np.maximum(np.abs(design).max(axis=0), 1e-300)
+    sizes = np.where(design.any(axis=0), np.abs(design).max(axis=0), 1)
     return np.linalg.lstsq(design / sizes, y)[0] / sizes
 
 

@@ -42,11 +42,13 @@ _REMARK_WORDS = {
     *("note", "notes", "comment", "comments", "remark", "remarks"),
     *("bemerkung", "bemerkungen", "anmerkung", "kommentar"),
 }
-_BOUND_WORDS = {
-    *("total", "free", "viable", "live", "dead", "residual", "net", "gross", "dry", "wet"),
-    *("min", "minimum", "mean", "avg", "average", "max", "maximum", "peak", "low", "high"),
-    *("start", "initial", "original", "before", "in", "end", "final", "after", "out"),
-}
+# The words of each set tell apart amounts of one thing, of which one cannot exceed another.
+_BOUNDS = (
+    {"total", "free", "viable", "live", "dead", "residual", "net", "gross"},
+    {"dry", "wet", "fresh"},
+    {"min", "minimum", "mean", "avg", "average", "max", "maximum", "peak", "low", "high"},
+    {"start", "initial", "original", "before", "in", "end", "final", "after", "out", "residual"},
+)
 _RUNNING_WORDS = {"cumulative", "cumulated", "cum", "cumul", "accumulated", "added", "fed"}
 _CONDITION_WORDS = {"ph", "temp", "temperature"}
 _SUBJECT = re.compile(r"(subject|patient|donor|animal|mouse|tank|vessel)\W?_?(id|no|nr)?", re.I)
@@ -212,10 +214,11 @@ def names_a_condition(name: object) -> bool:
 def names_bounds(first: str, second: str) -> bool:
     """Whether they name one quantity, whole and in part or early and late, as in free and total."""
     words = set(words_of(first)), set(words_of(second))
-    fewer, more = sorted((own - _BOUND_WORDS for own in words), key=len)
-    return bool((words[0] ^ words[1]) & _BOUND_WORDS) and (
-        fewer == more or (bool(fewer) and fewer < more)
-    )
+    for bounds in _BOUNDS:
+        fewer, more = sorted((own - bounds for own in words), key=len)
+        if (words[0] ^ words[1]) & bounds and (fewer == more or (fewer and fewer < more)):
+            return True
+    return False
 
 
 def names_a_running_total(name: str) -> bool:

@@ -53,7 +53,7 @@ def impossibilities(
             old, new, breaking = (len(set(own)) for own in (shown, batches, batches[broken]))
             # Fisher's test: new real batches may break what has only held so far, but seldom.
             broken &= hypergeom.pmf(breaking, old + new, new, breaking) < CHANCE / doubted
-        faults[f"a breach of: {relation}"] = pd.Series(broken, rows.index)
+        faults[f"a breach of '{relation}'"] = pd.Series(broken, rows.index)
     return pd.DataFrame(faults)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from inoculum.core.arrays import Vector
-from inoculum.data.relations import learn_relations
+from inoculum.data.relations import Relation, learn_relations
 from inoculum.data.table import Roles
 from inoculum.fidelity.tables import faults, learners
 from inoculum.fidelity.tables.distributions import column_scores, distribution_scores
@@ -49,6 +49,7 @@ class Judgement:
     columns: pd.DataFrame
     utility: learners.Utility | None
     impossible: pd.DataFrame
+    relations: list[Relation]
     gaps: faults.Gaps
     scale: Scale
     real: Side
@@ -115,7 +116,7 @@ def judge_table(
         checks["steps"] = _as_ratio(*(faults.mean_step(side, scale) for side in (all_made, whole)))
     counts = pd.DataFrame({"synthetic": broken[0].sum(), "real": broken[1].sum()})
     columns = column_scores(first, second, scale)
-    return Judgement(checks, versus, columns, useful, counts, gaps, scale, first, second)
+    return Judgement(checks, versus, columns, useful, counts, relations, gaps, scale, first, second)
 
 
 def _detection(real: Side, made: Side, unseen: Side | None, scale: Scale, rng: Generator) -> Score:

@@ -110,6 +110,11 @@ def _checks(judgement: Judgement, unseen: int) -> Section:
     broken = judgement.impossible.query("synthetic > 0")
     if len(broken):
         blocks.append(broken.reset_index(names="rows with"))
+    if judgement.relations:
+        blocks += [
+            "These hold in the real table, and were checked:",
+            list(map(str, judgement.relations)),
+        ]
     return Section("Checks", [*blocks, _relations(judgement)])
 
 
@@ -188,6 +193,8 @@ def summary(judgement: Judgement) -> str:
         f"  {row.score:{width}}  {row.synthetic:>9}  {row.real:>6}  {row.verdict}"
         for row in table.itertuples()
     ]
+    broken = judgement.impossible.query("synthetic > 0")["synthetic"]
+    lines += [f"Synthetic rows with {fault}: {count:,}" for fault, count in broken.items()]
     return "\n".join([f"  {'':{width}}  synthetic    real", *lines, _conclusion(judgement)])
 
 

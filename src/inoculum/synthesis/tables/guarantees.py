@@ -43,12 +43,15 @@ class Guarantees:
             with_target(equation, name, numbers_of(measured, equation.columns))
             for equation, name in order or solving_order(equations) or []
         ]
+        for equation in self.equations:
+            if np.isinf(equation.precisions[equation.target].decimals):
+                self.decimals[equation.target] += MOST_DECIMALS  # it was computed, and not rounded
 
     @property
     def notes(self) -> list[Decision]:
         return [
             Decision(
-                f"The synthetic rows keep that {one}.",
+                f"Kept in the synthetic rows: {one}.",
                 f"It holds in {'all' if one.held == one.seen else f'{one.held:,} of the'} "
                 f"{one.seen:,} real rows that show it.",
             )
@@ -78,11 +81,8 @@ class Guarantees:
         names = {batch: _new_names(real[batch], batches)} if batch else {}
         for name in self.roles.identifiers:
             cells, numbers = real[name], np.arange(len(made))
-            if (
-                batch
-                and not names_remarks(name)
-                and cells.groupby(real[batch]).nunique().max() == 1
-            ):
+            is_steady = batch and cells.groupby(real[batch]).nunique().max() == 1
+            if is_steady and not names_remarks(name):
                 cells, numbers = cells.groupby(real[batch]).first(), batches
             is_remark = cells.count() < len(cells) / 2
             names[name] = np.full(len(made), np.nan) if is_remark else _new_names(cells, numbers)

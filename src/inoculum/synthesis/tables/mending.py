@@ -94,8 +94,8 @@ class Mender:
     def _between(self, drawn: pd.DataFrame, like: pd.DataFrame, shares: Vector) -> pd.DataFrame:
         start, end = like[self.numbers], drawn[self.numbers]
         numbers = self.rounded(start + shares[:, None] * (end - start))
-        chosen = drawn[self.chosen].mask(pd.Series(shares < 0.5, drawn.index), like, axis=0)
-        return put(put(drawn, numbers), chosen)
+        chosen = {name: drawn[name].mask(shares < 0.5, like[name]) for name in self.chosen}
+        return put(put(drawn, numbers), pd.DataFrame(chosen, drawn.index))
 
     def _applied(self, rows: pd.DataFrame, like: pd.DataFrame, batches: Vector) -> pd.DataFrame:
         rows = rows.copy()

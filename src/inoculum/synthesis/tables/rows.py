@@ -63,13 +63,13 @@ def synthesize_table(table: Table, options: SynthesizeRequest) -> SyntheticTable
         options, options.out, inputs=map(Path, table.checksums), report=scored
     )
     target = target_of(table.frame, options)
-    table = real_rows(with_names_apart(table, options))
-    measured, table = table.measured().frame, _learnable(table, every, imputer, options.seed)
-    real, roles = table.frame, table.roles
+    read = real_rows(with_names_apart(table, options))
+    table = _learnable(read, every, imputer, options.seed)
+    real, roles = table.frame, read.roles
     orders = plan_orders(options, target, real, roles, origin_of(table))
 
     rng = np.random.default_rng(options.seed)
-    guarantees = Guarantees(measured, roles, list(orders[0].conditions))
+    guarantees = Guarantees(read.measured().frame, roles, list(orders[0].conditions))
     coded = encode(real, guarantees.roles, guarantees.copied)
     synthesiser = fit(coded, rng)
     made = fill_orders(orders, synthesiser, coded, real, guarantees, rng)
@@ -86,7 +86,7 @@ def synthesize_table(table: Table, options: SynthesizeRequest) -> SyntheticTable
         )
     comparison = compare_frames(table, made, None, options, notes) if scored else None
     mark = pd.Series(True, made.index, name="synthetic")
-    marked = pd.concat([without_joint(made, real, roles), mark], axis=1)
+    marked = pd.concat([without_joint(made, read.frame, roles), mark], axis=1)
     result = SyntheticTable(marked, method, _summary(made, table, method), notes, comparison)
     return outputs.write(result, lambda path: write_table(marked, path, like=table))
 
@@ -107,14 +107,22 @@ def _learnable(table: Table, every: str | float | None, imputer: str | None, see
     if imputer not in imputers.METHODS:
         choices = ", ".join(imputers.METHODS)
         raise InputError(f"There is no `--imputer {imputer}`. Choose from {choices}.")
-    filled = impute_table(table, imputer, every, seed).table
+    # Identifiers are made anew, so their gaps do not matter.
+    names = list(table.roles.identifiers)
+    frame, marks = table.frame.drop(columns=names), table.filled.drop(columns=names)
+    unnamed = replace(table, frame=frame, filled=marks, roles=replace(table.roles, identifiers=()))
+    filled = impute_table(unnamed, imputer, every, seed).table
     added = len(filled.frame) - len(table.frame)
     what = f"Gaps and {added:,} added rows" if added else "Gaps"
     note = Decision(
         f"{what} were first filled (imputer: {imputer}). "
         "Rows made from filled values know no more than the measured ones."
     )
-    return replace(filled, notes=(*filled.notes, note))
+    frame = filled.frame.reindex(columns=table.frame.columns)
+    marks = filled.filled.reindex(columns=frame.columns, fill_value=False)
+    return replace(
+        filled, frame=frame, filled=marks, roles=table.roles, notes=(*filled.notes, note)
+    )
 
 
 def _gap_notes(real: pd.DataFrame) -> list[Finding]:
