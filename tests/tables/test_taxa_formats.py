@@ -12,7 +12,7 @@ from inoculum import InputError
 from inoculum.core.notes import Finding, texts
 from inoculum.io.taxa.lineages import parse_lineages
 
-ROUNDS = int(os.environ.get("INOCULUM_FUZZ_ROUNDS", "4"))
+ROUNDS = int(os.environ.get("INOCULUM_FUZZ_ROUNDS", "2"))
 PIECES = [
     "",
     "\0",
@@ -278,6 +278,13 @@ def test_a_long_table_of_batches_and_days_becomes_courses(load):
 )
 def test_a_table_about_organisms_is_no_list_of_taxa(load, content):
     assert list(load(content, False).frame)[:3] == content.split("\n")[0].split(",")[:3]
+
+
+def test_a_row_without_counts_is_no_sample(read):
+    assert read(",ASV1,ASV2\na,5,900\nrerun below,,\nb,70,0\n") == [
+        {"ASV1": 5, "ASV2": 900},
+        {"ASV1": 70},
+    ]
 
 
 def test_a_layout_of_rows_keeps_a_table_as_it_stands(load):

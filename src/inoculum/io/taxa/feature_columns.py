@@ -32,11 +32,15 @@ def read_feature_columns(file: TaxaFile) -> Profile | None:
     if not (named or file.is_declared):
         return None
     samples = cells.set_index(first) if named else cells.drop(columns=[first] * is_numbered)
+    amounts, facts = file.amounts(samples[taxa]), samples.drop(columns=taxa)
+    held = amounts.notna().to_numpy().any(axis=1) | (facts.to_numpy() != "").any(axis=1)
+    empty = (name or "a row without a name" for name in cells[first][~held])
+    notes = passed_over("row numbers", [first] * is_numbered)
     return Profile(
         "QIIME 2" if lineages else "sequence table",
-        file.amounts(samples[taxa]).T,
+        amounts[held].T,
         parse_lineages(taxa) if lineages else None,
-        samples=samples.drop(columns=taxa),
-        notes=passed_over("row numbers", [first] * is_numbered),
+        samples=facts[held],
+        notes=notes + passed_over("they hold no counts", empty),
         named=named,
     )
