@@ -9,6 +9,9 @@ import pandas as pd
 from inoculum.core.options import DataOptions
 from inoculum.data.records import Axis, RecordSet
 from inoculum.io.tables.loading import load_table
+from inoculum.store.model_file import save_model
+from inoculum.training.assessment import fit_model, prepare_study
+from inoculum.training.catalogue import build_recipes
 from inoculum.training.study import study_of_records
 from inoculum.training.table_study import study_of_table
 
@@ -62,6 +65,16 @@ def study_of(data, **options):
     if isinstance(data, RecordSet):
         return study_of_records(data, Path("data"), None, settings)
     return study_of_table(load_table(data, settings, courses=False), Path("data"), None, settings)
+
+
+def saved(path, data, recipe, **options):
+    """Fit one recipe with no comparison, and save it. Gives the model and its inputs."""
+    study = study_of(data, **options)
+    model = fit_model(
+        study, prepare_study(study), build_recipes(study, [recipe], 0)[0], None, np.ones(3)
+    )
+    save_model(model, study.samples.X, path)
+    return model, study.samples.X
 
 
 def write_traces(records, folder):

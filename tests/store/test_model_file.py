@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 import pandas as pd
 import pytest
-from studies import study_of, table, traces, with_columns
+from studies import saved, table, traces, with_columns
 
 import inoculum
 from inoculum.features import BandAutoregression
@@ -23,23 +23,12 @@ from inoculum.models import (
 )
 from inoculum.models.views import VIEWS
 from inoculum.preprocessing.registration import Registration
-from inoculum.store.model_file import FORMAT_VERSION, NAMES, STEPS, encode, load_model, save_model
-from inoculum.training.assessment import fit_model, prepare_study
-from inoculum.training.catalogue import build_recipes
+from inoculum.store.model_file import FORMAT_VERSION, NAMES, STEPS, encode, load_model
 from inoculum.training.novelty import Novelty
 from inoculum.training.table_encoder import TableEncoder
 
 KEPT = Path(__file__).parents[1] / "kept"
 MODELS = sorted(KEPT.glob("*/*.inoculum"))
-
-
-def saved(path, data, recipe, **options):
-    study = study_of(data, **options)
-    model = fit_model(
-        study, prepare_study(study), build_recipes(study, [recipe], 0)[0], None, np.ones(3)
-    )
-    save_model(model, study.samples.take([0]).X, path)
-    return model, study.samples.X
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,10 @@ def principal_components(X: Matrix, variance: float) -> Components:
     The smaller of the two Gram matrices is decomposed. When both are large, only the first
     100 axes are sought, by a randomised method.
     """
+    unit = binary_unit(X)
+    if not 2**-20 <= unit <= 2**20:  # squares would leave the range of single precision
+        axes, shares, scores = principal_components(X / unit, variance)
+        return Components(axes, shares, scores * unit)
     if len(X) <= EXACT_UP_TO and len(X) < X.shape[1]:
         gram = sum((block @ block.T for block in _centred_blocks(X)), np.zeros((len(X), len(X))))
         vectors, sizes, shares = _leading(gram, variance, X.dtype)
@@ -72,6 +76,12 @@ def decomposed(gram: Matrix, count: int | None = None) -> tuple[Vector, Matrix]:
     else:
         powers, vectors = eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))
     return np.maximum(powers[::-1], 0), np.ascontiguousarray(vectors[:, ::-1])
+
+
+def binary_unit(values: Matrix, axis: int | None = None) -> Vector:
+    """A power of two near the largest size. Dividing by it changes no digit."""
+    largest = np.maximum(values.max(axis=axis), -values.min(axis=axis))
+    return np.ldexp(np.ones_like(largest), np.frexp(largest)[1])
 
 
 def _centred_blocks(X: Matrix) -> Iterator[Matrix]:

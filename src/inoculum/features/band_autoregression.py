@@ -50,7 +50,7 @@ class BandAutoregression(TransformerMixin, StackEstimator):
         heights = np.maximum(traces - floor(traces, self.BASELINE_BLOCKS), 0)
         waves = _waves(traces.shape[1], self.bands, self.order)
         sums = np.hstack([heights[:, span] @ wave for span, wave in waves], dtype=float)
-        sums /= np.maximum(heights.mean(axis=1, keepdims=True), 1e-30)
+        sums /= np.maximum(heights.mean(axis=1, keepdims=True), np.finfo(float).tiny, dtype=float)
         autocorrelation = sums.view(complex).reshape(len(traces), self.bands, -1)
         autocorrelation[..., 0] += self.FLOOR
         return levinson(autocorrelation).reshape(len(traces), -1).view(float)

@@ -8,11 +8,13 @@ from inoculum.core.linear import decomposed
 PENALTIES = np.logspace(-4, 1, 11)
 # Kernel name: its width squared, in median squared distances; None is the linear kernel.
 WIDTHS = {"linear": None, "wide": 2.0, "narrow": 0.5}
+# A constant added to a kernel gives it an intercept that is hardly penalised.
+INTERCEPT = 10.0
 
 
-def kernel(width: float | None, intercept: float, products: Matrix, distances: Matrix) -> Matrix:
+def kernel(width: float | None, products: Matrix, distances: Matrix) -> Matrix:
     """Both matrices are in units of the median squared distance between training samples."""
-    return intercept + 2 * (products if width is None else np.exp(-distances / width))
+    return INTERCEPT + 2 * (products if width is None else np.exp(-distances / width))
 
 
 def held_out_outputs(gram: Matrix, targets: Matrix, weights: Vector, groups: Vector) -> Stack:
@@ -33,13 +35,22 @@ def held_out_outputs(gram: Matrix, targets: Matrix, weights: Vector, groups: Vec
     return targets - residuals / root
 
 
-def dual_coefficients(
-    gram: Matrix, centres: Vector, targets: Matrix, weights: Vector, penalty: float
-) -> Matrix:
-    """Weights of the kernel columns in `gram`, which belong to the samples `centres`."""
-    if len(centres) == len(gram):
-        return np.linalg.solve(gram + np.diag(penalty / weights), targets)
-    weighted = gram.T * weights
-    normal = weighted @ gram + penalty * gram[centres]
-    normal += 1e-12 * np.trace(normal) * np.eye(len(centres))
-    return np.linalg.solve(normal, weighted @ targets)
+def whitening(gram: Matrix) -> Matrix:
+    """Turns a kernel's values at some points into features whose inner products approximate it.
+
+    This is Nystrom's method, and `gram` holds the values among those points.
+    """
+    powers, vectors = decomposed(gram)
+    kept = powers > 1e-8 * powers[0]
+    return vectors[:, kept] / np.sqrt(powers[kept])
+
+
+def ridge(features: Matrix, targets: Matrix, penalties: Vector) -> tuple[Vector, Matrix]:
+    """The intercept and coefficients of kernel ridge on `features`, with a penalty a sample."""
+    design = np.c_[np.full(len(features), INTERCEPT**0.5), 2**0.5 * features]
+    if len(design) <= design.shape[1]:
+        solution = design.T @ np.linalg.solve(design @ design.T + np.diag(penalties), targets)
+    else:
+        weighted = design.T / penalties
+        solution = np.linalg.solve(weighted @ design + np.eye(len(weighted)), weighted @ targets)
+    return INTERCEPT**0.5 * solution[0], 2**0.5 * solution[1:]

@@ -1,4 +1,4 @@
-"""The GC-IMS paper's classifier: principal components, then a default random forest."""
+"""The GC-IMS paper's classifier: principal components, then a random forest."""
 
 from typing import Annotated, Any
 
@@ -7,12 +7,14 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.linear import principal_components
+from inoculum.core.disclosure import POOL, winsorised
+from inoculum.core.linear import binary_unit, principal_components
 from inoculum.core.options import Between
 from inoculum.core.stored import Stored
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 
 ROWS_PER_TREE = 2000
+FEW_SAMPLES = 60  # below which leaves of three cost too much accuracy, and hold two
 
 
 class _PCAForest(TargetModel):
@@ -32,15 +34,30 @@ class _PCAForest(TargetModel):
         inputs = X.reshape(len(X), -1)
         if self.variance is not None:
             self.mean_ = inputs.mean(axis=0)
-            self.axes_, _, inputs = principal_components(inputs, self.variance)
-        kind = RandomForestClassifier if is_classifier(self) else RandomForestRegressor
-        forest = kind(
-            random_state=self.random_state,
-            max_samples=ROWS_PER_TREE if len(X) > ROWS_PER_TREE else None,
-            n_jobs=1,
-        )
-        y = targets.argmax(axis=1) if is_classifier(self) else targets[:, 0]
-        self.nodes_ = node_arrays(forest.fit(inputs, y))
+            # Nearly as many axes as samples would span each sample, and so give it away.
+            axes = principal_components(winsorised(inputs, real), self.variance).axes
+            self.axes_ = axes[: max(1, len(real) // 2)]
+            inputs = (inputs - self.mean_) @ self.axes_.T
+        # scikit-learn takes very small differences for none, in inputs and targets alike.
+        units = binary_unit(inputs, axis=0)
+        settings = {
+            "random_state": self.random_state,
+            "max_samples": ROWS_PER_TREE if len(X) > ROWS_PER_TREE else None,
+            "n_jobs": 1,
+        }
+        if is_classifier(self):
+            forest = RandomForestClassifier(**settings).fit(inputs / units, targets.argmax(axis=1))
+            nodes = node_arrays(forest)
+        else:
+            leaf = POOL if len(real) >= FEW_SAMPLES else 2
+            nodes = _regression_nodes(inputs / units, targets[:, 0], leaf, **settings)
+        splits = nodes["children"][:, 0] >= 0
+        nodes["value"][splits] = 0  # unused, and they tell how many samples went each way
+        for column in np.unique(nodes["feature"][splits]):
+            own = splits & (nodes["feature"] == column)
+            kept = _few(nodes["threshold"][own], max(2, len(real) // POOL))
+            nodes["threshold"][own] = units[column] * kept
+        self.nodes_ = nodes
 
     def _outputs(self, X: Stack) -> Matrix:
         inputs = X.reshape(len(X), -1)
@@ -74,6 +91,28 @@ class PCAForestRegressor(Regressor, _PCAForest):
             inputs as they are.
         random_state: Seed of the forest.
     """
+
+
+def _regression_nodes(inputs: Matrix, y: Vector, leaf: int, **settings: Any) -> dict[str, Matrix]:
+    """Leaves hold means of `leaf` samples or more, rounded so that they cannot be solved.
+
+    A leaf of one sample would hold its target, which marks that sample's leaf in every tree.
+    """
+    low, span = y.min(), np.ptp(y) or 1.0
+    forest = RandomForestRegressor(min_samples_leaf=leaf, **settings)
+    nodes = node_arrays(forest.fit(inputs, ((y - low) / span).astype(np.float32)))
+    digits, exponents = np.frexp(nodes["value"])
+    return nodes | {"value": low + span * np.ldexp(np.round(128 * digits) / 128, exponents)}
+
+
+def _few(thresholds: Vector, most: int) -> Vector:
+    """Each moved to the nearest of `most` quantiles. Midpoints between all neighbouring values
+    would give the values back.
+    """
+    if len(np.unique(thresholds)) <= most:
+        return thresholds
+    kept = np.quantile(thresholds, (np.arange(most) + 0.5) / most, method="nearest")
+    return kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, thresholds)]
 
 
 def node_arrays(forest: Any) -> dict[str, Matrix]:

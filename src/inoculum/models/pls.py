@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.estimators import Count
 from inoculum.core.folds import grouped_splits
-from inoculum.core.linear import compact, decomposed, principal_components
+from inoculum.core.linear import binary_unit, compact, decomposed, principal_components
 from inoculum.core.stored import Stored
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 
@@ -33,11 +33,13 @@ class _PLS(TargetModel):
         # The exact path is cubic, so large problems are solved on their principal components.
         leading = principal_components(flat, 1.0) if min(flat.shape) > EXACT_UP_TO else None
         centred = leading.scores if leading else flat - self.mean_
+        unit = binary_unit(centred)  # or squares could leave the range of single precision
+        centred /= unit
         rows = compact(centred)
         self.components_ = self._best_count(rows[real], targets[real], groups)
         self.intercept_ = targets.mean(axis=0)
         *_, (dual, _) = pls_path(rows, targets - self.intercept_, self.components_)
-        coefficients = centred.T @ dual.astype(centred.dtype)
+        coefficients = centred.T @ dual.astype(centred.dtype) / unit
         self.coefficients_ = leading.axes.T @ coefficients if leading else coefficients
 
     def _outputs(self, X: Stack) -> Matrix:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from inoculum.core.disclosure import digest
 from inoculum.models.extrapolation import Edge, TargetRange
 from inoculum.models.views import View
 
@@ -49,14 +50,32 @@ def _confidence(state: State) -> State:
 
 
 def _novelty(state: State) -> State:
-    return state | {"form": _VIEWS[state["view"]], "max_points": 20_000, "along_weight": 0.25}
+    """The known scores were those of samples, and a square along their axes counted a quarter."""
+    form, usual = _VIEWS[state["view"]], state["axes"]
+    return state | {"form": form, "usual": usual, "weights": 0.25, "max_points": 20_000}
+
+
+def _table_encoder(state: State) -> State:
+    digests = {name: list(map(digest, levels)) for name, levels in state.pop("levels").items()}
+    return state | {"level_digests": digests, "max_levels": 30}
 
 
 def _ensemble(state: State) -> State:
-    views = {name: units | {"form": _VIEWS[name]} for name, units in state.pop("views").items()}
-    widths = {"linear": None, "wide": 2.0, "narrow": 0.5}
-    members = [member | {"width": widths[member["kernel"]]} for member in state["members"]]
-    return state | {"views": views, "members": members, "max_points": 20_000, "intercept": 10.0}
+    """Each member had a kernel of 10 + 2 k(x, centre), and a dual coefficient for each centre."""
+    views, level = {}, state["level"]
+    for name, units in state["views"].items():
+        centres = (_VIEWS[name].features(state["centres"]) - units["mean"]) * units["factor"]
+        linear, nodes = np.zeros((len(centres), len(level))), []
+        for member in (member for member in state["members"] if member["view"] == name):
+            dual = member["share"] * member["dual"]
+            level = level + 10 * dual.sum(axis=0)
+            if member["kernel"] == "linear":
+                linear += 2 * dual
+            else:
+                nodes.append(({"wide": 2.0, "narrow": 0.5}[member["kernel"]], 2 * dual))
+        views[name] = units | {"form": _VIEWS[name], "slopes": centres.T @ linear, "nodes": nodes}
+    del state["members"]
+    return state | {"views": views, "level": level, "max_points": 20_000}
 
 
 _VIEWS = {
@@ -75,7 +94,7 @@ UPGRADES: dict[tuple[str, int], Callable[[State], State]] = {
     ("model", 0): _model,
     ("confidence", 0): _confidence,
     ("novelty", 0): _novelty,
-    ("table-encoder", 0): _with(max_levels=30),
+    ("table-encoder", 0): _table_encoder,
     ("registration", 0): _with(
         blocks=40,
         max_slope=0.25,

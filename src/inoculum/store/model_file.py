@@ -15,6 +15,7 @@ import pandas as pd
 
 from inoculum import __version__
 from inoculum.core.arrays import Matrix
+from inoculum.core.disclosure import made_up
 from inoculum.core.errors import InputError
 from inoculum.core.stored import stored
 from inoculum.models.samples import Inputs
@@ -63,8 +64,9 @@ def can_store(steps: Iterable[Any]) -> bool:
     return all(f"{type(step).__module__}:{type(step).__name__}" in NAMES for step in steps)
 
 
-def save_model(model: "Model", probe: Inputs, path: Path) -> None:
-    """`probe` is a sample or two, whose outputs every later load must repeat."""
+def save_model(model: "Model", X: Inputs, path: Path) -> None:
+    """From the training inputs `X` a probe is made up, whose outputs every load must repeat."""
+    probe = made_up(X)
     with ZipFile(path, "w") as archive:
 
         def keep(array: Matrix) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
 
+from inoculum.core.disclosure import POOL
 from inoculum.core.errors import InputError
 from inoculum.core.linear import APPROXIMATE_COUNT, EXACT_UP_TO
 from inoculum.core.notes import Decision
@@ -78,7 +79,8 @@ def adaptations(study: Study) -> list[Decision]:
     """What the methods do differently because the study is large."""
     changes = {
         MAX_TUNING: f"the ensemble is tuned on a random {MAX_TUNING} {study.noun}",
-        MAX_CENTRES: f"its kernels are centred on a random {MAX_CENTRES}",
+        MAX_CENTRES: f"its slopes are mixed from a random {MAX_CENTRES}",
+        POOL * MAX_CENTRES: f"its centres come from a random {POOL * MAX_CENTRES:,}",
         MAX_FITTED: f"it is fitted to a random {MAX_FITTED:,}",
         ROWS_PER_TREE: f"each tree of a forest sees a random {ROWS_PER_TREE:,}",
     }

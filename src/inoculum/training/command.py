@@ -5,8 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from inoculum.core.commands import command, options_of, origin_of
 from inoculum.core.notes import Decision
 from inoculum.core.scoring import Estimate
@@ -79,7 +77,7 @@ def train(request: TrainRequest) -> Training:
     neural = {"autoencoder": request.autoencoder, "steps": request.steps, "device": request.device}
     recipes = build_recipes(study, request.recipe, request.seed, neural)
     assessment = assess(study, recipes, request.seed)
-    saving = partial(save_model, assessment.model, study.samples.take(np.array([0, -1])).X)
+    saving = partial(save_model, assessment.model, study.samples.X)
     if not can_store(assessment.model.steps):
         assessment = replace(assessment, adaptations=[*assessment.adaptations, _UNSAVED])
     return outputs.write(

@@ -4,30 +4,36 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.ndimage import uniform_filter
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.disclosure import POOL, winsorised
+from inoculum.core.distances import nearest_rows
 from inoculum.core.folds import FOLDS, Split, grouped_splits, over_splits
-from inoculum.core.linear import principal_components
+from inoculum.core.linear import decomposed, principal_components
 from inoculum.core.stored import Stored
 from inoculum.data.records import Axis
+from inoculum.models.ensemble import made_centres
 from inoculum.models.recipe import Steps, fit_steps, transformed
 from inoculum.models.samples import Samples
 from inoculum.models.views import VIEWS
 from inoculum.preprocessing.smoothing import coarse, typical_size
 
-MAX_KNOWN, MAX_AXES = 800, 60
+MAX_AXES, MAX_USUAL, MAX_SAMPLES = 60, 30, 800
+LEAST_WEIGHT = 0.1  # of a square; a known peak in a new amount must still count
 
 
 class Novelty(BaseEstimator):
-    """The residual off the training set's principal axes, with the distance along them to the
-    nearest training sample. The first catches new peaks, the second known ones in new amounts.
+    """The distance to the nearest pool of training samples. It counts less along the axes on which
+    samples usually differ from their pool.
+
+    The pools' means are kept as scores on their own principal axes. No sample is kept.
     """
 
     MAX_POINTS = 20_000
-    ALONG_WEIGHT = 0.25  # of the square, since familiar samples lie far apart along the axes too
     STORED = Stored(
         view="view",
         form="form_",
@@ -35,36 +41,49 @@ class Novelty(BaseEstimator):
         mean="mean_",
         axes="axes_",
         known="known_",
+        usual="usual_",
+        weights="weights_",
         max_points="MAX_POINTS",
-        along_weight="ALONG_WEIGHT",
     )
 
     def __init__(self, view: str = "relative") -> None:
         self.view = view
 
-    def fit(self, X: Stack, y: Vector | None = None) -> Self:
-        X = X[:: -(-len(X) // MAX_KNOWN)]
+    def fit(self, X: Stack, y: Vector | None = None, groups: Vector | None = None) -> Self:
+        X = coarse(X, self.MAX_POINTS)
         self.form_, self.scale_ = VIEWS[self.view], typical_size(X)
-        features = self._features(X)
-        self.mean_ = features.mean(axis=0)
-        axes, _, scores = principal_components(features, 0.95)
+        groups = np.arange(len(X)) if groups is None else groups
+        classes = np.zeros(len(X)) if y is None or y.dtype.kind == "f" else y
+        centres = self._features(made_centres(X, groups, classes))
+        self.mean_ = centres.mean(axis=0)
+        axes, _, scores = principal_components(centres, 0.99)
         self.axes_, self.known_ = axes[:MAX_AXES], scores[:, :MAX_AXES]
+
+        features = self._features(X[:: -(-len(X) // MAX_SAMPLES)])
+        scatter = winsorised(features) - centres[nearest_rows(features, centres)]
+        # With the pools' axes, these span at most half as many directions as there are samples.
+        count = min(MAX_USUAL, len(X) // (2 * POOL))
+        span = orth(np.vstack([self.axes_, principal_components(scatter, 0.9).axes[:count]]).T)
+        powers, turns = decomposed((scatter @ span).T @ (scatter @ span))
+        self.usual_ = (span @ turns).T
+        # Axes that vary more than the average one are discounted. Among few samples with many
+        # points every axis would, so the average is over no more than four axes a sample.
+        average = np.square(scatter).sum() / min(scatter.shape[1], 4 * len(scatter)) or 1.0
+        self.weights_ = np.maximum(average / np.maximum(powers, average), LEAST_WEIGHT)
         return self
 
     def outputs(self, X: Stack) -> Matrix:
-        centred = self._features(X) - self.mean_
-        along = centred @ self.axes_.T
-        off = np.square(centred - along @ self.axes_).sum(axis=1)
-        nearest = cdist(along, self.known_, "sqeuclidean").min(axis=1)
-        return np.sqrt(off + self.ALONG_WEIGHT * nearest)[:, None]
+        return np.linalg.norm(self._away(X), axis=1, keepdims=True)
 
     def departures(self, X: Stack) -> Stack:
         """What makes up each sample's distance, on the grid to which it is pooled."""
+        return self._away(X).reshape(len(X), *coarse(X[:1], self.MAX_POINTS).shape[1:])
+
+    def _away(self, X: Stack) -> Matrix:
         centred = self._features(X) - self.mean_
-        along = centred @ self.axes_.T
-        nearest = self.known_[cdist(along, self.known_, "sqeuclidean").argmin(axis=1)]
-        usual = (along - np.sqrt(self.ALONG_WEIGHT) * (along - nearest)) @ self.axes_
-        return (centred - usual).reshape(len(X), *coarse(X[:1], self.MAX_POINTS).shape[1:])
+        nearest = cdist(centred @ self.axes_.T, self.known_, "sqeuclidean").argmin(axis=1)
+        away = centred - self.known_[nearest] @ self.axes_
+        return away - (away @ self.usual_.T * (1 - np.sqrt(self.weights_))) @ self.usual_
 
     def _features(self, X: Stack) -> Matrix:
         return self.form_.features(coarse(X, self.MAX_POINTS) / self.scale_)
