@@ -225,6 +225,11 @@ def test_rows_that_summarise_or_remark_are_no_samples_in_any_language(load, clos
     assert "Left out" in texts(table.notes)[0]
 
 
+def test_a_summary_is_found_by_a_label_in_the_last_column_under_a_row_of_dashes(load):
+    text = "a,b,c,name\n-,-,-,\n1,5,2,S1\n2,7,4,S2\n6,9,3,S3\n3,7,3,Mean\n"
+    assert load(text).frame["name"].tolist() == ["S1", "S2", "S3"]
+
+
 def test_a_mean_under_each_group_is_no_sample(load):
     text = "kind,rep,pH,acid\na,1,4.1,2\na,2,4.5,3\na,media,4.3,2.5\n"
     frame = load(text + "b,1,5.2,7\nb,2,5.8,9\nb,media,5.5,8\n").frame
@@ -332,3 +337,23 @@ def test_controls_among_coded_samples_are_not_taken_for_statistics(load, digits)
         names = rng.permutation([*(f"K{n}" for n in range(12)), *["wild"] * 3, "blank"])
         rows = zip(names, rng.normal(5, 1, 16).round(digits), strict=True)
         assert len(load(lines(["strain", "score"], *rows)).frame) == 16
+
+
+@pytest.mark.parametrize(
+    ("header", "keys", "every"),
+    [
+        ("site,day", [f"{site},{day}" for site in "uv" for day in range(3) for _ in "12"], "12h"),
+        ("batch,day,time", [f"{b},{d},{t}:00" for b in "uv" for d in "12" for t in (8, 16)], "12h"),
+        ("batch,time", [f"{batch},{hour}:00" for batch in "uv" for hour in (14, 20, 2, 8)], "3h"),
+    ],
+)
+def test_a_table_with_added_times_reads_back_with_them(write, tmp_path, header, keys, every):
+    steps = np.arange(len(keys)) % (len(keys) // 2) // 2
+    path = write(
+        f"{header},pH\n"
+        + "".join(f"{key},{7 - step}\n" for key, step in zip(keys, steps, strict=True))
+    )
+    filled = inoculum.impute(path, tmp_path / "full.csv", every=every, jobs=1).table
+    again = inoculum.inspect(tmp_path / "full.csv").data
+    assert again.roles.time == filled.roles.time
+    np.testing.assert_allclose(again.frame[again.roles.time], filled.frame[filled.roles.time])

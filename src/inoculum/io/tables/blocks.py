@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -128,7 +129,7 @@ def _without_footer(cells: Matrix, counts: Vector, rows: Vector) -> Vector:
         if not is_word(text):
             continue
         longest = max((len(cell.split()) for cell in column), default=0)
-        is_prose = len(text.split()) > max(2, longest) or re.search(r"^[*#\u2020]|:(?: |$)", text)
+        is_prose = len(text.split()) > max(2, longest) or re.search(r"^[*#`\u2020]|:(?: |$)", text)
         is_apart = rows[at] - rows[at - 1] > spacing and counts[rows[at]] == 1
         is_odd = _holds_no_names(column) or (
             names_a_batch(text) and not any(map(names_a_batch, column))
@@ -151,27 +152,12 @@ def _header_rows(
     header, units = [int(rows[0])], None
     if not valued.any():
         return header, units
-    for at in rows[1 : min(_MOST_HEADER_ROWS, len(rows) - 2)]:
-        names, row = cells[np.ix_(np.array(header), columns)], cells[at, columns]
-        row = np.where(row == names[-1], "", row)  # merged downwards
-        uses = Counter(zip(*names[:, valued], strict=True))
-        unnamed = sum(count for name, count in uses.items() if count > 1 or not any(name))
-        stated = [cell for cell in row[valued] if is_word(cell) or _is_surely_unit(cell)]
-        is_alone = not words_in(row[~valued]).any() and any(row[1:])
-        if not stated or any(is_value(x) and not _is_surely_unit(x) for x in row):
-            # Numbers can name curves, as doses do, but then no time stands before them.
-            if unnamed < 2 or unnamed < valued.sum() / 2 or is_value(row[0]) or not valued[0]:
-                break
-            header.append(int(at))
-        elif 2 * sum(map(_is_surely_unit, stated)) > len(stated) or (
-            not unnamed and is_alone and all(map(_MAY_BE_A_UNIT.fullmatch, stated))
-        ):
-            units = int(at)
+    for at in rows[1 : min(_MOST_HEADER_ROWS, len(rows) - 2)].tolist():
+        kind = _kind_of_row(cells[np.ix_(np.array(header), columns)], cells[at, columns], valued)
+        if kind != "names":
+            units = at if kind == "units" else None
             break
-        elif (unnamed or is_alone) and 2 * len(stated) >= (row[valued] != "").sum():
-            header.append(int(at))
-        else:
-            break
+        header.append(at)
     while header[0] > first and counts[header[0] - 1] > 1 and len(header) < _MOST_HEADER_ROWS:
         above, names = cells[header[0] - 1, columns], cells[header[0], columns]
         repeats = len(set(names[valued])) < valued.sum()
@@ -179,6 +165,26 @@ def _header_rows(
             break
         header.insert(0, header[0] - 1)
     return header, units
+
+
+def _kind_of_row(header: Matrix, row: Vector, valued: Vector) -> Literal["names", "units", "data"]:
+    """What the row under a header holds, going by the columns that hold values further down."""
+    row = np.where(row == header[-1], "", row)  # merged downwards
+    uses = Counter(zip(*header[:, valued], strict=True))
+    unnamed = sum(count for name, count in uses.items() if count > 1 or not any(name))
+    stated = [cell for cell in row[valued] if is_word(cell) or _is_surely_unit(cell)]
+    if any(row) and not any(cell.strip("-\u2013 ") for cell in row):
+        return "units"
+    if not stated or any(is_value(cell) and not _is_surely_unit(cell) for cell in row):
+        # Numbers can name curves, as doses do, but then no time stands before them.
+        lacks_time = valued[0] and not is_value(row[0])
+        return "names" if lacks_time and unnamed >= max(2, valued.sum() / 2) else "data"
+    has_no_name = not words_in(row[~valued]).any() and any(row[1:])
+    may_be_units = has_no_name and not unnamed and all(map(_MAY_BE_A_UNIT.fullmatch, stated))
+    if may_be_units or 2 * sum(map(_is_surely_unit, stated)) > len(stated):
+        return "units"
+    is_full = 2 * len(stated) >= (row[valued] != "").sum()
+    return "names" if is_full and (unnamed or has_no_name) else "data"
 
 
 def _is_surely_unit(cell: str) -> bool:

@@ -325,18 +325,21 @@ def _courses_along(
     if batch is not None and runs_forward(frame, batch, times.values):
         return replace(courses, batch=batch)
 
-    if times.pattern == CLOCK_PATTERN and time.clock == "h:min" and times.values.max() < 24:
+    if times.pattern == CLOCK_PATTERN and time.clock == "h:min":
+        late = times.values >= 24  # as `impute` writes the times that it adds
         choices = [keys for keys in (batch, given.batch) if keys is not None][:1]
         texts = frame.iloc[:, :_LEADING].select_dtypes(exclude="number")
         choices = choices or [_named_batch(frame) or keys for keys in [*zip(texts), ()]]
         for keys in choices:
             batches = _batches_in(frame, keys)
-            steps = times.past_midnight(batches).values.groupby(batches).diff().dropna()
-            if len(steps) >= len(frame) / 2 and steps.between(0, 12, "right").all():
+            rolled = times.past_midnight(batches).values
+            steps = rolled.groupby(batches).diff().dropna()
+            is_steady = len(steps) >= len(frame) / 2 and steps.between(0, 12, "right").all()
+            if is_steady and np.allclose(rolled[late], times.values[late]):
                 return replace(courses, time=replace(time, clock="time of day"), batch=keys)
         # Over longer steps, times of day do not say how many days went by.
         firsts = times.values.groupby(_batches_in(frame, choices[0])).min()
-        if not given.time and not (firsts < 0.1).all():
+        if not (given.time or late.any() or (firsts < 0.1).all()):
             return None
 
     for name in _clocks_beside(sheet, frame, courses):
@@ -360,7 +363,10 @@ def _clocks_beside(sheet: Sheet, frame: pd.DataFrame, courses: CourseColumns) ->
     time, times = courses.time, courses.times
     if not times or times.unit != "d" or time.beside or times.moments is not None:
         return
-    for name in sheet.cells.columns[: 0 if (times.values % 1).any() else _LEADING]:
+    is_partial = times.values % 1 > 0
+    for name in sheet.cells.columns[:_LEADING]:
+        if (as_text(sheet.cells[name][is_partial]) != "").any():
+            continue
         is_hour = name in frame and unit_in(name) == "h" and likeness_to_time(name) > 1
         is_hour = is_hour and frame[name].dtype.kind == "f" and frame[name].between(0, 24).all()
         if is_hour or (name != time.column and holds_clocks(sheet.cells[name])):
@@ -396,41 +402,35 @@ def _batch_columns(
 def _batch_of_replicates(
     frame: pd.DataFrame, time: pd.Series, target: str | None, given: Reading
 ) -> tuple[str, ...] | None:
-    """The batch, if nearly every time was read a few times over, with values that agree."""
+    """The batch, if most times were read a few times over, with values that agree."""
     if given.replicates:
         return given.batch or ()
-    named = (
-        _named_batch(frame.drop(columns=[target] if target in frame else []))
-        if given.batch is None
-        else given.batch
-    )
-    by_name = (
-        [time.groupby([time, *(frame[x] for x in named)], dropna=False).ngroup()] if named else []
-    )
-    for samples in [*by_name, (time.diff() != 0).cumsum()]:
-        sizes = samples.value_counts()
-        if (
-            (sizes > 1).mean() <= 0.5
-            or sizes.median() > _MOST_READINGS
-            or time.nunique() < 2 + (not named)
-        ):
+    texts = frame.select_dtypes(exclude="number").iloc[:, :_LEADING].dropna(axis=1)
+    labels = [x for x in texts if texts[x].nunique() <= len(frame) / 2 and not names_remarks(x)]
+    numbers = frame.select_dtypes("number").iloc[:, :_LEADING]
+    others = frame.drop(columns=[target] if target in frame else [])
+    keys = given.batch or _named_batch(others) or [name for name in labels if name != target]
+    # The readings of a sample follow each other, or each replicate's course is listed whole.
+    groupings = [(time.diff() != 0).cumsum()]
+    if keys:
+        groupings.append(time.groupby([time, _batches_in(frame, keys)], dropna=False).ngroup())
+    for samples in groupings:
+        sizes, first = samples.value_counts(), ~samples.duplicated()
+        if (sizes > 1).mean() <= 0.5 or sizes.median() > _MOST_READINGS:
             continue
-        texts = frame.select_dtypes(exclude="number").iloc[:, :_LEADING]
-        # A column that tells the rows apart should have been named as part of the batch.
-        labels = [
-            x
-            for x in texts
-            if texts[x].nunique() <= len(frame) / 2
-            and not names_remarks(x)
-            and not texts[x].hasnans
-        ]
+        # A column that tells these rows apart should have been named as part of the batch.
         if (texts[labels].groupby(samples).nunique() > 1).mean().max() > 0.2:
             continue
-        numbers = frame.select_dtypes("number").iloc[:, :_LEADING]
-        noise = numbers.groupby(samples).var().mean() / numbers.var()
-        first = ~samples.duplicated()
         found = _batch_columns(frame[first], time[first], target, given)
-        if found is not None and (given.batch is not None or (noise < 0.5).mean() >= 0.5):
+        if found is not None and given.batch is not None:
+            return found
+        noise = numbers.groupby(samples).var().mean() / numbers.var()
+        is_course = found is not None and time.nunique() > 2 - bool(found)
+        if (
+            is_course
+            and (noise < 0.5).mean() >= 0.5
+            and runs_forward(frame[first], found or (), time[first])
+        ):
             return found
     return None
 

@@ -227,7 +227,8 @@ def _time_row(view: View, is_wanted: bool) -> tuple[int, Vector] | None:
         if (~timed[start:]).sum() <= 3 and _are_times(row[timed].tolist(), is_named=is_named):
             above = view.cells[:at, timed]
             # What stands above the times must be as regular as they are: not a row of samples.
-            if all(len(set(line)) <= 2 or is_axis(line.tolist()) for line in above):
+            is_regular = all(len(set(line)) <= 2 or is_axis(line.tolist()) for line in above)
+            if is_regular or (wells and is_named):
                 return at, timed
     return None
 

@@ -163,7 +163,7 @@ def _require_starts(
     assert times is not None
     batches = batches_of(frame, sheet, courses.batch).fillna("")
     if times.moments is None:
-        unknown, fact = batches[: FIRST not in time.start], "times of day"
+        unknown, fact = batches.iloc[:0] if FIRST in time.start else batches, "times of day"
     else:
         starts = read_starts(whole, options, time.start, times, batches)
         unknown, fact = batches[starts.isna() & times.moments.notna()], "dates"
@@ -201,7 +201,7 @@ def _aligned(
         cells, notes = _with_earlier_taxa(cells, numbers, new, roles.parts, sheet.path)
 
     absent = [name for name in roles.measures if name not in cells and name != COUNTED]
-    if len(absent) == len(set(roles.measures) - {COUNTED}):
+    if absent and len(absent) == len(set(roles.measures) - {COUNTED}):
         raise InputError(
             f"{sheet.path} has none of the expected columns: {listed(roles.measures)}.\n"
             "Give its columns the same names."

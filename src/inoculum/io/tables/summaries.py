@@ -80,7 +80,8 @@ def _odd_labels(cells: Matrix, valued: Vector) -> dict[int, str]:
     labels: dict[int, str] = {}
     first = 0 if len(cells) <= _MOST_ROWS else len(cells) - 10 * _CLOSING
     closing = range(max(2, len(cells) - _CLOSING), len(cells))
-    for column, holds_values in zip(cells[first:, :_LABELS].T, valued, strict=False):
+    for place in dict.fromkeys([*range(len(valued))[:_LABELS], *np.flatnonzero(~valued)[:1]]):
+        column, holds_values = cells[first:, place], valued[place]
         rows_of = defaultdict(list)
         for at, name in enumerate(column.tolist(), first):
             rows_of[name].append(at)
