@@ -73,6 +73,14 @@ def test_every_text_export_gives_the_same_trace(tmp_path, form):
     assert_is_the_trace(read(saved(tmp_path / "run.txt", TEXTS[form].encode("utf-16"))))
 
 
+@pytest.mark.parametrize("marks", [",.", ";,", "\t."])
+def test_a_long_trace_gives_every_number_exactly(tmp_path, marks):
+    times, values = np.arange(4000) / 400, np.random.default_rng(0).normal(0, 1e4, 4000).round(3)
+    text = "µV\nmin,y\n" + lines(times, values)
+    record = read(saved(tmp_path / "run.csv", text.translate(str.maketrans(",.", marks))))
+    np.testing.assert_array_equal([record.axes[0].values, record.values], [times, values])
+
+
 def test_a_trace_in_a_workbook_is_read(tmp_path):
     frame = pd.DataFrame({"Time (min)": TIMES, "FID": SIGNAL})
     frame.to_excel(tmp_path / "run.xlsx", index=False, startrow=2, startcol=1)

@@ -36,7 +36,7 @@ SEEDS = {
     "cary.csv": b"a_EX_250,,a_EX_255,,a_EX_260,\n300,1,300,2,305,3\n305,4,305,5,310,7\n\nSlit 5\n",
     "stacked.txt": lines(np.tile(np.arange(300, 310), 3), range(30)).encode(),
     "rows.csv": lines(["id", "a", "b"], *([900 + 2 * x, x, x * x] for x in range(40))).encode(),
-    "long.csv": lines(np.arange(1500) / 8, np.arange(1500) % 7).encode(),
+    "long.csv": lines(np.arange(2000) / 8, np.arange(2000) % 7 * 10**5).encode(),
     "a.ch": files.agilent("81", [5, 9, 10**6, 7] * 200, signal="RID1A"),
     "samples.csv": b'Title\nfile,label,role,date\n"r.csv",a,sample,25/03/24\nx,b,exclude,\n',
 }

@@ -44,6 +44,12 @@ def test_each_row_is_a_record_and_the_other_columns_are_its_sheet(tmp_path, form
     assert records.samples["ethanol"].str.replace(",", ".").astype(float).to_list() == ETHANOL
 
 
+def test_a_sample_at_the_centre_of_a_design_is_no_summary(tmp_path):
+    near = NUMBERS.agg(["mean"]).round(4) + np.random.default_rng(0).normal(0, 2e-4, 90).round(4)
+    table = pd.concat([TABLE, near.round(4).assign(id="centre")])
+    assert len(inoculum.prepare(saved(tmp_path / "a.csv", table.to_csv(index=False))).records) == 7
+
+
 def test_rows_take_roles_and_groups_from_their_own_columns_and_labels_from_a_sheet(tmp_path):
     table = TABLE.assign(id=list("uuvvwx"), role=["", "", "", "", "QC", "exclude"])
     path = saved(tmp_path / "a.csv", table.to_csv(index=False))

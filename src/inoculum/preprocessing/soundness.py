@@ -107,6 +107,8 @@ def shortfalls(plan: Plan, extents: Sequence[Range], name: str, needed: bool) ->
     for axis, (low, high) in zip(plan.axes, extents, strict=True):
         points = axis.axis.values
         slack = step(points)
+        if low - slack <= points.min() and points.max() <= high + slack:
+            continue
         missing = np.mean((points < low - slack) | (points > high + slack))
         fact = (
             f"{name} covers {_span(axis, (low, high))} of {axis.name}, where "

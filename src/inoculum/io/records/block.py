@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from io import BytesIO
+from io import TextIOBase
 from pathlib import Path
 from typing import Literal
 
@@ -52,12 +52,12 @@ def block_of_text(text: str, path: Path, options: TextOptions) -> Block:
     if start is not None:
         around = [line.split(cut) for line in ["", *lines[: start + 2], ""][start : start + 3]]
         start += _lacks_corner(*around)
-        body = text[sum(len(line) + 1 for line in lines[:start]) :]
-        values = _plain_numbers(body, separator, path, options)
+        body = sum(len(line) + 1 for line in lines[:start])
+        values = _plain_numbers(text, body, separator, path, options)
         if values is not None:
             head = split_rows([line.rstrip(separator) for line in lines[:start]], separator, path)
             head = [[cell.strip() for cell in row] for row in head if any(row)]
-            return Block(head, values, decimal=_decimal(body[:500].split(cut)[:-1]))
+            return Block(head, values, decimal=_decimal(text[body : body + 500].split(cut)[:-1]))
     rows = split_rows(text.rstrip("\n ").split("\n"), separator, path)
     if len(rows) > 2 and len(rows[-1]) < len(rows[-2]) == len(rows[-3]) and _is_data(rows[-1]):
         raise InputError(
@@ -114,12 +114,16 @@ def _lacks_corner(above: list[str], row: list[str], below: list[str]) -> bool:
     return header < filled == full - 1 > 2 and all(row[:filled])
 
 
-def _plain_numbers(text: str, separator: str, path: Path, options: TextOptions) -> Matrix | None:
+def _plain_numbers(
+    text: str, start: int, separator: str, path: Path, options: TextOptions
+) -> Matrix | None:
+    """Those from the character `start` onwards, which are copied only where they must be."""
     cut = None if separator == " " else separator
-    first = text[: text.find("\n")].split(cut)
+    first = text[start : text.find("\n", start)].split(cut)
     if len(text) > MAX_CELLS:
         check_size(path, text.count("\n") * len(first), MAX_CELLS, "cells")
     if separator != ",":
+        text, start = text[start:], 0
         marks = [mark for mark in ".," if mark in text]
         if len(marks) > 1 or (marks and not shows_decimal(text, marks[0])):
             return None
@@ -128,13 +132,25 @@ def _plain_numbers(text: str, separator: str, path: Path, options: TextOptions) 
         return None
     # pandas is quicker down long columns, and NumPy across many.
     is_long = len(first) <= _NARROW and cut is not None and len(text) > _SHORT
-    values = _by_pandas(text, separator) if is_long else _by_numpy(text, first, cut)
+    values = _by_pandas(text, start, separator) if is_long else _by_numpy(text[start:], first, cut)
     return values if values is not None and len(values) > 1 else None
 
 
-def _by_pandas(text: str, separator: str) -> Matrix | None:
+class _Pieces(TextIOBase):
+    """A text as a file. StringIO would first copy it at four bytes a character."""
+
+    def __init__(self, text: str, start: int) -> None:
+        self._text, self._at = text, start
+
+    def read(self, size: int | None = -1, /) -> str:
+        start = self._at
+        self._at = len(self._text) if size is None or size < 0 else start + size
+        return self._text[start : self._at]
+
+
+def _by_pandas(text: str, start: int, separator: str) -> Matrix | None:
     with suppress(ValueError, OverflowError):
-        stream = BytesIO(text.encode())
+        stream = _Pieces(text, start)
         frame = pd.read_csv(stream, sep=separator, header=None, na_filter=False, low_memory=False)
         values = frame.to_numpy()
         if values.dtype.kind in "if" and "\0" not in text:  # at which pandas ends a cell

@@ -123,8 +123,13 @@ def _summaries(values: Matrix, places: Vector) -> Vector:
         above = values[:start]
         # A spreadsheet's SUM of a whole column takes in its header.
         means = np.array([values[start], values[start] / start, (values[start] - places) / start])
-        error = np.median(np.nan_to_num(np.abs(means - above.mean(axis=0))), axis=1).min()
-        if error < 0.02 * np.median(np.nan_to_num(above.std(axis=0))) / np.sqrt(start):
+        errors = np.nan_to_num(np.abs(means - above.mean(axis=0))).max(axis=1)
+        # A sample may lie near the mean, but not to the last digit at every point.
+        row = np.nan_to_num(values[start])
+        digit = 10.0 ** -next(
+            (at for at in range(7) if np.allclose(row.round(at), row, 0, 1e-9)), 7
+        )
+        if errors.min() <= digit < np.nan_to_num(above.std(axis=0)).max() / 20:
             return np.arange(len(values)) >= start
     return np.zeros(len(values), bool)
 
