@@ -55,7 +55,7 @@ class Forecast(Result):
         return plain(_results(self))
 
     def __str__(self) -> str:
-        return "\n".join([*texts(self.notes), *self._wording().lead()])
+        return "\n".join([*self._wording().lead(), *texts(self.notes)])
 
     def page(self) -> Page:
         return forecast_page(self._wording(), self.notes)
