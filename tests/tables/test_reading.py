@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from tables.test_layouts import CURVES
+from tables.test_layouts import CURVES, OD
 from tables.test_workbooks import DATA, DESIGN, percent_book
 
 import inoculum
@@ -135,6 +135,11 @@ def test_a_new_cell_has_one_value_alone_and_among_others(new, earlier, cell, com
         np.testing.assert_equal(
             new(table(*earlier.split("\n")), table(name, *cells))[name][0], value
         )
+
+
+def test_a_new_plate_is_reshaped_as_the_earlier_one_was(new):
+    text = CURVES["a preamble, a temperature and unread times"]
+    assert new(text, text)["600"].tolist() == OD.ravel().tolist()
 
 
 def test_a_new_column_in_another_unit_is_converted_or_refused(new):

@@ -36,6 +36,12 @@ def test_like_worksheets_are_one_table_with_a_batch_for_each(load, workbook):
     )
 
 
+def test_worksheets_that_are_named_for_their_label_do_not_give_it_away(load, workbook):
+    sheets = {age: f"label,pH\n{age},4.{len(age)}\n{age},5.{len(age)}" for age in ("young", "old")}
+    table = load(workbook(sheets), courses=False)
+    assert (len(table.frame), table.roles.identifiers) == (4, ("worksheet",))
+
+
 def test_a_vessel_that_is_used_again_is_another_batch_unless_its_time_goes_on(load, workbook):
     def run(*days):
         return "tank,day,pH\n" + "".join(
@@ -92,6 +98,7 @@ def test_a_worksheet_for_each_measure_with_a_batch_in_each_column(load, workbook
     "other",
     [
         {"Sheet (2)": DATA},
+        {"Sheet2": DATA},
         {"Results": "batch,final pH,mean pH\nA,5.25,5.6\nB,4.5,5.3\nC,3.75,4.9\nD,3,4"},
         {"Prices": "item,cost,count\n" + "".join(f"i{n},{n}.5,{n}\n" for n in range(5))},
     ],

@@ -202,6 +202,12 @@ def run_order_candidates(names: Iterable[str]) -> list[str]:
     return sorted(found, key=lambda name: (not words[name] & _ORDER_WORDS, "run" in words[name]))
 
 
+def names_a_key(name: str) -> bool:
+    """Whether a column says which sample a row is, and so measures nothing."""
+    kinds = (likeness_to_time, names_a_batch, names_a_replicate, names_an_identifier)
+    return any(names(name) for names in kinds)
+
+
 def names_remarks(name: object) -> bool:
     return bool(_REMARK_WORDS & set(words_of(name)))
 

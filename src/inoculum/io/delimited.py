@@ -1,10 +1,10 @@
 """Text whose cells stand between separators."""
 
 import csv
-import io
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -60,9 +60,11 @@ def _fitness(lines: list[str], separator: str) -> float:
 def split_rows(
     lines: list[str], separator: str, path: Path, limit: int = MAX_CELLS
 ) -> list[list[str]]:
-    text = "\n".join(line.strip() for line in lines) if separator == " " else "\n".join(lines)
-    check_size(path, text.count(separator) + len(lines), limit, "cells")
-    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=separator, skipinitialspace=True)
+    lines = [line.strip() for line in lines] if separator == " " else lines
+    check_size(path, sum(line.count(separator) + 1 for line in lines), limit, "cells")
+    # An open quotation mark would swallow the empty line at the end.
+    ended = (f"{line}\n" for line in chain(lines or [""], [""]))
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):
         *rows, last = reader
         if not last:

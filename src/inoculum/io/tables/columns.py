@@ -6,8 +6,9 @@ A column's meaning is proposed from all its cells. After that, each cell is read
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from inoculum.data.vocabulary import (
     BELOW,
     GAP,
     can_be_absent,
+    is_limit_word,
     unit_in,
     words_of,
 )
@@ -139,56 +141,37 @@ def _as_numbers(
 ) -> tuple[Vector, Column, list[Note]] | None:
     """The values, their meaning and notes; None for a column of text that has no numeric role."""
     cells, forced = sheet.cells[name], sheet.roles.get(name) in NUMBER_ROLES
-    unread, words = np.isnan(plain), Counter[str]()
-    if cells.dtype.kind != "f":
-        if not forced and not np.any(plain > np.floor(plain)) and holds_codes(cells):
-            return None
-        if unread.any():
-            words = Counter(cells.to_numpy(object)[unread].tolist())
-            words = Counter(
-                {x: n for x, n in words.items() if x in given.words or not GAP.fullmatch(x)}
-            )
-            if (
-                not forced
-                and unread.all()
-                and all(map(is_word, list(words)[:50]))
-                and (cells != "").any()
-            ):
-                return None
+    unread = np.isnan(plain)
+    words, bare = _words_of(cells, unread, given), plain[~unread]
+    if not forced and _is_plainly_text(cells, bare, words):
+        return None
     stated = _stated_numbers(list(words), cells, sheet, options)
-    if not forced and unread.all():
+    if not forced and not len(bare):
         is_time = all(one.unit and unit_in(one.unit) for one in stated.values())
         stated = {word: one for word, one in stated.items() if not (one.may_be_name or is_time)}
 
     own = stated_unit(sheet, name)
-    bare = plain[~unread]
     unit = given.unit if given.unit is not None else own or _unit_of_cells(stated, bare)
     if name in sheet.percent and not unit and (given.above or 0) <= 1.1:
-        unit = FRACTION  # as the spreadsheet stores it
-    values = _converted(plain, own, unit)
-    if values is None:
+        unit = FRACTION  # as the spreadsheet stores it, and as the earlier table had it
+    if (values := _converted(plain, own, unit)) is None:
         raise InputError(
             f"{sheet.path}: '{name}' is in {own}, which cannot be converted to {unit}.\n"
             f"Give its values in {unit}."
         )
     numbers = {word: _in_unit(one, unit) for word, one in stated.items()}
-    measured = np.r_[values[~unread], [x for word, x in numbers.items() if not stated[word].sign]]
-    column = _completed(
-        replace(given, unit=unit), name, measured[~np.isnan(measured)], words, stated, numbers
-    )
+    measured = np.append(values, [x for word, x in numbers.items() if not stated[word].sign])
+    measured = measured[~np.isnan(measured)]
+    column = _completed(replace(given, unit=unit), name, measured, words, stated, numbers)
     if not words:
         return values, column, _unit_notes(name, own, unit, {})
 
     meant = {word: _value_of(word, stated.get(word), numbers.get(word), column) for word in words}
-    limits = [
-        x
-        for x in words
-        if BELOW.fullmatch(x) or ABOVE.fullmatch(x) or (x in stated and stated[x].sign)
-    ]
-    stray = [x for x in words if math.isnan(meant[x]) and x not in limits and x not in given.words]
-    values = values.copy()
-    values[unread] = cells[unread].map(meant).to_numpy(float)
-    distinct = len(np.unique(measured[~np.isnan(measured)]))
+    limits = [x for x in words if is_limit_word(x) or (x in stated and stated[x].sign)]
+    known = {*limits, *given.words}
+    stray = [word for word in words if math.isnan(meant[word]) and word not in known]
+    values = np.where(unread, cells.map(meant).to_numpy(float), values)
+    distinct = len(np.unique(measured))
     is_text = 2 * sum(words[x] for x in stray) > distinct or (not distinct and len(limits) > 1)
     if not forced and (is_text or np.isnan(values).all()):
         return None
@@ -198,19 +181,30 @@ def _as_numbers(
             f"'{stray[0]}'.\nCorrect its cells, or leave it out with `--ignore`."
         )
     _refuse_doubtful_units(sheet, name, own, given, bare, stated, numbers)
-    column = replace(
-        column, words={x: meant[x] for x in [*limits, *stray[:20]]} | dict(given.words)
-    )
-    changed = {
-        x: meant[x]
-        for x, one in stated.items()
-        if not one.sign and meant[x] != one.value and x not in stray
+
+    converted = {
+        x: y for x, y in numbers.items() if x not in known and abs(y - stated[x].value) > 0
     }
-    return (
-        values,
-        column,
-        [*_unit_notes(name, own, unit, changed), *_word_notes(cells, words, meant, limits, stray)],
+    notes = _unit_notes(name, own, unit, converted) + _word_notes(
+        cells, words, meant, limits, stray
     )
+    listed_words = {word: meant[word] for word in [*limits, *stray[:20]]}
+    return values, replace(column, words=listed_words | dict(given.words)), notes
+
+
+def _words_of(cells: pd.Series, unread: Vector, given: Column) -> Counter[str]:
+    """How often each cell occurs that is neither a plain number nor a gap."""
+    if cells.dtype.kind == "f" or not unread.any():
+        return Counter()
+    every = Counter(np.asarray(cells)[unread].tolist())
+    return Counter({x: n for x, n in every.items() if x in given.words or not GAP.fullmatch(x)})
+
+
+def _is_plainly_text(cells: pd.Series, bare: Vector, words: Collection[str]) -> bool:
+    if len(bare):
+        return not np.any(bare > np.floor(bare)) and holds_codes(cells)
+    is_typed = cells.dtype.kind != "f" and (cells != "").any()
+    return is_typed and all(map(is_word, islice(words, 50)))
 
 
 def _stated_numbers(

@@ -28,8 +28,7 @@ from inoculum.data.vocabulary import (
     hints_at_time,
     likeness_to_time,
     names_a_batch,
-    names_a_replicate,
-    names_an_identifier,
+    names_a_key,
     names_remarks,
     time_candidates,
     unit_in,
@@ -75,31 +74,21 @@ def find_carried(sheet: Sheet) -> tuple[str, ...]:
     sparse = [name for name in filled if 1 < filled[name].sum() <= len(cells) / 2]
     if not sparse:
         return ()
-    times = (
-        pd.to_numeric(as_text(cells[x]).str.extract(r"(\d[\d-]*\.?\d*)")[0].str.replace("-", ""))
-        for x in time_candidates(cells)
-        if x not in sparse
-    )
-    restarts = [~(time.diff() > 0) for time in times]
+    restarts = [_restarts(cells[name]) for name in time_candidates(cells) if name not in sparse]
     carried: list[str] = []
     for name in sparse:
-        starts, names = np.flatnonzero(filled[name]), as_text(cells[name])[filled[name]]
-        is_name = names_a_batch(name) or names_a_replicate(name) or names_an_identifier(name)
-        if (
-            names_remarks(name)
-            or names.nunique() < 2
-            or not (is_name or likeness_to_time(name) or names.str.contains(r"[^\W\deE]").all())
-        ):
+        named, place = filled[name], cells.columns.get_loc(name)
+        names = as_text(cells[name])[named]
+        is_name = names_a_key(name) or names.str.contains(r"[^\W\deE]").all()
+        if not is_name or names_remarks(name) or names.nunique() < 2:
             continue
-        lengths = np.diff([*starts, len(cells)])
-        is_even = len(set(lengths)) == 1 and list(cells).index(name) < 3
-        is_course = any(
-            (restart | ~filled[name]).all()
-            and (filled[name].equals(restart) or carried or list(cells).index(name) == 0)
-            for restart in restarts
-        )
-        if is_even or is_course or (names_a_batch(name) and names.is_unique and lengths.min() > 1):
-            carried.append(name)
+        lengths = np.diff([*np.flatnonzero(named), len(cells)])
+        is_even = len(set(lengths)) == 1 and place < 3
+        # A name may also stand for several courses, if it leads the table.
+        leads = place == 0 or carried
+        is_course = any(named.equals(x) or (leads and x[named].all()) for x in restarts)
+        is_batch = names_a_batch(name) and names.is_unique and lengths.min() > 1
+        carried += [name] if is_even or is_course or is_batch else []
     return tuple(carried)
 
 
@@ -123,42 +112,27 @@ def find_courses(
     taken = {name for name, role in sheet.roles.items() if role != "category"} | {target}
     free = frame[[name for name in frame if name not in taken]]
     clocks = [x for x, cells in free.select_dtypes(exclude="number").items() if holds_clocks(cells)]
-    refused, fallback = [], None
+    usable = [name for name in frame if name in free or name in (target, *(given.batch or ()))]
+    refused, replicated = [], None
     for time, is_sure in _times_to_try(sheet, free, given):
         times = read_times(sheet, numbers[time.column], options, time, required=bool(given.time))
         if times is None or not (given.time or times.values.nunique() > 1):
             continue
-        apart = [time.column, time.beside, *clocks]
-        others = frame[
-            [
-                name
-                for name in frame
-                if name not in apart
-                and (name in free or name == target or name in (given.batch or ()))
-            ]
-        ]
+        others = frame[[name for name in usable if name not in (time.column, time.beside, *clocks)]]
         found = _courses_along(sheet, others, CourseColumns(time, times), target, given)
-        if (
-            found
-            and found.times
-            and (is_sure or runs_forward(frame, found.batch, found.times.values))
-        ):
-            if not found.replicates or given.time:
-                return _with_start(sheet, _with_sections(frame, found, given), given)
-            fallback = fallback or found
-        elif given.time:
-            batch = _named_batch(free) if given.batch is None else given.batch
-            return _with_start(sheet, CourseColumns(time, times, batch), given)
-        elif likeness_to_time(time.column) > 2:
-            refused.append(time.column)
-    if fallback:
-        return _with_start(sheet, _with_sections(frame, fallback, given), given)
-    why = "values repeat or go back within batches"
-    note = Decision(
-        f"Not taken as the time, since its {why}: {listed(refused)}.", change="`--time` names it."
-    )
-    batch = _named_batch(free) if given.batch is None else given.batch
-    return CourseColumns(batch=batch, notes=(note,) if refused else ())
+        if found is None and given.time:
+            return _with_start(sheet, CourseColumns(time, times, _given_or_named(free, given)))
+        if found is None:
+            refused += [time.column] if likeness_to_time(time.column) > 2 else []
+        elif found.replicates and is_sure:
+            replicated = replicated or found  # another time may do without replicates
+        elif is_sure or runs_forward(frame, found.batch, times.values):
+            return _with_start(sheet, _with_runs(frame, found, given))
+    if replicated:
+        return _with_start(sheet, _with_runs(frame, replicated, given))
+    what = f"Not taken as the time, since its values repeat or go back: {listed(refused)}."
+    notes = (Decision(what, change="`--time` names it."),) if refused else ()
+    return CourseColumns(batch=_given_or_named(free, given), notes=notes)
 
 
 def with_courses(
@@ -225,6 +199,8 @@ def made_roles(batch: str | None, courses: CourseColumns, frame: pd.DataFrame) -
         *courses.time.start,
         outer if outer not in courses.batch else None,
     ]
+    # A worksheet may be named for its samples' label, which it would give away.
+    names += [] if WORKSHEET in courses.batch else [WORKSHEET]
     if courses.times:
         names += [x for x in frame.columns[:_LEADING] if holds_clocks(frame[x])]
     return {name: "identifier" for name in names if name and name in frame and name != batch}
@@ -284,6 +260,12 @@ def course_faults(
             )
         )
     return faults
+
+
+def _restarts(times: pd.Series) -> pd.Series:
+    """The rows whose time, going by its first digits, is no later than the one before."""
+    digits = as_text(times).str.extract(r"(\d[\d-]*\.?\d*)")[0].str.replace("-", "")
+    return ~(pd.to_numeric(digits, errors="coerce").diff() > 0)
 
 
 def _joined(columns: list[pd.Series], index: pd.Index) -> pd.Series:
@@ -435,41 +417,39 @@ def _batch_of_replicates(
     return None
 
 
-def _with_sections(frame: pd.DataFrame, courses: CourseColumns, given: Reading) -> CourseColumns:
-    """A worksheet is a run of its own, unless its batches go on from the last without a break."""
-    assert courses.times is not None
-    time, batch = courses.times.values, courses.batch
-    for name in (SECTION, WORKSHEET):
-        if given.batch is not None or name not in frame or name in (*batch, courses.time.column):
-            continue
+def _with_runs(frame: pd.DataFrame, courses: CourseColumns, given: Reading) -> CourseColumns:
+    """Runs that follow each other in time pass for one course, so look at what else parts them."""
+    times, batch = courses.times, courses.batch
+    if times is None or given.batch is not None:
+        return courses
+    # A worksheet is a run of its own, unless its batches go on from the last without a break.
+    for name in [
+        x for x in (SECTION, WORKSHEET) if x in frame and x not in (*batch, courses.time.column)
+    ]:
         batches = _batches_in(frame, batch)
-        steps = time.groupby(batches).diff()
+        steps = times.values.groupby(batches).diff()
         crosses = steps.notna() & (frame[name] != frame[name].groupby(batches).shift())
-        if not steps[crosses].between(0, 3 * steps[~crosses].max(), "right").all():
-            batch = (
-                (name, *batch)
-                if follows_time(frame, (name, *batch), time) or courses.replicates
-                else batch
-            )
-    if not batch and given.batch is None and courses.times.moments is not None:
-        # Runs on different dates look like one long course, were it not for their names.
-        named = _named_batch(frame.drop(columns=courses.time.column))
-        batch = (
-            named
-            if named
-            and follows_time(frame, named, time)
-            and (frame[named[0]] != frame[named[0]].shift()).sum() == frame[named[0]].nunique()
-            else ()
-        )
+        goes_on = steps[crosses].between(0, 3 * steps[~crosses].max(), "right").all()
+        if not goes_on and (
+            courses.replicates or follows_time(frame, (name, *batch), times.values)
+        ):
+            batch = (name, *batch)
+    if not batch and times.moments is not None:
+        for name in _named_batch(frame.drop(columns=courses.time.column)):
+            is_together = (frame[name] != frame[name].shift()).sum() == frame[name].nunique()
+            batch = (name,) if is_together and follows_time(frame, [name], times.values) else ()
     return replace(courses, batch=batch)
 
 
-def _with_start(sheet: Sheet, courses: CourseColumns, given: Reading) -> CourseColumns:
+def _with_start(sheet: Sheet, courses: CourseColumns) -> CourseColumns:
     time, times = courses.time, courses.times
-    assert times is not None
-    if times.moments is not None and not time.start and (column := start_column(sheet, time)):
-        time = replace(time, start=(column,))
-    return replace(courses, time=time)
+    is_open = times and times.moments is not None and not time.start
+    column = start_column(sheet, time) if is_open else None
+    return replace(courses, time=replace(time, start=(column,))) if column else courses
+
+
+def _given_or_named(frame: pd.DataFrame, given: Reading) -> tuple[str, ...]:
+    return _named_batch(frame) if given.batch is None else given.batch
 
 
 def _named_batch(frame: pd.DataFrame) -> tuple[str, ...]:

@@ -43,16 +43,10 @@ _FEWEST_WELLS = 6  # B1, B2, G1 and G2 are aflatoxins
 _LEADING = 5  # lines among which the time is looked for
 
 
-def with_layout(
-    block: Block, cells: Matrix, path: Path, wanted: LayoutName | None, named: Collection[str]
-) -> Block:
-    """The block in the layout that is `wanted`, or else in the one that its cells show.
-
-    A header that holds one of the `named` columns is already as the user thinks of it.
-    """
+def with_layout(block: Block, cells: Matrix, path: Path, wanted: LayoutName | None) -> Block:
+    """The block in the layout that is `wanted`, or else in the one that its cells show."""
     view = view_of(block, cells)
-    is_named = not set(map(name_key, named)).isdisjoint(map(name_key, view.header.ravel()[:500]))
-    if wanted == "rows" or not len(view.body) or (is_named and not wanted):
+    if wanted == "rows" or not len(view.body):
         return block
     for layout, propose in _PROPOSALS.items():
         if wanted in (None, layout) and (found := propose(block, view, path, bool(wanted))):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,9 @@ from inoculum.data.roles import COUNTED, TARGET, assign_roles, role_names
 from inoculum.data.table import Roles, Spelling, Table
 from inoculum.data.vocabulary import (
     likeness_to_time,
-    names_a_batch,
-    names_a_replicate,
-    names_an_identifier,
+    names_a_design,
+    names_a_key,
+    names_a_measure,
 )
 from inoculum.io.content import checksum
 from inoculum.io.dates import shown_order
@@ -88,20 +88,15 @@ def load_table(
 def read_source(
     data: str | Path | pd.DataFrame, options: TableOptions, named: Sequence[str] = ()
 ) -> Source:
-    """`named` columns are known to be there, so a header that holds one is left as it is."""
+    """No table is reshaped so that it would lose a column that is `named`, here or in `options`."""
     source = data if isinstance(data, pd.DataFrame) else Path(data)
     given, options = given_reading(source, options)
-    texts = [
-        options.target or "label",
-        *options.columns,
-        *(x.rpartition("=")[0] for x in options.role),
-    ]
-    chosen = [name for text in texts for name in (text, *text.replace(":", ",").split(",")) if name]
+    texts = [*options.columns, *options.ignore, *(x.rpartition("=")[0] for x in options.role)]
+    chosen = [name for text in texts for name in (text, *re.split("[:,]", text)) if name]
     sheet = read_sheet(source, options, given.blocks, [*chosen, *named])
     carried = find_carried(sheet) if given.carried is None else given.carried
-    return Source(
-        with_carried(sheet, carried), replace(given, file=name_of(source), carried=carried), options
-    )
+    given = replace(given, file=name_of(source), carried=carried)
+    return Source(with_carried(sheet, carried), given, options)
 
 
 def infer_table(source: Source, *, courses: bool) -> Table:
@@ -110,46 +105,31 @@ def infer_table(source: Source, *, courses: bool) -> Table:
     all_numbers = plain_numbers(whole, options)
     sheet, numbers = _selected(source, all_numbers, target)
     frame, columns, notes = type_columns(sheet, numbers, options, target, given.columns)
+
     found = find_courses(sheet, numbers, frame, options, target, given)
     found = replace(found, time=_with_starts(found.time, options, sheet, frame, found.batch))
     # A dose that tells the batches apart is still a number to learn from.
-    doses = {
-        name: "constant"
-        for name in found.batch
-        if name not in sheet.roles and _is_dose(frame[name])
-    }
-    sheet = replace(sheet, roles={**sheet.roles, **doses})
-    counted = (
-        replace(found, batch=(*found.batch, COUNTED)) if courses and found.replicates else found
-    )
+    doses = [name for name in found.batch if name not in sheet.roles and _is_dose(frame[name])]
+    sheet = replace(sheet, roles={**sheet.roles, **dict.fromkeys(doses, "constant")})
+    counted = replace(found, batch=found.batch + (COUNTED,) * (courses and found.replicates))
     frame, batch, times = with_courses(frame, sheet, counted, options)
     time = found.time.column or None
 
     faults = course_faults(frame, time, batch, sheet.path, replicates=found.replicates)
-    if courses and faults:
+    if faults and (courses or (batch and frame[batch].isna().all())):
         raise faults[0]
     notes += [Finding("no-courses", fault.fact) for fault in faults]
     if batch and frame[batch].hasnans:
         frame = frame.dropna(subset=batch)
         notes.append(Decision(f"Rows with no {batch} are left out."))
-        if frame.empty:
-            raise faults[0]
-
-    empty = frame.columns[frame.isna().all()]
-    if len(empty):
+    if len(empty := frame.columns[frame.isna().all()]):
         message = f"Empty throughout, and so not used: column {listed(map(repr, empty))}."
         notes.append(Finding("empty-column", message))
-    chosen = {
-        **_row_numbers(whole, all_numbers),
-        **made_roles(batch, counted, frame),
-        **sheet.roles,
-    }
-    chosen = {name: role for name, role in chosen.items() if name in frame and name not in empty}
-    if target and target not in empty:
-        chosen[target] = sheet.roles.get(target, TARGET)
-    roles = assign_roles(
-        frame, time, batch, {x: role for x, role in chosen.items() if x not in (time, batch)}
-    )
+
+    chosen = _row_numbers(whole, all_numbers) | made_roles(batch, counted, frame)
+    chosen |= {**({target: TARGET} if target else {}), **sheet.roles}
+    open_to_roles = set(frame) - {*empty, time, batch}
+    roles = assign_roles(frame, time, batch, {x: chosen[x] for x in open_to_roles & set(chosen)})
     notes += lookalike_notes(frame, filter(None, [batch, *roles.categories]))
     notes += course_notes(found, given)
     frame = _names_as_text(frame, sheet, roles)
@@ -159,9 +139,10 @@ def infer_table(source: Source, *, courses: bool) -> Table:
         given,
         batch=found.batch,
         replicates=found.replicates,
+        decimal=options.decimal or _shown_decimal(sheet, roles),
+        dates=options.dates or _shown_dates(sheet, found.time),
         time=replace(found.time, unit=times.unit or "") if times else Time(),
         columns=_with_roles(columns, roles),
-        **_conventions(sheet, options, roles),
     )
     return table_of(frame, roles, times, whole, all_numbers, reading, [*notes, *shallow])
 
@@ -208,16 +189,14 @@ def _with_choices(source: Source) -> Source:
     def having(role: str) -> list[str]:
         return [x for x in flags if flags[x] == role] or [x for x in roles if roles[x] == role]
 
-    time, batch = given.time, tuple(having("batch")) or given.batch
+    time, batch = given.time, given.batch
     if having("time") and having("time")[0] != (time and time.column):
         time = propose_time(sheet, having("time")[0])
     elif time and flags.get(time.column, "time") != "time":
         time = None
-    if (
-        batch is given.batch
-        and batch
-        and (batch == (target,) or not flags.keys().isdisjoint(batch))
-    ):
+    if having("batch"):
+        batch = tuple(having("batch"))
+    elif batch and (batch == (target,) or flags.keys() & set(batch)):
         batch = None
     for name in [*(batch or ()), *filter(None, [time and time.column])]:
         if name not in sheet.cells:
@@ -283,12 +262,7 @@ def _with_starts(
 
 def _is_dose(values: pd.Series) -> bool:
     """Numbers that are neither counted through like codes nor named like them."""
-    if (
-        values.dtype.kind != "f"
-        or names_an_identifier(values.name)
-        or names_a_batch(str(values.name))
-        or names_a_replicate(str(values.name))
-    ):
+    if values.dtype.kind != "f" or names_a_key(str(values.name)):
         return False
     levels = np.unique(values.dropna())
     is_counted = len(levels) > 1 and np.median(np.diff(levels)) == 1
@@ -300,9 +274,9 @@ def _row_numbers(sheet: Sheet, numbers: pd.DataFrame) -> dict[str, str]:
     """A first column that counts the rows, as R and pandas write one."""
     name, values = numbers.columns[0], numbers.iloc[:, 0].to_numpy()
     is_counting = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-    is_bare = re.fullmatch(r"[XV]?[\W\d_]*", name) or (
-        len(values) >= 20 and sheet.files and not split_unit(name)[1]
-    )
+    is_meaningful = split_unit(name)[1] or names_a_design(name) or names_a_measure(name)
+    is_long = len(values) >= 20 and sheet.files and not is_meaningful
+    is_bare = re.fullmatch(r"[XV]?[\W\d_]*", name) or is_long
     return {name: "identifier"} if is_counting and is_bare and not likeness_to_time(name) else {}
 
 
@@ -327,16 +301,13 @@ def _with_roles(columns: Mapping[str, Column], roles: Roles) -> dict[str, Column
     }
 
 
-def _conventions(sheet: Sheet, options: TableOptions, roles: Roles) -> dict[str, Any]:
-    """The decimal mark and the order of dates, for new files that do not show theirs."""
+def _shown_decimal(sheet: Sheet, roles: Roles) -> Literal["point", "comma"] | None:
     typed = sheet.cells[list(roles.numbers[:30])].iloc[:40].select_dtypes(exclude="number")
-    numbers = [
-        cell for cell in typed.to_numpy(object).ravel() if cell[:1].isdigit() and cell[-1].isdigit()
-    ]
-    dated = (
-        as_text(sheet.cells[x])
-        for x in (roles.time, *roles.identifiers[:5])
-        if x in sheet.cells and sheet.cells[x].dtype.kind != "f"
-    )
-    dates = options.dates or next(filter(None, map(shown_order, dated)), None)
-    return {"decimal": options.decimal or shown_mark(numbers), "dates": dates}
+    cells = typed.to_numpy(object).ravel()
+    return shown_mark([cell for cell in cells if cell[:1].isdigit() and cell[-1].isdigit()])
+
+
+def _shown_dates(sheet: Sheet, time: Time) -> Literal["day-first", "month-first"] | None:
+    names = [name for name in (time.column, time.beside, *time.start) if name in sheet.cells]
+    typed = sheet.cells[list(dict.fromkeys(names))].select_dtypes(exclude="number")
+    return next(filter(None, (shown_order(cells) for _, cells in typed.items())), None)

@@ -15,11 +15,12 @@ from inoculum.data.vocabulary import name_key
 from inoculum.io.content import file_of, split_worksheet, suffix_of
 from inoculum.io.records.folders import find_files, is_sheet
 from inoculum.io.selection import named_column
-from inoculum.io.tables.book import Book, account, open_book, samples_of, with_joins, with_layouts
+from inoculum.io.tables.book import Book, open_book, stacked, with_joins, with_labels, with_layouts
 from inoculum.io.tables.joining import find_join, join_sheets, stack_sheets
 from inoculum.io.tables.layouts import with_plate_layout
 from inoculum.io.tables.marks import with_attached_marks, with_marks_file
 from inoculum.io.tables.sheet import Sheet, frame_sheet
+from inoculum.io.tables.uses import FEWEST_CELLS
 from inoculum.io.taxa.formats import SUFFIXES, read_taxa
 from inoculum.io.text import find_column
 from inoculum.io.workbook import WORKBOOKS
@@ -35,7 +36,7 @@ def read_sheet(
 ) -> Sheet:
     """The cells, with their metadata. Files that none of the `blocks` is for are proposed afresh.
 
-    A table whose header holds one of the `named` columns is not turned or reshaped.
+    No table is reshaped so that it would lose one of the `named` columns.
     """
     metadata = list(map(Path, options.metadata))
     if isinstance(data, pd.DataFrame):
@@ -66,13 +67,7 @@ def with_metadata(
             book = _as_metadata(book, sheet, options)
         for piece in book.used_as("metadata"):
             sheet = join_sheets(sheet, piece.sheet, piece.block.join, book.path.name)
-        own = tuple(piece.block for piece in book.pieces)
-        sheet = replace(
-            sheet,
-            blocks=(*sheet.blocks, *own),
-            files=(*sheet.files, file_of(book.path)),
-            notes=(*sheet.notes, *account(book, own)),
-        )
+        sheet = book.noted_in(sheet)
     return sheet
 
 
@@ -85,7 +80,9 @@ def _as_metadata(book: Book, sheet: Sheet, options: TableOptions) -> Book:
         key = find_column(piece.sheet.cells, options.id) if options.id else None
         join = find_join(sheet, piece.sheet, key) if not found or block.layout == "plate" else {}
         found |= bool(join)
-        reason = "is not the first table that matches" if piece.sheet.cells.size >= 12 else ""
+        reason = (
+            "is not the first table that matches" if piece.sheet.cells.size >= FEWEST_CELLS else ""
+        )
         pieces.append(
             piece.used_as("metadata", join=join) if join else piece.used_as("none", reason=reason)
         )
@@ -122,8 +119,10 @@ def _read_files(
     if taxa is None:
         sheets = []
         for path in files:
-            sheet, book = samples_of(with_layouts(book_of(path), options, named))
-            sheet = with_marks_file(replace(sheet, path=file_of(path)), options)
+            book = with_labels(with_layouts(book_of(path), options, named))
+            sheet = with_marks_file(
+                replace(stacked(book.samples, path), path=file_of(path)), options
+            )
             sheets.append(with_joins(sheet, book, options.target))
         return sheets[0] if len(sheets) == 1 else _stack_files(sheets, data)
 
@@ -131,12 +130,8 @@ def _read_files(
     sheet = Sheet(taxa.cells, data, taxa.roles, read, taxa.notes)
     if data in opened:
         return with_joins(sheet, opened[data], options.target, is_taxa=True)
-    notes = [
-        note
-        for path, book in opened.items()
-        if path in read
-        for note in account(book, [piece.block for piece in book.pieces], is_taxa=True)
-    ]
+    books = (book for path, book in opened.items() if path in read)
+    notes = [note for book in books for note in book.account.notes(is_taxa=True)]
     if skipped := [path.name for path in files if file_of(path) not in read]:
         what = f"Not read, as they list no taxa: {listed(skipped)}."
         notes.append(Decision(what, change="`--metadata` joins one."))

@@ -44,10 +44,11 @@ def summary_rows(cells: Matrix) -> list[int]:
         doubt = min(0.1, (_CHANCE / max(1, len(rows_of) / 4)) ** (1 / len(rows)))
         if (cells[rows[0], is_full] == "").any():
             doubt = min(0.1, 10 * doubt)  # it also lacks what every sample has
+        tested = rows[:_MOST_TESTS]
         if _names_a_statistic(label):
-            is_summary = np.mean([agrees(at, None) for at in rows[:_MOST_TESTS]]) > 0.5
+            is_summary = 2 * sum(agrees(at, None) for at in tested) > len(tested)
         else:
-            is_summary = all(agrees(at, doubt) for at in rows[:_MOST_TESTS])
+            is_summary = all(agrees(at, doubt) for at in tested)
         found.update(rows if is_summary else [])
 
     # Statistics keep company, and one that was worked out another way keeps its usual name.
