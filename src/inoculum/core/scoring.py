@@ -96,8 +96,10 @@ class Scoring:
         raise NotImplementedError
 
     def _margin(self, contributions: Matrix) -> float:
-        freedom = max(len(self.possible) - 1, 1)
-        return float(stdtrit(freedom, 0.5 + LEVEL / 2)) * self.standard_error(contributions)
+        return self._quantile() * self.standard_error(contributions)
+
+    def _quantile(self) -> float:
+        return float(stdtrit(max(len(self.possible) - 1, 1), 0.5 + LEVEL / 2))
 
     def _sums(self, values: Vector) -> Matrix:
         sums = np.zeros((self.group_of.max() + 1, self.stratum_of.max() + 1))
@@ -155,10 +157,15 @@ class RSquared(Scoring):
         return (self.y - self.y.mean()) ** 2 - (self.y - outputs[:, self.counted, 0]) ** 2
 
     def estimate(self, contributions: Matrix) -> Estimate:
-        """The share left unexplained is positive and skewed, so its logarithm takes the margin."""
+        """The share left unexplained is positive and skewed, so its logarithm takes the margin.
+
+        A few groups also leave the fit itself to luck, which leaving them out of the score cannot
+        show. The allowance for that fades as they grow in number.
+        """
         value = self.value(contributions)
         left = max(1 - value, 1e-12)
-        ratio = float(np.exp(min(self._margin(contributions) / left, 5)))
+        luck = self._quantile() * 2 / len(self.possible)
+        ratio = float(np.exp(min(np.hypot(self._margin(contributions) / left, luck), 5)))
         return Estimate(value, 1 - left * ratio, 1 - left / ratio)
 
     def text(self, score: float) -> str:
