@@ -1,5 +1,6 @@
 """Dates and lengths of time as people write them."""
 
+import math
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +12,7 @@ from dateutil import parser
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
 from inoculum.data.vocabulary import HOURS, parse_duration
-from inoculum.io.numbers import is_number, rough_number
+from inoculum.io.numbers import rough_number
 
 _CLOCK = r"(?:[T ,]+\d{1,2}:\d\d[\d:. ]*(?:[ap]m)? ?(?:Z|UTC|GMT)?(?:[+-]\d\d:?(?:\d\d)?)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -45,8 +46,8 @@ def parse_span(text: str) -> tuple[float, str | None] | None:
         return 0.0, None
     if single := parse_duration(text):
         return single
-    if is_number(text):
-        return rough_number(text), None
+    if not math.isnan(number := rough_number(text)):
+        return number, None
     parts = [parse_duration(part) for part in re.split(r"(?<=[a-z]),? ?(?=\d)", text)]
     hours_of = [part[0] * HOURS[part[1]] for part in parts if part and part[1]]
     return (sum(hours_of), "h") if len(hours_of) == len(parts) else None

@@ -47,7 +47,8 @@ def is_number(cell: str) -> bool:
 def rough_number(cell: str) -> float:
     """For judging a layout, before the decimal mark is known: a lone comma is taken for one."""
     cell = _tidy(cell)
-    return _read(cell, "," if "." not in cell and cell.count(",") == 1 else ".")
+    value = _read(cell, "," if "." not in cell and cell.count(",") == 1 else ".")
+    return value if np.isfinite(value) else np.nan
 
 
 def with_exponent(text: str) -> str:
