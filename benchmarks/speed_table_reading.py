@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
 
 import numpy as np
 import pandas as pd
@@ -43,8 +44,24 @@ def measure(folder, batches, times, taxa):
     }
 
 
+def at_the_limit(folder):
+    """Nearly the most cells that a table may have, at full precision."""
+    rng, path = np.random.default_rng(0), folder / "large.csv"
+    values = [",".join(map(repr, row)) for row in rng.gamma(4, 1, (997, 37)).tolist()]
+    with path.open("w") as file:
+        file.write("batch,day," + ",".join(f"measure {at}" for at in range(37)) + "\n")
+        file.writelines(f"B{at // 100},{at % 100},{values[at % 997]}\n" for at in range(499_000))
+    seconds = best_seconds(lambda: load_table(path, TableOptions()), 1)
+    return {
+        "rows": 499_000,
+        "load, s": seconds,
+        "peak, MB": getrusage(RUSAGE_SELF).ru_maxrss // 1000,
+    }
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         sizes = [(24, 8, 10), (1000, 100, 10), (24, 8, 2000)]
         rows = [measure(Path(scratch), *size) for size in sizes]
+        rows.append(at_the_limit(Path(scratch)))
     publish("speed_table_reading", pd.DataFrame(rows))

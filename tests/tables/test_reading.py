@@ -151,6 +151,12 @@ def test_a_new_column_in_another_unit_is_converted_or_refused(new):
         new(earlier, "acid (mM),T [°C]\n5,20\n")
 
 
+def test_a_new_cell_whose_unit_the_earlier_table_did_not_state_is_judged_by_itself(new):
+    for company in ("", "2 g/L,1\n"):
+        with pytest.raises(InputError, match="'500 mg/L'"):
+            new("x,y\n1.5,1\n9,4\n4,2\n", "x,y\n500 mg/L,1\n" + company)
+
+
 def test_percentages_meet_a_table_of_fractions_as_fractions(new, workbook):
     values = new("pH,ethanol\n4,0.01\n5,0.08\n6,0.03\n", percent_book(workbook))["ethanol"]
     assert values.tolist() == pytest.approx([0.005, 0.0005, 0.025, 0.07])

@@ -1,5 +1,6 @@
 """Workbooks as labs keep them: several worksheets, merged cells, formats and formulas."""
 
+import zipfile
 from datetime import datetime, time, timedelta
 
 import pandas as pd
@@ -229,3 +230,21 @@ def test_real_files_are_read_as_saved(real_data, load, name, rows, batches, last
         last,
     )
     assert frame[column].sum() == pytest.approx(total)
+
+
+def test_an_opendocument_spreadsheet_is_read(load, tmp_path):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p>'
+        return f'<table:table-cell office:value-type="float" office:value="{value}">'
+
+    rows = (
+        "".join(f"{cell(value)}</table:table-cell>" for value in row)
+        for row in [("kind", "pH"), ("a", 6.5), ("b", 4)]
+    )
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="S">{table}</table:table>')
+    assert load(tmp_path / "book.ods").frame["pH"].tolist() == [6.5, 4]

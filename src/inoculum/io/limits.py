@@ -9,6 +9,7 @@ MAX_POINTS = 200_000_000  # of one record; the largest GC-IMS runs have 45 milli
 MAX_VALUES = 2_000_000_000  # of a study's reduced records
 MAX_CELLS = 50_000_000  # of a record in a text file, or a table of taxa
 MAX_TABLE_CELLS = 20_000_000  # of a table that is read cell by cell, which then fits in 4 GB
+MAX_COLUMNS = 250_000  # of such a table
 MAX_LINES = 5_000_000  # of a text file
 
 

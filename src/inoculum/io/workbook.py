@@ -47,7 +47,7 @@ class _Markup:
 
     percent: Sequence[str] = ()
     uncomputed: Sequence[str] = ()
-    has_merged: bool = True
+    has_merged: bool = False
 
 
 def read_worksheets(
@@ -72,7 +72,8 @@ def read_worksheets(
                 f"Give `--sheet` one of: {', '.join(book.sheet_names)}."
             )
         markups = _read_markups(file, names, limit)
-        read = [_worksheet(book, name, markups.get(name, _Markup()), as_shown) for name in names]
+        other = _Markup(has_merged=not zipfile.is_zipfile(file))  # known for .xls, not for .ods
+        read = [_worksheet(book, name, markups.get(name, other), as_shown) for name in names]
     return read, [] if wanted else hidden
 
 

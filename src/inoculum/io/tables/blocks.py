@@ -52,7 +52,9 @@ def find_blocks(cells: Matrix, file: str, sheet: str, expected: Collection[str])
                 area = area_of(lines[0], left, filled[-1], right - 1)
                 title = _title(cells[:, margin:right], max(end, lines[0] - 4), lines[0])
                 block = Block(file, area, sheet, title=title)
-                blocks.append(_with_rows(block, own, lines, units, filled))
+                block = _with_rows(block, own, lines, units, filled)
+                has_rows = len(filled) > len(block.left_out) + len(block.headings)
+                blocks += [block] if has_rows else []
             margin = right
         end = rows[counts[rows] > 1].max(initial=rows[0]) + 1
     return blocks

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -88,8 +87,7 @@ def open_book(
     pieces, expected = [], [*HEADINGS, *filter(None, [options.id])]
     for grid in book.grids.values():
         for block in find_blocks(grid.cells, name, grid.sheet, expected):
-            with suppress(InputError):  # a header with nothing but summaries below it
-                pieces.append(book.piece_of(block))
+            pieces.append(book.piece_of(block))
     if not pieces:
         raise InputError(f"{path} has no rows of data.\nCheck that it was saved whole.")
     return replace(book, pieces=with_uses(pieces))

@@ -337,7 +337,8 @@ def _refuse_doubtful_units(
     top = given.above if given.unit == "" else np.abs(bare).max() if len(bare) > 1 else None
     if own or given.unit or not top or not with_unit:
         return
-    word = min(with_unit, key=lambda word: abs(numbers[word]))
+    # New rows are judged one by one, and an earlier table's cells by the nearest of them.
+    word = (max if given.unit == "" else min)(with_unit, key=lambda word: abs(numbers[word]))
     if abs(numbers[word]) > 10 * top:
         raise InputError(
             f"{sheet.path}: '{word}' in column '{name}' is far above its numbers without a unit, "

@@ -127,6 +127,8 @@ def join_sheets(
     for table, names in ((sheet, join), (other, join.values())):
         if absent := [one for one in names if one not in table.cells]:
             raise InputError(f"{name} cannot be joined on '{absent[0]}'.\nCorrect the `--reading`.")
+    if not join:
+        raise InputError(f"{name} has no columns to be joined on.\nCorrect the `--reading`.")
     own, theirs = list(join), list(join.values())
     keys, their_keys = _joint_keys(sheet, own), _joint_keys(other, theirs)
     if measures:

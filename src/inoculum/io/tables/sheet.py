@@ -15,6 +15,7 @@ from inoculum.core.notes import Note
 from inoculum.data.reading import Block
 from inoculum.data.vocabulary import WELL, likeness_to_time, names_variables, unit_in
 from inoculum.io.cells import Grid, is_word
+from inoculum.io.limits import MAX_COLUMNS, check_size
 from inoculum.io.numbers import is_number
 from inoculum.io.text import distinct_names
 from inoculum.io.workbook import column_letters, column_number, place_of
@@ -118,6 +119,7 @@ def spread_header(header: Matrix) -> Matrix:
 
 def apply_block(block: Block, grid: Grid, path: Path) -> Sheet:
     view = view_of(block, grid.cells)
+    check_size(path, len(view.places), MAX_COLUMNS, "columns")
     if not len(view.body):
         raise InputError(f"{path} has no rows of data.\nCheck that it was saved whole.")
     if block.layout in ("rows", "columns"):
