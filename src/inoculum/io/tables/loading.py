@@ -16,6 +16,7 @@ from inoculum.data.reading import FIRST, Column, Reading, Time
 from inoculum.data.roles import COUNTED, TARGET, assign_roles, role_names
 from inoculum.data.table import Roles, Spelling, Table
 from inoculum.data.vocabulary import (
+    GAP,
     likeness_to_time,
     names_a_design,
     names_a_key,
@@ -282,9 +283,8 @@ def _row_numbers(sheet: Sheet, numbers: pd.DataFrame) -> dict[str, str]:
 
 def _names_as_text(frame: pd.DataFrame, sheet: Sheet, roles: Roles) -> pd.DataFrame:
     numeric = frame[list(roles.identifiers)].select_dtypes("number")
-    return frame.assign(
-        **{name: as_text(sheet.cells[name]).mask(numeric[name].isna()) for name in numeric}
-    )
+    typed = {name: as_text(sheet.cells[name]) for name in numeric}
+    return frame.assign(**{name: x.mask(x.str.fullmatch(GAP)) for name, x in typed.items()})
 
 
 def _with_roles(columns: Mapping[str, Column], roles: Roles) -> dict[str, Column]:
