@@ -225,7 +225,8 @@ def _holds_batches(values: pd.Series) -> bool:
     Treatments are few and named for what they are, and a model may learn from them.
     """
     name = str(values.name)
-    if values.hasnans or names_a_design(name) or names_a_replicate(name) or hints_at_time(name):
+    is_timed = likeness_to_time(name) or hints_at_time(name)
+    if values.hasnans or is_timed or names_a_design(name) or names_a_replicate(name):
         return False
     if values.dtype.kind in "fiu" and (not names_an_identifier(name) or (values % 1).any()):
         return False
