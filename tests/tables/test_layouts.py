@@ -269,7 +269,7 @@ def test_a_dose_that_tells_batches_apart_stays_a_number(load):
         ("vache", ["Bella", "Rosa", "Lila", "Noire", "Douce"], True),
         ("cow_id", [11, 25, 31, 47, 52], True),
         ("treatment", ["T1", "T2", "T3", "T4", "T5"], False),
-        ("harvest date", [f"2024-03-0{day}" for day in range(1, 6)], False),
+        ("harvest date", [f"2024-03-0{day}" for day in (4, 1, 5, 2, 3)], False),
         ("salt", [1, 2, 3, 4, 5], False),
     ],
 )
