@@ -228,6 +228,8 @@ def _holds_batches(values: pd.Series) -> bool:
     is_timed = likeness_to_time(name) or hints_at_time(name)
     if values.hasnans or is_timed or names_a_design(name) or names_a_replicate(name):
         return False
+    if "sample" in words_of(name):
+        return False  # a name that repeats marks replicates, which training groups by their values
     if values.dtype.kind in "fiu" and (not names_an_identifier(name) or (values % 1).any()):
         return False
     sizes = values.value_counts()
