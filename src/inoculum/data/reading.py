@@ -38,7 +38,7 @@ class Block:
         left_out: Rows and columns that hold no data, each with the reason.
         shared: What all curves share, the time first.
         measure: The name of what the curves or the wells hold.
-        measures_in: The line of the header that says what each curve holds.
+        measures_in: The line of the header, or the second that is shared, that names measures.
         join: For each column of the samples, the column of this block that must agree with it.
     """
 

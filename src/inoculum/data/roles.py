@@ -203,6 +203,10 @@ def guess_courses(frame: pd.DataFrame, time: pd.Series) -> tuple[str, ...] | Non
     if any(frame[name].is_unique for name in named):
         return None  # a batch a row: the time is a property of each, such as its date
     if time.dropna().is_monotonic_increasing and follows_time(frame, [], time):
+        # A reader that goes from well to well gives every row a time of its own.
+        wells = [x for x in candidates[:_LEADING] if "well" in words_of(x) and x not in named]
+        fitting += [name for name in wells if follows_time(frame, [name], time)]
+        fitting.sort(key=lambda name: frame[name].nunique() < 2)
         return tuple(fitting[:1])
 
     varied = [name for name in candidates if 1 < frame[name].nunique() <= len(frame) / 2][:10]

@@ -12,9 +12,10 @@ HOURS = {"s": 1 / 3600, "min": 1 / 60, "h": 1.0, "d": 24.0, "week": 168.0, "mont
 _SPELLINGS = {
     "s": "s sec secs second seconds",
     "min": "min mins minute minutes",
-    "h": "h hr hrs hour hours hora horas heure heures stunde stunden",
-    "d": "d day days dia dias día días jour jours tag tage giorno giorni dag",
-    "week": "w wk wks week weeks",
+    "h": "h hr hrs hour hours hora horas heure heures stunde stunden uur saat godz",
+    "d": "d day days dia dias día días jour jours tag tage giorno giorni dag dagen dagar dage "
+    "dzień dni gün hari ngày päivä vrk",
+    "week": "w wk wks week weeks woche wochen semana semanas semaine semaines settimana",
     "month": "month months",
 }
 _UNIT_OF = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
@@ -71,10 +72,12 @@ BELOW = re.compile(
 )
 ABOVE = re.compile(rf"(?:>=?|\u2265|above) ?(?:{_LIMIT})|tntc|over|overflow|ovrflw", re.IGNORECASE)
 WELL = re.compile(r"([A-P])0?([1-9]|1\d|2[0-4])")
+DITTO = re.compile(r"-? ?(?:[\"\u3003\u201d\u201e]|''|//) ?-?|ditto|dito|idem", re.IGNORECASE)
+AVERAGE = re.compile(r"means?|averages?|avg|median|geomean|mittel(?:wert)?|mw", re.IGNORECASE)
 SUMMARY = re.compile(
-    r"(?:grand )?totals?|sum|means?|averages?|avg|median|s\.?d|st\.? ?dev|std|sem?|cv|rsd"
-    r"|min(?:imum)?|max(?:imum)?"
-    r"|standard (?:deviation|error)|summe|gesamt|mittel(?:wert)?|mw|stabw|standardabweichung",
+    rf"{AVERAGE.pattern}|(?:grand )?totals?|sum|s\.?d|st\.? ?dev|std|sem?|cv|rsd"
+    r"|min(?:imum)?|max(?:imum)?|p[- ]?values?|[lh]sd"
+    r"|standard (?:deviation|error)|summe|gesamt|stabw|standardabweichung",
     re.IGNORECASE,
 )
 _MEASURE = re.compile(

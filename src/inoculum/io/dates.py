@@ -25,8 +25,10 @@ _UNMISTAKABLE = re.compile(
 )
 DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 CLOCK = re.compile(
-    r"(?:(?P<days>\d{1,4})(?:\.| ?d(?:ays?)?,? ))?(?P<hours>\d{1,5})[:hH](?P<minutes>[0-5]\d)"
-    r"(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?(?: ?(?P<half>[AaPp])\.?[Mm]\.?| h| Uhr)?"
+    r"(?:(?P<days>\d{1,4})(?:\.| ?d(?:ays?)?,? ))?(?P<hours>\d{1,5})"
+    r"(?:[:hH](?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
+    r"|(?= ?(?:[ap]\.?m|[AP]\.?M)))"  # 8 pm, but not 8 pM
+    r"(?: ?(?P<half>[AaPp])\.?[Mm]\.?| h| Uhr)?"
 )
 _START = {"start", "initial", "inoculation"}
 
@@ -39,9 +41,8 @@ def parse_span(text: str) -> tuple[float, str | None] | None:
         if clock["half"]:
             hours = hours % 12 + 12 * (clock["half"] in "Pp")
         seconds = float((clock["seconds"] or "0").replace(",", "."))
-        return 24 * int(clock["days"] or 0) + hours + int(
-            clock["minutes"]
-        ) / 60 + seconds / 3600, "h"
+        minutes = int(clock["minutes"] or 0)
+        return 24 * int(clock["days"] or 0) + hours + minutes / 60 + seconds / 3600, "h"
     if text.lower() in _START:
         return 0.0, None
     if single := parse_duration(text):

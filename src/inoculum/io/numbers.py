@@ -34,7 +34,8 @@ _DECIMAL = {
 }
 RAISED = re.compile(r"[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]")
 _POWER = re.compile(
-    r"(?:(?<=\d)(?P<times> ?[xX*\u00d7\u00b7] ?)|(?<![\d.,]))10"
+    # In 5.10^6 the point multiplies, but a low raised digit after 5.10 marks a footnote.
+    r"(?:(?<=\d)(?P<times> ?[xX*\u00d7\u00b7] ?|\.(?=10[\^\u2074-\u207b]))|(?<![\d.,]))10"
     r"(?P<power>\^[-+\u2212]?\d+|\u207b?[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+)"
 )
 

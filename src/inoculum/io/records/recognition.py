@@ -163,9 +163,12 @@ def _is_map(record: Record) -> bool:
     """A table's columns may be numbers too, but its rows are samples or days."""
     rows, columns = record.axes
     is_designed = len(np.unique(columns.values)) <= len(columns.values) / 2  # doses, replicates
-    return not (names_samples(f"{rows.name} {rows.unit}") or is_designed) and is_ordered(
-        rows.values
+    # A plate reader ends its curves with a result for each well, under the plate's column numbers.
+    is_plate = len(rows.values) <= 16 and np.array_equal(
+        columns.values, np.arange(min(len(columns.values), 24)) + 1
     )
+    is_table = names_samples(f"{rows.name} {rows.unit}") or is_designed or is_plate
+    return not is_table and is_ordered(rows.values)
 
 
 def _are_growth_curves(columns: Columns) -> bool:

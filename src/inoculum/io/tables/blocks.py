@@ -16,7 +16,7 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.reading import Block
 from inoculum.data.vocabulary import hints_at_time, names_a_batch, unit_in
 from inoculum.io.cells import is_value, is_word, valued_columns, values_in, words_in
-from inoculum.io.dates import parse_span
+from inoculum.io.dates import DATE, parse_span
 from inoculum.io.tables.sheet import area_of, row_address
 from inoculum.io.tables.summaries import summary_rows
 from inoculum.io.taxa.labels import heads_taxa
@@ -24,7 +24,7 @@ from inoculum.io.text import SEARCHED_ROWS, find_header
 from inoculum.io.units import is_unit
 
 _PROBED = 30  # columns of a row that are enough to tell its kind
-_MOST_HEADER_ROWS = 5
+_MOST_HEADER_ROWS, _MOST_FOOTER_ROWS = 5, 12
 _QIIME_ID = re.compile(r"#?(?:sample|feature|otu)?[ _-]?id|sample_name", re.I)
 _METHOD_LIMIT = re.compile(r"[LU]?LO[DQ]\b|(?i:limit of |detection limit)")
 _MAY_BE_A_UNIT = re.compile(r"[(\[].*[)\]]|[^\W\d].{0,14}|[%\u00b0].*|1/\w+|10\^.*")
@@ -112,14 +112,21 @@ def _repeats_of_header(cells: Matrix, rows: Vector) -> list[int]:
         return []
     same = np.flatnonzero(cells[rows, named[0]] == header[named[0]])
     shares = (cells[np.ix_(rows[same], named)] == header[named]).mean(axis=1)
-    # A cell that is merged down over two rows of a header is no repeat.
-    return [at for at in same[shares > 0.5] if at > 1]
+    # Cells that are merged down over the rows of a header are no repeat.
+    repeats = set(same[shares > 0.5].tolist())
+    return sorted(at for at in repeats if at > 1 and at - 1 not in repeats)
 
 
 def _without_footer(cells: Matrix, counts: Vector, rows: Vector) -> Vector:
     """Footnotes, the next table's title and lines such as `End time: 12:00` are no samples."""
     usual = np.median(counts[rows[:SEARCHED_ROWS]])
     sparse = counts[rows] <= (2 if usual > 4 else 1)
+    # Apart from the last result may stand a line such as `Checked by, JK, 2024-05-01`.
+    for at in range(len(rows) - 1, max(2, len(rows) - _MOST_FOOTER_ROWS), -1):
+        if _has_result(cells[rows[at]]):
+            break
+        if rows[at] - rows[at - 1] > 1 and _has_result(cells[rows[at - 1]]):
+            sparse[at:] = True
     tail = len(rows) - np.argmin(sparse[::-1])
     if sparse.all() or tail == len(rows):
         return rows
@@ -130,8 +137,7 @@ def _without_footer(cells: Matrix, counts: Vector, rows: Vector) -> Vector:
         text, column = cells[rows[at], place], above[:, place]
         if not is_word(text):
             continue
-        longest = max((len(cell.split()) for cell in column), default=0)
-        is_prose = len(text.split()) > max(2, longest) or re.search(r"^[*#`\u2020]|:(?: |$)", text)
+        is_prose = _is_longer(text, column) or re.search(r"^[*#`\u2020]|:(?: |$)", text)
         is_apart = rows[at] - rows[at - 1] > spacing and counts[rows[at]] == 1
         is_odd = _holds_no_names(column) or (
             names_a_batch(text) and not any(map(names_a_batch, column))
@@ -139,6 +145,15 @@ def _without_footer(cells: Matrix, counts: Vector, rows: Vector) -> Vector:
         if is_prose or is_apart or is_odd:
             return rows[:at]
     return rows
+
+
+def _has_result(row: Vector) -> bool:
+    return any(is_value(cell) and not DATE.match(cell) for cell in row[:_PROBED])
+
+
+def _is_longer(text: str, names: Vector) -> bool:
+    """Whether this is a sentence, beside these names."""
+    return len(text.split()) > max([2, *(len(name.split()) for name in names)])
 
 
 def _holds_no_names(column: Vector) -> bool:
@@ -163,7 +178,8 @@ def _header_rows(
     while header[0] > first and counts[header[0] - 1] > 1 and len(header) < _MOST_HEADER_ROWS:
         above, names = cells[header[0] - 1, columns], cells[header[0], columns]
         repeats = len(set(names[valued])) < valued.sum()
-        if not (repeats or (above[0] == "" and not values_in(above).any())):
+        is_merged_down = names[0] == "" and is_axis(names[valued].tolist()) and above[valued][0]
+        if not (repeats or ((above[0] == "" or is_merged_down) and not values_in(above).any())):
             break
         header.insert(0, header[0] - 1)
     return header, units
@@ -219,7 +235,7 @@ def _side_by_side(
             starts, header = edges[:-1], header[-1:]
     for left in used[1:][np.diff(used) > 1]:
         right = min((at for at in starts if at > left), default=used[-1] + 1)
-        height = filled[:, left].sum()
+        height = np.flatnonzero(filled[:, left])[-1] + 1
         is_short = height <= len(filled) / 2 and not filled[height:, left:right].any()
         is_table = height > 2 or values_in(names[left:right]).any()
         is_keyed = words_in(cells[body[: height - len(header)], left]).all()
@@ -286,4 +302,8 @@ def _headings(cells: Matrix, body: Vector) -> list[int]:
     if len(others) and _holds_no_names(others):
         return alone
     are_batches = all(names_a_batch(cells[at, 0]) for at in alone)
-    return alone if are_batches and len(others) and not any(map(names_a_batch, others)) else []
+    if are_batches and len(others) and not any(map(names_a_batch, others)):
+        return alone
+    # Where names repeat, one that has no second row and no value is a remark.
+    do_repeat = len(set(others)) <= len(others) / 2
+    return [at for at in alone if do_repeat and _is_longer(cells[at, 0], others)]

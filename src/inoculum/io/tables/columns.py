@@ -259,7 +259,8 @@ def _converted(values: Vector, unit: str, wanted: str) -> Vector | None:
         return None
     # Dividing by 1000 is exact where multiplying by 0.001 is not.
     factor, offset = change
-    return (values * factor if factor >= 1 else values / float(f"{1 / factor:.12g}")) + offset
+    scaled = values * factor if factor >= 1 else values / float(f"{1 / factor:.12g}")
+    return np.round(scaled + offset, 9) if offset else scaled
 
 
 def _in_unit(stated: _Stated, unit: str) -> float:

@@ -25,6 +25,7 @@ from inoculum.data.roles import (
     runs_forward,
 )
 from inoculum.data.vocabulary import (
+    DITTO,
     hints_at_time,
     likeness_to_time,
     names_a_batch,
@@ -45,6 +46,7 @@ from inoculum.io.tables.times import (
     read_times,
     start_column,
     with_clock,
+    with_colons,
 )
 
 OF_A_NUMBER = " (batch)"  # after the name of a dose that also tells the batches apart
@@ -66,16 +68,22 @@ class CourseColumns:
 def find_carried(sheet: Sheet) -> tuple[str, ...]:
     """Columns whose names stand only in the first of their rows, as merged cells are saved.
 
-    The rows under each name must be equally many, or a course of time.
+    The rows under each name must be equally many, a course of time, or several under each of the
+    first column's names. Ditto marks leave no doubt.
     """
     cells = sheet.cells.iloc[:, :_LEADING]
     top = cells.iloc[:50].to_numpy(object, na_value="") != ""
     filled = cells.loc[:, top[0] & ~top.all(axis=0)].apply(lambda x: x.notna() & (x != ""))
     sparse = [name for name in filled if 1 < filled[name].sum() <= len(cells) / 2]
+    texts = cells.loc[:, top.all(axis=0)].iloc[1:50].select_dtypes(exclude="number")
+    carried = [name for name in texts if any(map(DITTO.fullmatch, texts[name].tolist()))]
+    # A day is written once, beside the first of its times of day.
+    days = [x for x in filled if likeness_to_time(x) > 2 and unit_in(x) == "d"]
+    if days and any(holds_clocks(cells[name]) for name in texts):
+        carried += days[:1]
     if not sparse:
-        return ()
+        return tuple(carried)
     restarts = [_restarts(cells[name]) for name in time_candidates(cells) if name not in sparse]
-    carried: list[str] = []
     for name in sparse:
         named, place = filled[name], cells.columns.get_loc(name)
         names = as_text(cells[name])[named]
@@ -87,15 +95,21 @@ def find_carried(sheet: Sheet) -> tuple[str, ...]:
         # A name may also stand for several courses, if it leads the table.
         leads = place == 0 or carried
         is_course = any(named.equals(x) or (leads and x[named].all()) for x in restarts)
-        is_batch = names_a_batch(name) and names.is_unique and lengths.min() > 1
+        # Labels that only some samples have would recur, and would not stand first.
+        may_be_batch = names_a_batch(name) or (place == 0 and len(names) > 2)
+        is_batch = may_be_batch and names.is_unique and lengths.min() > 1
         carried += [name] if is_even or is_course or is_batch else []
-    return tuple(carried)
+    return tuple(dict.fromkeys(carried))
 
 
 def with_carried(sheet: Sheet, names: Sequence[str]) -> Sheet:
     if not (names := [name for name in names if name in sheet.cells]):
         return sheet
-    full = {x: as_text(sheet.cells[x]).replace("", None).ffill().fillna("") for x in names}
+    full = {}
+    for name in names:
+        cells = as_text(sheet.cells[name])
+        marks = list(filter(DITTO.fullmatch, cells.unique())) or [""]
+        full[name] = cells.mask(cells.isin(marks)).ffill().fillna("")
     note = Decision(f"In {listed(map(repr, names))}, each name holds for the empty cells below it.")
     return replace(sheet, cells=sheet.cells.assign(**full), notes=(*sheet.notes, note))
 
@@ -112,6 +126,8 @@ def find_courses(
     taken = {name for name, role in sheet.roles.items() if role != "category"} | {target}
     free = frame[[name for name in frame if name not in taken]]
     clocks = [x for x, cells in free.select_dtypes(exclude="number").items() if holds_clocks(cells)]
+    if any(unit_in(name) == "d" for name in time_candidates(free)):
+        clocks += [x for x in time_candidates(free) if holds_clocks(with_colons(sheet.cells[x]))]
     usable = [name for name in frame if name in free or name in (target, *(given.batch or ()))]
     refused, replicated = [], None
     for time, is_sure in _times_to_try(sheet, free, given):
@@ -351,7 +367,7 @@ def _clocks_beside(sheet: Sheet, frame: pd.DataFrame, courses: CourseColumns) ->
             continue
         is_hour = name in frame and unit_in(name) == "h" and likeness_to_time(name) > 1
         is_hour = is_hour and frame[name].dtype.kind == "f" and frame[name].between(0, 24).all()
-        if is_hour or (name != time.column and holds_clocks(sheet.cells[name])):
+        if is_hour or (name != time.column and holds_clocks(with_colons(sheet.cells[name]))):
             yield name
 
 

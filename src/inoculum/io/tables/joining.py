@@ -75,6 +75,7 @@ def find_join(sheet: Sheet, other: Sheet, key: str | None = None) -> dict[str, s
 
     Where the best pair leaves several rows to choose from, columns of one name decide.
     """
+    other = _numbered_like(sheet, other)
     their_keys = {
         name: _keys(other.cells[name]).dropna()
         for name in ([key] if key else other.cells.columns[:100])
@@ -110,6 +111,7 @@ def find_join(sheet: Sheet, other: Sheet, key: str | None = None) -> dict[str, s
 
 def share_matched(sheet: Sheet, other: Sheet, join: Mapping[str, str]) -> tuple[float, float]:
     """The shares of each table's keys that the other has; 0 if `other` has a key twice."""
+    other = _numbered_like(sheet, other)
     own, theirs = _joint_keys(sheet, list(join)), _joint_keys(other, list(join.values())).dropna()
     if theirs[theirs.isin(own)].duplicated().any() or theirs.empty:
         return 0.0, 0.0
@@ -129,7 +131,7 @@ def join_sheets(
             raise InputError(f"{name} cannot be joined on '{absent[0]}'.\nCorrect the `--reading`.")
     if not join:
         raise InputError(f"{name} has no columns to be joined on.\nCorrect the `--reading`.")
-    own, theirs = list(join), list(join.values())
+    own, theirs, other = list(join), list(join.values()), _numbered_like(sheet, other)
     keys, their_keys = _joint_keys(sheet, own), _joint_keys(other, theirs)
     if measures:
         keys, their_keys = (
@@ -178,6 +180,16 @@ def join_sheets(
         files=sheet.files + other.files,
         notes=(*sheet.notes, *other.notes, *notes),
     )
+
+
+def _numbered_like(sheet: Sheet, other: Sheet) -> Sheet:
+    """`1` in the first column of `other`, called `Run`, is the `Run 1` of the first in `sheet`."""
+    name, cells = other.cells.columns[0], as_text(other.cells.iloc[:, 0])
+    if find_column(sheet.cells, name) or not cells.str.isdecimal().all():
+        return other
+    named = f"{name} " + cells
+    is_like = _keys(named).isin(_keys(sheet.cells.iloc[:, 0])).any()
+    return replace(other, cells=other.cells.assign(**{name: named})) if is_like else other
 
 
 def _joint_keys(sheet: Sheet, names: list[str]) -> pd.Series:

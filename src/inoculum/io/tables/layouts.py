@@ -38,6 +38,7 @@ from inoculum.io.numbers import is_number, rough_number
 from inoculum.io.tables.blocks import is_axis
 from inoculum.io.tables.sheet import View, spread_header, view_of
 from inoculum.io.tables.summaries import summary_rows
+from inoculum.io.units import split_unit
 
 _FEWEST_WELLS = 6  # B1, B2, G1 and G2 are aflatoxins
 _LEADING = 5  # lines among which the time is looked for
@@ -87,10 +88,7 @@ def _as_curves_in_columns(block: Block, view: View, path: Path, is_wanted: bool)
     """A time, and then wells, numbered vessels, or names that a header of several rows repeats."""
     header = spread_header(view.header)
     names = header[-1]
-    wells = np.array([bool(WELL.fullmatch(name)) for name in names])
-    fewest = 3 if {"A1", "A01"} & set(names[wells][:1]) else _FEWEST_WELLS
-    if wells.sum() < fewest or names[wells][0][0] > "H":
-        wells[:] = False
+    wells = _wells_among(names, view.body)
     body = _read_times(view.body, wells) if wells.any() else view.body
     time = _time_column(view.header, body, is_sure=is_wanted or bool(wells.any()))
     if time is None:
@@ -103,17 +101,33 @@ def _as_curves_in_columns(block: Block, view: View, path: Path, is_wanted: bool)
         ]
     varied = any(len(set(column)) > 1 for column in body[:, ~curves & ~valued].T)
     if not curves.any() or not (
-        is_wanted or (not varied and (wells.any() or _are_curves(block, header[:, curves])))
+        is_wanted
+        or (not varied and (wells.any() or _are_curves(block, header[:, curves], body[:, curves])))
     ):
         return None
     unread = dict.fromkeys(view.lines[view.depth + len(body) :], "has no reading")
-    shared = [time, *(at for at in np.flatnonzero(~curves).tolist() if at != time)]
+    others = [at for at in np.flatnonzero(~curves).tolist() if at != time]
+    means = [at for at in others if at > time and SUMMARY.fullmatch(names[at])]
+    unread |= {view.places[at]: "summarises others" for at in means}
     return replace(
         _with_measures(block, view, header[:, curves], body[:, curves], header[:, time]),
         layout="curves-in-columns",
-        shared=tuple(view.places[at] for at in shared),
+        shared=tuple(view.places[at] for at in [time, *others] if at not in means),
         left_out={**block.left_out, **unread},
     )
+
+
+def _wells_among(names: Vector, body: Matrix) -> Vector:
+    """Which columns are named as wells: `A1`, or `Sample 3 (A01)`."""
+    matches = [WELL.fullmatch(re.sub(r".*\((\w+)\)$", r"\1", name)) for name in names]
+    wells = np.array(list(map(bool, matches)))
+    places = [(match[1], int(match[2])) for match in matches if match]
+    if len(places) < (3 if places[:1] == [("A", 1)] else _FEWEST_WELLS) or places[0][0] > "H":
+        return np.zeros_like(wells)
+    # The vitamins B1, B2, B6 and B12 have holes among their numbers, and scales of their own.
+    letters, numbers = zip(*places, strict=True)
+    has_holes = len(set(letters)) == 1 and np.ptp(numbers) > 1.5 * len(numbers)
+    return wells & (not (has_holes and _lie_apart(list(body[:, wells].T))))
 
 
 def _read_times(body: Matrix, wells: Vector) -> Matrix:
@@ -155,7 +169,7 @@ def _is_shared(name: str) -> bool:
     return bool(likeness_to_time(name) or re.match(r"cycle|temp|t ?\u00b0", name, re.IGNORECASE))
 
 
-def _are_curves(block: Block, header: Matrix) -> bool:
+def _are_curves(block: Block, header: Matrix, body: Matrix) -> bool:
     """Whether columns under this header hold one kind of course, and not one measure each."""
     names = header[-1].tolist()
     if len(names) < 2 or any(map(SUMMARY.fullmatch, names)):
@@ -167,11 +181,18 @@ def _are_curves(block: Block, header: Matrix) -> bool:
     stem = shared_stem(names)
     if stem and (names_a_batch(stem) or names_a_replicate(stem)):
         return True
-    return bool(_measure_in(block)) and not any(map(names_a_measure, names))
+    if any(map(names_a_measure, names)):
+        return False
+    # Strains with numbered replicates, all on one scale: `wild_1`, `wild_2`, `ldh_1`, `ldh_2`.
+    stems = Counter(re.sub(r"[ _.-]+(?:[Rr](?:ep)? ?)?\d$", "", name) for name in names)
+    is_replicated = len(names) >= _FEWEST_WELLS and len(stems) > 1 and min(stems.values()) > 1
+    return bool(_measure_in(block)) or (is_replicated and not _lie_apart(list(body.T[:30])))
 
 
 def _as_curves_in_rows(block: Block, view: View, path: Path, is_wanted: bool) -> Block | None:
     """One of the first rows holds the times, and the columns without a time hold names."""
+    if crossed := _as_times_by_measures(block, view):
+        return crossed
     found = _time_row(view, is_wanted)
     if found is None:
         return None
@@ -203,15 +224,47 @@ def _as_curves_in_rows(block: Block, view: View, path: Path, is_wanted: bool) ->
     )
 
 
+def _as_times_by_measures(block: Block, view: View) -> Block | None:
+    """Two rows of a header cross times with measures, either above the other."""
+    top = spread_header(view.cells[:2])
+    for time, other in ((0, 1), (1, 0)) if len(view.body) > 1 else ():
+        start = next((at for at, cell in enumerate(top[time, :_LEADING]) if _is_time(cell)), 0)
+        times, names = top[time, start:], top[other, start:]
+        kinds, steps = list(dict.fromkeys(names)), list(dict.fromkeys(times))
+        if not start or min(len(kinds), len(steps)) < 2 or not all(map(is_word, kinds)):
+            continue
+        is_crossed = len(set(zip(times, names, strict=True))) == len(times)
+        is_crossed &= len(times) >= 0.75 * len(kinds) * len(steps)
+        are_measures = shared_stem(kinds) is None and not any(map(SUMMARY.fullmatch, kinds))
+        if (
+            is_crossed
+            and are_measures
+            and all((parse_span(x) or (0, None))[1] and not WELL.fullmatch(x) for x in steps)
+            and not _mostly_measures(view.cells[2:200, 0])
+        ):
+            return replace(
+                block,
+                layout="curves-in-rows",
+                header=tuple(view.places[:start]),
+                shared=(view.lines[time], view.lines[other]),
+                measures_in=view.lines[other],
+            )
+    return None
+
+
 def _time_row(view: View, is_wanted: bool) -> tuple[int, Vector] | None:
     """Its place, and which of its cells are times. A row of cycles gives way to one of times."""
-    wells = sum(bool(WELL.fullmatch(cell)) for cell in view.cells[:200, 0]) >= _FEWEST_WELLS
+    # The letter and the number of a well may have a column each.
+    names = [*view.cells[:200, 0], *map("".join, view.cells[:200, :2])]
+    wells = sum(bool(WELL.fullmatch(name)) for name in set(names)) >= _FEWEST_WELLS
     for at, row in enumerate(view.cells[:_LEADING]):
         start = next((x for x, cell in enumerate(row[:20]) if x and _is_time(cell)), None)
         if start is None:
             continue
         timed = np.array([x >= start and _is_time(cell) for x, cell in enumerate(row)])
-        is_named = any(likeness_to_time(cell) for cell in row[max(0, start - 2) : start])
+        over = set(view.cells[:at, start:][-1:].ravel()) - {""}
+        beside = [*row[max(0, start - 2) : start], *(over if len(over) == 1 else ())]
+        is_named = any(map(likeness_to_time, beside))
         if at == 0:
             # In `batch, day, 400, 410` the day heads a column of its own.
             is_named &= not values_in(view.cells[1:4, start - 1]).any()
@@ -326,11 +379,20 @@ def _as_samples_in_columns(block: Block, view: View, path: Path, is_wanted: bool
         names_an_identifier(corner) or hints_at_time(corner) or corner.lower() in ("", "name")
     )
     are_samples = not is_neutral or shared_stem(names) is not None
-    if (are_samples and not names_variables(corner)) or (stem and names_a_replicate(stem)):
+    # No sample is called `pH`, `Day` or `sugar (g/L)`, whatever the corner says.
+    stated = [split_unit(x)[1] or x.lower() == "ph" or likeness_to_time(x) > 2 for x in names]
+    are_variables = names_variables(corner) or (
+        2 * sum(map(bool, stated)) > len(names) and shared_stem(names) is None
+    )
+    # Nor do a few samples differ by orders of magnitude in each of many numbered measures.
+    is_wide = stem is not None and len(samples) > max(len(names), _LEADING)
+    is_wide = is_wide and not names_a_design(corner) and shared_stem(names) is None
+    are_variables = are_variables or (is_wide and _scale_is_by_row(rest[~is_text]))
+    if (are_samples and not are_variables) or (stem and names_a_replicate(stem)):
         return None
     are_coded = np.mean([bool(re.search(r"\d|^.$", name)) for name in samples]) > 0.7
     signs = [
-        names_variables(corner),
+        are_variables,
         _mostly_measures(names),
         bool(are_coded) or len(set(samples)) <= len(samples) / 2,
         _scale_is_by_row(rest[~is_text]),

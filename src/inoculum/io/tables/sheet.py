@@ -149,7 +149,10 @@ def _samples(block: Block, view: View, grid: Grid, path: Path) -> Sheet:
     if block.layout == "columns" and (not own[0] or names_variables(own[0])):
         # The corner spoke of the other names.
         is_label = len(set(view.body[:, 0])) <= len(view.body) / 2
-        own[0] = "label" if is_label and "label" not in map(str.lower, own) else "sample"
+        times = [at for at, name in enumerate(own) if likeness_to_time(name) > 2][:1]
+        is_batch = times and len(set(map(tuple, view.body[:, [0, *times]]))) == len(view.body)
+        is_label = is_label and not is_batch and "label" not in map(str.lower, own)
+        own[0] = "label" if is_label else "sample"
     names = distinct_names(own)
     cells = pd.DataFrame(view.body, columns=names, dtype=str)
 
@@ -218,8 +221,18 @@ def _curves(block: Block, view: View) -> list[tuple[str, Vector]]:
     read = [at for at in np.flatnonzero((view.body != "").any(axis=0)).tolist() if at not in shared]
     if not (shared and read and view.depth):
         raise _misfit(block, "it has no header, no time or no curve")
+    if block.measures_in in block.shared[1:2] and len(shared) > 1:
+        return _crossed_curves(view, shared[0], shared[1], read)
     header, times = spread_header(view.header), len(view.body)
     shared_names, labels = _corner_names(view.header[:, shared])
+    # A line such as `Storage time (days)` over the times names them, and its corner the rest.
+    for at in shared[1:]:
+        caption = view.body[0, at]
+        if likeness_to_time(caption) > 2 and set(view.body[:, at]) <= {caption, ""}:
+            del shared_names[shared.index(at)]
+            shared.remove(at)
+            shared_names[0] = caption
+            labels = [own or over for own, over in zip(labels, view.header[:, at], strict=True)]
     lines = [
         at
         for at in range(view.depth)
@@ -253,6 +266,24 @@ def _curves(block: Block, view: View) -> list[tuple[str, Vector]]:
         columns.append(
             (measure, body[:, [held.get(measure, -1) for held in curves.values()]].T.ravel())
         )
+    return columns
+
+
+def _crossed_curves(
+    view: View, time: int, measure: int, read: list[int]
+) -> list[tuple[str, Vector]]:
+    """The same, where each curve runs through every pair of a time and a measure."""
+    keys = pd.DataFrame(view.body[:, [time, measure]]).replace("", None).ffill().fillna("")
+    (steps, times), names = pd.factorize(keys[0]), keys[1].to_numpy()
+    columns = [
+        (corner[measure] or corner[time] or "curve", np.repeat(labels[read], len(times)))
+        for corner, labels in zip(view.header, spread_header(view.header), strict=True)
+    ]
+    columns.append(("time", np.tile(times.to_numpy(object), len(read))))
+    for name in dict.fromkeys(names):
+        values = np.full((len(times), len(read)), "", object)
+        values[steps[names == name]] = view.body[names == name][:, read]
+        columns.append((name, values.T.ravel()))
     return columns
 
 

@@ -88,6 +88,8 @@ def propose_time(sheet: Sheet, name: str) -> Time:
     is_short = all(cell.count(":") == 1 for cell in clocks)
     if is_short and _MINUTES.search(heading) and not re.search(r"\bhh? ?:", heading, re.IGNORECASE):
         return Time(name, "min", "min:s")
+    if _gains_hours(sheet.cells[name]):
+        return Time(name, "min", "min:s")
     dates = (
         x
         for x in sheet.cells
@@ -188,6 +190,16 @@ def read_starts(
     return starts
 
 
+def _gains_hours(cells: pd.Series) -> bool:
+    """Whether `45:00` is followed by `1:00:00`, as plate readers count past the first hour."""
+    clocks = [x for x in cells.dropna().unique()[:4000] if CLOCK.fullmatch(x)]
+    at = next((at for at, cell in enumerate(clocks) if cell.count(":") == 2), 0)
+    if not at or any(cell.count(":") < 2 for cell in clocks[at:]):
+        return False
+    before, after = ((parse_span(cell) or (0, None))[0] for cell in clocks[at - 1 : at + 1])
+    return before / 60 < 1 <= after < before
+
+
 def _first_cells(cells: pd.Series) -> list[str]:
     return (
         []
@@ -202,8 +214,18 @@ def _span(word: str, time: Time) -> tuple[float, str | None] | None:
     return (span[0], "min") if span and is_minutes else span
 
 
+def with_colons(cells: pd.Series) -> pd.Series:
+    """`20:30` for `20.30`, in a column that is named as a time and states no unit."""
+    name = str(cells.name)
+    if cells.dtype.kind == "f" or likeness_to_time(name) < 3 or unit_in(name):
+        return cells
+    is_dotted = cells.str.fullmatch(r"(?:\d\d?\.[0-5]\d)?").all()
+    return cells.str.replace(".", ":") if is_dotted else cells
+
+
 def with_clock(days: Times, clocks: pd.Series) -> Times:
     """Days, and the part of a day that the clock beside them shows."""
+    clocks = with_colons(clocks)
     spans = {cell: parse_span(cell) or (rough_number(cell), None) for cell in clocks.unique()}
     hours = clocks.map({cell: span[0] for cell, span in spans.items()}).astype(float).fillna(0)
     return replace(days, values=days.values + hours / HOURS[days.unit or "d"])

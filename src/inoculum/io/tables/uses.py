@@ -21,7 +21,7 @@ from inoculum.data.vocabulary import (
     shared_stem,
     words_of,
 )
-from inoculum.io.cells import valued_columns
+from inoculum.io.cells import is_word, valued_columns
 from inoculum.io.dates import parse_span
 from inoculum.io.numbers import rough_number
 from inoculum.io.tables.joining import column_key, find_join, share_matched
@@ -169,6 +169,8 @@ def _main(pieces: list[Piece]) -> Piece:
     by_sheet = groupby(pieces, lambda piece: piece.block.sheet)
     largest = [max(own, key=lambda piece: piece.size) for _, own in by_sheet]
     largest = [piece for piece in largest if not _is_derived(piece)] or largest
+    sheets = {name_key(piece.block.sheet) for piece in largest}
+    largest = [piece for piece in largest if not _lists_worksheets(piece, sheets)] or largest
     most = max(largest, key=lambda piece: piece.size)
     for piece in largest[: [piece is most for piece in largest].index(True)]:
         values, cells = piece.size
@@ -177,6 +179,15 @@ def _main(pieces: list[Piece]) -> Piece:
         if is_ample and not any(_describes(piece, other) for other in largest[:MOST_JOINS]):
             return piece
     return most
+
+
+def _lists_worksheets(piece: Piece, sheets: set[str]) -> bool:
+    """Whether it is a design with a row for each worksheet: `Run 1`, or `1` under `Run`."""
+    if len(sheets) < 3 or len(piece.sheet.cells) > 2 * len(sheets):
+        return False
+    column = piece.sheet.cells.iloc[:, 0]
+    names = {name_key(name) for cell in column for name in (cell, f"{column.name} {cell}")}
+    return len(names & sheets) > max(1, len(column) / 2)
 
 
 def _describes(piece: Piece, other: Piece) -> bool:
@@ -255,7 +266,8 @@ def _summarises(piece: Piece, samples: Sequence[Piece]) -> bool:
 
 def _is_plain_match(piece: Piece, sheet: Sheet, join: dict[str, str]) -> bool:
     """Nearly all samples have their row, and numbers match only under the same name."""
-    if any(own in piece.valued and name_key(own) != name_key(x) for x, own in join.items()):
+    numeric = {x: own for x, own in join.items() if not is_word(str(sheet.cells[x].iat[0]))}
+    if any(own in piece.valued and name_key(own) != name_key(x) for x, own in numeric.items()):
         return False
     ours, theirs = share_matched(sheet, piece.sheet, join)
     return len(piece.sheet.cells) > 1 and (ours >= 0.8 or (ours >= 0.5 and theirs == 1))
