@@ -16,6 +16,7 @@ from inoculum.data.vocabulary import (
     names_a_condition,
     names_a_design,
     names_a_replicate,
+    names_a_sample,
     names_an_identifier,
     names_remarks,
     shared_stem,
@@ -232,7 +233,7 @@ def _holds_batches(values: pd.Series) -> bool:
     is_timed = likeness_to_time(name) or hints_at_time(name)
     if values.hasnans or is_timed or names_a_design(name) or names_a_replicate(name):
         return False
-    if "sample" in words_of(name):
+    if names_a_sample(name):
         return False  # a name that repeats marks replicates, which training groups by their values
     if values.dtype.kind in "fiu" and (not names_an_identifier(name) or (values % 1).any()):
         return False
