@@ -35,7 +35,7 @@ def _model(state: State) -> State:
     if not state["classes"]:
         low, high = state["steps"][-1].limits_  # a quarter of the range past each end
         near = (high - low) / 6
-        low, high = round(low + near, 12), high - near
+        low, high = (0.0 if abs(low + near) < 1e-9 * near else low + near), high - near
         least = 0.0 if low >= 0 else -np.inf
         target_range = TargetRange((Edge(-1, low, least, low), Edge(1, high, np.inf, high)), near)
     return state | {"target_range": target_range, "origin": {}}
