@@ -115,7 +115,7 @@ def test_leaves_of_one_value_do_not_close_in_on_a_row():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 5))
     y = X[:, 0] + rng.normal(size=60)
-    values, low, high = leaf_boxes(PCAForestRegressor(None, 0).fit(X, y).nodes_, 5)
+    values, low, high = leaf_boxes(PCAForestRegressor(None, 0, shareable=True).fit(X, y).nodes_, 5)
     alike = values == np.unique(values)[:, None]
     low, high = (
         np.array([low[at].max(axis=0) for at in alike]).clip(-2),
@@ -131,7 +131,7 @@ def test_leaves_of_one_value_do_not_close_in_on_a_row():
 def test_a_forest_has_too_few_thresholds_to_solve_for_a_column(kind):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 2))
-    nodes = kind(None, 0).fit(X, rng.integers(2, size=60)).nodes_
+    nodes = kind(None, 0, shareable=True).fit(X, rng.integers(2, size=60)).nodes_
     assert len(np.unique(nodes["threshold"][nodes["feature"] == 0])) <= 20
     assert not nodes["value"][nodes["children"][:, 0] >= 0].any()
 

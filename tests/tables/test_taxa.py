@@ -147,6 +147,15 @@ def test_new_samples_take_the_taxa_of_the_earlier_table(load, write):
         load_new_rows(write(BRACKEN, "a.tsv"), TableOptions(), table.roles, None)
 
 
+def test_a_code_under_two_parents_counts_as_the_earlier_tables_one(load, write):
+    head = "#OTU ID\tS1\ttaxonomy\n1\t500\tf__Bacillaceae;g__Bacillus\n"
+    first = head + "2\t30\tf__Prevotellaceae;g__UCG-001\n"
+    table = load(write(first, "old.tsv"), rank="genus")
+    path = write(first + "3\t40\tf__Oscillospiraceae;g__UCG-001\n", "new.tsv")
+    new = load_new_rows(path, TableOptions(rank="genus"), table.roles, None)
+    assert parts(new) == {"Bacillus": [500], "UCG-001": [70]}
+
+
 def test_shallow_samples_are_flagged_and_min_depth_blanks_them(load, write):
     path = write(FEATURES, "features.tsv")
     assert "fewer than 100 reads (S3)" in texts(load(path).notes)[-1]

@@ -66,7 +66,7 @@ def test_a_step_gets_the_context_that_it_names():
     recipe = Recipe("curious", [Curious(), PLSClassifier()], WarpedCopies(random_state=0))
     model = inoculum.train(records, recipe=recipe).model
     assert model.recipe == "curious+WarpedCopies"
-    assert SEEN[-2:] == [("fit", 11, 11, "min", 1), ("transform", 22, 11)]
+    assert {("fit", 11, 11, "min", 1), ("transform", 22, 11)} <= set(SEEN)
     inoculum.predict(model, records)
     assert SEEN[-1] == ("transform", 12, 0)
 

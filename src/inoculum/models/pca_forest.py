@@ -26,17 +26,20 @@ class _PCAForest(TargetModel):
         self,
         variance: Annotated[float | None, Between(0, 1)] = 0.9,
         random_state: int | None = None,
+        shareable: bool = False,
     ) -> None:
         self.variance = variance
         self.random_state = random_state
+        self.shareable = shareable
 
     def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
         inputs = X.reshape(len(X), -1)
         if self.variance is not None:
             self.mean_ = inputs.mean(axis=0)
+            held = winsorised(inputs, real) if self.shareable else inputs
             # Nearly as many axes as samples would span each sample, and so give it away.
-            axes = principal_components(winsorised(inputs, real), self.variance).axes
-            self.axes_ = axes[: max(1, len(real) // 2)]
+            most = max(1, len(real) // 2) if self.shareable else None
+            self.axes_ = principal_components(held, self.variance).axes[:most]
             inputs = (inputs - self.mean_) @ self.axes_.T
         # scikit-learn takes very small differences for none, in inputs and targets alike.
         units = binary_unit(inputs, axis=0)
@@ -48,6 +51,11 @@ class _PCAForest(TargetModel):
         if is_classifier(self):
             forest = RandomForestClassifier(**settings).fit(inputs / units, targets.argmax(axis=1))
             nodes = node_arrays(forest)
+        elif not self.shareable:
+            unit = binary_unit(targets, axis=0)
+            forest = RandomForestRegressor(**settings).fit(inputs / units, targets[:, 0] / unit)
+            nodes = node_arrays(forest)
+            nodes["value"] *= unit
         else:
             leaf = POOL if len(real) >= FEW_SAMPLES else 2
             nodes = _regression_nodes(inputs / units, targets[:, 0], leaf, **settings)
@@ -55,7 +63,8 @@ class _PCAForest(TargetModel):
         nodes["value"][splits] = 0  # unused, and they tell how many samples went each way
         for column in np.unique(nodes["feature"][splits]):
             own = splits & (nodes["feature"] == column)
-            kept = _few(nodes["threshold"][own], max(2, len(real) // POOL))
+            kept = nodes["threshold"][own]
+            kept = _few(kept, max(2, len(real) // POOL)) if self.shareable else kept
             nodes["threshold"][own] = units[column] * kept
         self.nodes_ = nodes
 
@@ -75,6 +84,7 @@ class PCAForestClassifier(Classifier, _PCAForest):
         variance: Share of the variance that the components keep. None gives the forest the
             inputs as they are.
         random_state: Seed of the forest.
+        shareable: Keep too few axes and thresholds to give a training sample back, as `train` does.
     """
 
     def predict_proba(self, X: Stack) -> Matrix:
@@ -90,6 +100,7 @@ class PCAForestRegressor(Regressor, _PCAForest):
         variance: Share of the variance that the components keep. None gives the forest the
             inputs as they are.
         random_state: Seed of the forest.
+        shareable: Keep too few axes and thresholds to give a training sample back, as `train` does.
     """
 
 

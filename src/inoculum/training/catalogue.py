@@ -151,8 +151,8 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
     if study.roles:
         return {
             "ensemble": [*prepared, ensemble(views=("plain", "arcsinh"))],
-            "forest": [*prepared, forest(variance=None, random_state=seed)],
-            "pca-forest": [*prepared, forest(random_state=seed)],
+            "forest": [*prepared, forest(variance=None, random_state=seed, shareable=True)],
+            "pca-forest": [*prepared, forest(random_state=seed, shareable=True)],
             pls_name: [*prepared, pls()],
         }
     # Amounts add up on the linear scale; classes often differ in their small peaks.
@@ -160,7 +160,7 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
     models: dict[str, Steps] = {
         "ensemble": [*prepared, ensemble()],
         "ensemble-unaligned": [ensemble()],
-        "pca-forest": [LogMinMax(), forest(random_state=seed)],
+        "pca-forest": [LogMinMax(), forest(random_state=seed, shareable=True)],
         pls_name: [*prepared, *scaled, pls()],
     }
     if study.has_traces and study.classes:

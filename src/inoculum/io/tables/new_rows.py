@@ -250,6 +250,11 @@ def _with_earlier_taxa(
     cells: pd.DataFrame, numbers: pd.DataFrame, new: list[str], taxa: Sequence[str], path: Path
 ) -> tuple[pd.DataFrame, list[Note]]:
     """A list of taxa leaves out those that were not seen, and may name `new` ones."""
+    # A code is named with its parent only in a file that has it under several.
+    codes = pd.Series({name: name.rpartition(" (")[0] for name in new}, dtype=object)
+    for code in set(codes) & set(taxa) - set(cells):
+        cells = cells.assign(**{code: numbers[codes.index[codes == code]].sum(axis=1)})
+        new = [name for name in new if codes[name] != code]
     if not any(name in cells for name in taxa if name != OTHER):
         raise InputError(
             f"{path} has none of the expected taxa: {listed(taxa)}.\n"
