@@ -150,7 +150,7 @@ def test_new_samples_take_the_taxa_of_the_earlier_table(load, write):
 def test_a_code_under_two_parents_counts_as_the_earlier_tables_one(load, write):
     head = "#OTU ID\tS1\ttaxonomy\n1\t500\tf__Bacillaceae;g__Bacillus\n"
     first = head + "2\t30\tf__Prevotellaceae;g__UCG-001\n"
-    table = load(write(first, "old.tsv"), rank="genus")
+    table = load(write(first, "old.tsv"), rank="genus", courses=False)
     path = write(first + "3\t40\tf__Oscillospiraceae;g__UCG-001\n", "new.tsv")
     new = load_new_rows(path, TableOptions(rank="genus"), table.roles, None)
     assert parts(new) == {"Bacillus": [500], "UCG-001": [70]}
