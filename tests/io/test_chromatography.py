@@ -7,7 +7,7 @@ from record_files import SIGNAL, TIMES, lines, mzml, mzml_array, mzml_scan, save
 
 from inoculum import InputError
 from inoculum.core.options import RecordOptions
-from inoculum.io.records.formats import Source, read_record
+from inoculum.io.records.formats import RecordSource, read_record
 
 
 def read(path, **options):
@@ -184,11 +184,11 @@ def test_an_unknown_mzml_compression_is_refused(tmp_path):
 )
 def test_an_unusable_trace_is_named_with_its_fault(tmp_path, text, message):
     with pytest.raises(InputError, match=rf"run\.csv.*{message}"):
-        Source(saved(tmp_path / "run.csv", "time_min,y\n" + text), RecordOptions()).read()
+        RecordSource(saved(tmp_path / "run.csv", "time_min,y\n" + text), RecordOptions()).read()
 
 
 def test_times_that_an_export_rounded_together_are_spread_out(tmp_path):
     path = saved(tmp_path / "run.csv", "min,y\n" + lines(np.round(TIMES / 10, 2), SIGNAL))
-    times = Source(path, RecordOptions()).read().axes[0].values
+    times = RecordSource(path, RecordOptions()).read().axes[0].values
     assert (np.diff(times) > 0).all()
     np.testing.assert_allclose(times, TIMES / 10, atol=0.011)

@@ -15,7 +15,7 @@ from inoculum.forecasting.backtest import Backtest, Timing
 from inoculum.forecasting.outlook import Outlook
 from inoculum.io.tables.writing import spell_times
 from inoculum.page.figures import COLOURS, GREY, MADE, REAL, panels, picture
-from inoculum.page.page import Block, Page, Section
+from inoculum.page.page import Page, PageBlock, Section
 
 _MOST_PANELS, _MOST_ROWS = 15, 40
 _FLAG = COLOURS[5]
@@ -218,9 +218,9 @@ def _draw_column(ax: Axes, outlook: Outlook, column: int, axis: str) -> None:
     ax.set(xlabel=axis, title=name[:40] + unit)
 
 
-def _range_blocks(outlook: Outlook) -> list[Block]:
+def _range_blocks(outlook: Outlook) -> list[PageBlock]:
     batches, outside = outlook.batches, outlook.departures
-    blocks: list[Block] = [
+    blocks: list[PageBlock] = [
         f"The running batch is {'' if outlook.outside_range else 'not '}flagged. Among many values "
         "a few fall just outside the past range by chance, so a flag needs one far outside, or "
         f"many outside at once. The same rule flags {outlook.false_alarms} of the "
@@ -233,8 +233,8 @@ def _range_blocks(outlook: Outlook) -> list[Block]:
     return [*blocks, table] if len(table) else blocks
 
 
-def _backtest_blocks(outlook: Outlook, test: Backtest, axis: str) -> list[Block]:
-    blocks: list[Block] = [
+def _backtest_blocks(outlook: Outlook, test: Backtest, axis: str) -> list[PageBlock]:
+    blocks: list[PageBlock] = [
         f"Each of {test.batches} past batches was cut off where the running one stands, and "
         "forecast from other batches alone. These are the root mean square errors on their "
         f"{test.values} later values, in standard deviations of the columns; lower is better.",

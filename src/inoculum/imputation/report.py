@@ -11,7 +11,7 @@ from inoculum.imputation.frames import FilledFrame
 from inoculum.imputation.masks import Gap
 from inoculum.imputation.tables import FilledTable
 from inoculum.page.figures import GREY, MADE, REAL, panels, picture
-from inoculum.page.page import Block, Page, Section
+from inoculum.page.page import Page, PageBlock, Section
 
 MOST_LINES = 60
 LEAST_WEIGHT = 0.03
@@ -79,7 +79,7 @@ def imputation_summary(filled: FilledTable, accuracy: Accuracy) -> list[str]:
     return lines
 
 
-def _number_errors(filled: FilledTable, accuracy: Accuracy) -> list[Block]:
+def _number_errors(filled: FilledTable, accuracy: Accuracy) -> list[PageBlock]:
     numbers = accuracy.numbers.drop(columns="blind")
     if numbers.empty:
         return []
@@ -114,12 +114,12 @@ def _in_own_unit(size: float, name: str, filled: FilledTable) -> str:
     return f"{number} {unit.strip('()[]')}".strip()
 
 
-def _category_errors(accuracy: Accuracy) -> list[Block]:
+def _category_errors(accuracy: Accuracy) -> list[PageBlock]:
     shares = accuracy.categories[["right", "commonest"]].map("{:.0%}".format)
     return [_headed(accuracy.categories.assign(**shares), "category")] if len(shares) else []
 
 
-def _weights(filled: FilledTable) -> list[Block]:
+def _weights(filled: FilledTable) -> list[PageBlock]:
     lines = {}
     for kind, weights in filled.model.weights.items():
         ranked = pd.Series(weights).sort_values(ascending=False)

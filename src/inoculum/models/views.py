@@ -11,7 +11,7 @@ from inoculum.preprocessing.smoothing import coarse, floor, trend
 
 
 @dataclass(frozen=True)
-class View:
+class SignalView:
     shape: str  # one of `_SHAPES`
     knots: int = 0  # along the rows, of the background that the shape takes away
     pooling: int = 1  # of each axis: less noise and left-over drift, at the price of resolution
@@ -26,14 +26,14 @@ class View:
 
 
 VIEWS = {
-    "plain": View("plain"),
-    "arcsinh": View("arcsinh"),
-    "root": View("root"),
-    "autoscaled root": View("root", autoscaled=True),
-    "band": View("band", knots=40),
-    "relative": View("relative", knots=20),
-    "coarse root": View("root", pooling=3),
-    "coarse relative": View("relative", knots=20, pooling=3),
+    "plain": SignalView("plain"),
+    "arcsinh": SignalView("arcsinh"),
+    "root": SignalView("root"),
+    "autoscaled root": SignalView("root", autoscaled=True),
+    "band": SignalView("band", knots=40),
+    "relative": SignalView("relative", knots=20),
+    "coarse root": SignalView("root", pooling=3),
+    "coarse relative": SignalView("relative", knots=20, pooling=3),
 }
 
 

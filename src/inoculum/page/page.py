@@ -17,7 +17,7 @@ class Picture:
     caption: str
 
 
-Block: TypeAlias = str | list[str] | pd.DataFrame | Picture
+PageBlock: TypeAlias = str | list[str] | pd.DataFrame | Picture
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Section:
     """Its blocks are paragraphs, bullet lists, tables (shown without their index) and pictures."""
 
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[PageBlock]
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ _FEWEST_KEPT = 2
 
 
 @dataclass(frozen=True)
-class Grid:
+class AxisGrid:
     """Points on an axis: evenly spaced, unless `points` lists them."""
 
     unit: str
@@ -69,8 +69,8 @@ class AxisPlan:
     """
 
     name: str
-    source: Grid
-    fine: Grid
+    source: AxisGrid
+    fine: AxisGrid
     level: int
     shared: Range
     masks: tuple[Range, ...] = ()
@@ -143,7 +143,7 @@ def _axis_plan(settings: Mapping[str, Any]) -> AxisPlan:
         return float(ends[0]), float(ends[1])
 
     source, fine = (
-        Grid(**{**settings[key], "points": tuple(settings[key]["points"])})
+        AxisGrid(**{**settings[key], "points": tuple(settings[key]["points"])})
         for key in ("source", "fine")
     )
     fewest = 2 ** min(settings["level"], 64)
@@ -183,7 +183,7 @@ def plan_reduction(record: Record, name: str, options: RecordOptions) -> Plan:
         masked = _checked_masks(masks[number], fine.values, axis.name)
         if relative and fine.first < RIP_REGION[1] - 1e-9:
             masked += (RIP_REGION,)
-        source = Grid.through(axis.values, axis.unit, even=record.kind != "spectrum")
+        source = AxisGrid.through(axis.values, axis.unit, even=record.kind != "spectrum")
         plans.append(AxisPlan(axis.name, source, fine, level, extent, masked))
     baseline = mobility if options.baseline is None else options.baseline
     fixed = time is not None
@@ -196,8 +196,8 @@ def plan_of(records: RecordSet) -> Plan:
         return Plan.from_settings(records.reduction)
     plans = []
     for axis in records.axes:
-        fine = Grid.through(np.sort(axis.values), axis.unit)
-        source = Grid.through(axis.values, axis.unit)
+        fine = AxisGrid.through(np.sort(axis.values), axis.unit)
+        source = AxisGrid.through(axis.values, axis.unit)
         plans.append(AxisPlan(axis.name, source, fine, 0, (fine.first, fine.last)))
     return Plan(records.kind, tuple(plans))
 
@@ -248,7 +248,7 @@ def _relative(span: Range, rip: Rip) -> Range:
     return span[0] / rip.time, span[1] / rip.time
 
 
-def _fine_grid(axis: Axis, kind: Kind, crops: Sequence[Range], rip: Rip | None) -> Grid:
+def _fine_grid(axis: Axis, kind: Kind, crops: Sequence[Range], rip: Rip | None) -> AxisGrid:
     """Drift and warps are measured in points, so only spectra may keep an uneven axis."""
     values = np.sort(axis.values)
     if rip:
@@ -262,7 +262,7 @@ def _fine_grid(axis: Axis, kind: Kind, crops: Sequence[Range], rip: Rip | None) 
     elif kind != "spectrum":
         values = np.linspace(values[0], values[-1], len(values))
     values = _cropped(values, crops, axis.name) if crops else values
-    return Grid.through(values, RELATIVE if rip else axis.unit)
+    return AxisGrid.through(values, RELATIVE if rip else axis.unit)
 
 
 def _cropped(values: Vector, crops: Sequence[Range], name: str) -> Vector:

@@ -17,7 +17,7 @@ from inoculum.data.records import CONDITIONS, HEADER, Record, RecordSet
 from inoculum.io.content import checksum, file_of
 from inoculum.io.limits import MAX_VALUES
 from inoculum.io.records.conditions import detector_in, wavelength_in
-from inoculum.io.records.formats import Source
+from inoculum.io.records.formats import RecordSource
 from inoculum.io.records.study import Listing
 from inoculum.preprocessing.conditions import check_signal, with_conditions
 from inoculum.preprocessing.plan import Plan, plan_reduction
@@ -112,7 +112,7 @@ def _fail_short_runs(
 
 
 def _compress_like_typical(
-    sources: Sequence[Source], essential: Vector, options: RecordOptions
+    sources: Sequence[RecordSource], essential: Vector, options: RecordOptions
 ) -> tuple[Plan, Stack, list[Outcome]]:
     """Axes are known only once the files are read, so the first file stands in for the rest.
 
@@ -131,12 +131,12 @@ def _compress_like_typical(
     return plan, stack, outcomes
 
 
-def _plan_from(source: Source, options: RecordOptions) -> Plan:
+def _plan_from(source: RecordSource, options: RecordOptions) -> Plan:
     return plan_reduction(source.read(), source.name, options)
 
 
 def _compress_all(
-    sources: Sequence[Source], essential: Vector, plan: Plan
+    sources: Sequence[RecordSource], essential: Vector, plan: Plan
 ) -> tuple[Stack, list[Outcome]]:
     shape = [len(axis.compressed) for axis in plan.axes]
     if len(sources) * np.prod(shape, dtype=float) > MAX_VALUES:
@@ -167,13 +167,13 @@ def _compress_all(
     return stack, list(filter(None, outcomes))
 
 
-def _bytes_to_read(sources: Sequence[Source], plan: Plan) -> int:
+def _bytes_to_read(sources: Sequence[RecordSource], plan: Plan) -> int:
     """Roughly, for one record: its floats, and a few copies of its file while that is parsed."""
     largest = max(file_of(path).stat().st_size for path in {source.path for source in sources})
     return 8 * math.prod(axis.source.count for axis in plan.axes) + 4 * largest
 
 
-def _compress_file(plan: Plan, source: Source) -> tuple[Vector | Matrix, Observation]:
+def _compress_file(plan: Plan, source: RecordSource) -> tuple[Vector | Matrix, Observation]:
     record, asked = source.read(), source.options.channel
     if plan.channel and not asked and len(record.channels) > 1 and record.channel != plan.channel:
         record = replace(
@@ -215,7 +215,7 @@ def _finished(stack: Stack, kept: Sequence[int], plan: Plan) -> Stack:
 
 
 def _remarks(
-    plan: Plan, readings: Mapping[int, Observation], sources: Sequence[Source]
+    plan: Plan, readings: Mapping[int, Observation], sources: Sequence[RecordSource]
 ) -> list[Finding]:
     found: dict[tuple[str, str], list[str]] = {}
     for at, reading in readings.items():

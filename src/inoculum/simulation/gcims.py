@@ -14,7 +14,7 @@ from inoculum.core.parallel import parallel_map
 from inoculum.data.records import RecordSet
 from inoculum.io.records.folders import write_truth
 from inoculum.io.records.mea import write_mea
-from inoculum.preprocessing.plan import RELATIVE, AxisPlan, Grid, Plan
+from inoculum.preprocessing.plan import RELATIVE, AxisGrid, AxisPlan, Plan
 from inoculum.preprocessing.rip import PEAK_REGION, Rip
 from inoculum.simulation import spectrometer
 from inoculum.simulation.elution import drift_knots, drifted
@@ -143,9 +143,11 @@ def _plan(shape: tuple[int, int]) -> Plan:
     """The reduction that would take the simulated files to this grid."""
     instrument = FULL if shape[0] > SMALL.rows else SMALL
     end = float(instrument.axes[0].values[-1])
-    grids = Grid("s", 0.0, end, shape[0]), Grid(RELATIVE, *PEAK_REGION, shape[1])
+    grids = AxisGrid("s", 0.0, end, shape[0]), AxisGrid(RELATIVE, *PEAK_REGION, shape[1])
     axes = tuple(
-        AxisPlan(axis.name, Grid.through(axis.values, axis.unit), grid, 0, (grid.first, grid.last))
+        AxisPlan(
+            axis.name, AxisGrid.through(axis.values, axis.unit), grid, 0, (grid.first, grid.last)
+        )
         for axis, grid in zip(instrument.axes, grids, strict=True)
     )
     width = 2.355 * spectrometer.DRIFT_WIDTH * spectrometer.RIP_TIME

@@ -10,7 +10,7 @@ import numpy as np
 
 from inoculum.core.disclosure import digest
 from inoculum.models.extrapolation import Edge, TargetRange
-from inoculum.models.views import View
+from inoculum.models.views import SignalView
 
 State: TypeAlias = dict[str, Any]
 
@@ -79,14 +79,14 @@ def _ensemble(state: State) -> State:
 
 
 _VIEWS = {
-    "plain": View("plain"),
-    "arcsinh": View("arcsinh"),
-    "root": View("root"),
-    "autoscaled root": View("root", autoscaled=True),
-    "band": View("band", knots=40),
-    "relative": View("relative", knots=20),
-    "coarse root": View("root", pooling=3),
-    "coarse relative": View("relative", knots=20, pooling=3),
+    "plain": SignalView("plain"),
+    "arcsinh": SignalView("arcsinh"),
+    "root": SignalView("root"),
+    "autoscaled root": SignalView("root", autoscaled=True),
+    "band": SignalView("band", knots=40),
+    "relative": SignalView("relative", knots=20),
+    "coarse root": SignalView("root", pooling=3),
+    "coarse relative": SignalView("relative", knots=20, pooling=3),
 }
 
 # By step, and the version that they start from. Steps inside a state have been upgraded and built.

@@ -39,7 +39,7 @@ STEPS = {
     "gaussian-imputer": "imputation.gaussian:GaussianImputer",
     "log-min-max": "preprocessing.scaling:LogMinMax",
     "registration": "preprocessing.registration:Registration",
-    "view": "models.views:View",
+    "view": "models.views:SignalView",
     "ensemble-classifier": "models.ensemble:EnsembleClassifier",
     "ensemble-regressor": "models.ensemble:EnsembleRegressor",
     "pca-forest-classifier": "models.pca_forest:PCAForestClassifier",

@@ -33,7 +33,7 @@ def fit_stage(
     validation = (series[kept & held_out] - mean) / spread if any(kept & held_out) else training
     with repeatable(seed):
         length = series.shape[1]
-        trainer = Trainer(Encoder(length, size), Decoder(length, size), validation, RATE, device)
+        trainer = Trainer(_Encoder(length, size), Decoder(length, size), validation, RATE, device)
         _train(trainer, training, steps, rng)
     return NeuralStage(trainer.best, mean, spread, trainer.steps)
 
@@ -71,7 +71,7 @@ _LAYER: dict[str, Any] = {
 }
 
 
-class Encoder(nn.Module):
+class _Encoder(nn.Module):
     """Each token is a patch of neighbouring points."""
 
     def __init__(self, length: int, size: int) -> None:

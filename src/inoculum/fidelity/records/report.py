@@ -27,7 +27,7 @@ from inoculum.page.figures import (
     shared_scale,
     short,
 )
-from inoculum.page.page import Block, Page, Section
+from inoculum.page.page import Page, PageBlock, Section
 from inoculum.preprocessing.smoothing import coarse
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 
@@ -174,7 +174,7 @@ def _fidelity_table(fidelity: Fidelity) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["measure", "value", "ideal", "meaning"])
 
 
-def _usefulness(use: Usefulness | None) -> list[Block]:
+def _usefulness(use: Usefulness | None) -> list[PageBlock]:
     if use is None:
         return ["This needs two or more classes that each lie in two or more groups."]
     scores = {

@@ -16,7 +16,7 @@ from inoculum.fidelity.tables.distributions import correlations, wording
 from inoculum.fidelity.tables.judgement import BAD, GOOD, Judgement, Score
 from inoculum.fidelity.tables.sides import Scale, batches_of
 from inoculum.page.figures import GREY, MADE, REAL, panels, picture, short
-from inoculum.page.page import Block, Page, Section
+from inoculum.page.page import Page, PageBlock, Section
 
 MOST_COLUMNS = 40
 # For each check: its title, what it measures, and what is wrong when it is missed.
@@ -103,7 +103,7 @@ def _checks(judgement: Judgement, unseen: int) -> Section:
             "therefore held out together with the real batches most like it, but detection and "
             "utility may still flatter it. For a strict test, pass unseen batches as `--holdout`."
         )
-    blocks: list[Block] = [
+    blocks: list[PageBlock] = [
         _check_table(judgement),
         "The column 'real' shows what real batches score against other real batches. " + basis,
     ]
@@ -119,7 +119,7 @@ def _checks(judgement: Judgement, unseen: int) -> Section:
 
 
 def _paper(judgement: Judgement) -> Section:
-    blocks: list[Block] = [
+    blocks: list[PageBlock] = [
         _paper_table(judgement),
         "These are from the paper on Shindari. Rows have no order, so the values of each column "
         "are paired by rank, and the scores are means over the columns. All but MMD see one column "

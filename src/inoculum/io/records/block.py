@@ -28,7 +28,7 @@ class NoRecordError(InputError):
 
 
 @dataclass(frozen=True)
-class Block:
+class NumberBlock:
     """`head` holds the rows above the numbers, in the same columns. Gaps are NaN."""
 
     head: list[list[str]]
@@ -37,7 +37,7 @@ class Block:
     decimal: Literal["point", "comma"] | None = None  # if the first rows of numbers show it
 
 
-def block_of_text(text: str, path: Path, options: TextOptions) -> Block:
+def block_of_text(text: str, path: Path, options: TextOptions) -> NumberBlock:
     """Plain numbers take a fast path; anything else is read cell by cell."""
     lines = text[: 1 << 15].split("\n", _SEARCHED_ROWS)
     lines = (lines if lines[_SEARCHED_ROWS:] else text.split("\n", _SEARCHED_ROWS))[:_SEARCHED_ROWS]
@@ -57,7 +57,9 @@ def block_of_text(text: str, path: Path, options: TextOptions) -> Block:
         if values is not None:
             head = split_rows([line.rstrip(separator) for line in lines[:start]], separator, path)
             head = [[cell.strip() for cell in row] for row in head if any(row)]
-            return Block(head, values, decimal=_decimal(text[body : body + 500].split(cut)[:-1]))
+            return NumberBlock(
+                head, values, decimal=_decimal(text[body : body + 500].split(cut)[:-1])
+            )
     rows = split_rows(text.rstrip("\n ").split("\n"), separator, path)
     if len(rows) > 2 and len(rows[-1]) < len(rows[-2]) == len(rows[-3]) and _is_data(rows[-1]):
         raise InputError(
@@ -69,7 +71,7 @@ def block_of_text(text: str, path: Path, options: TextOptions) -> Block:
 
 def block_of_rows(
     rows: list[list[str]], path: Path, options: TextOptions, separator: str = ","
-) -> Block:
+) -> NumberBlock:
     rows = [row for row in ([cell.strip() for cell in row] for row in rows) if any(row)]
     data = [at for at, row in enumerate(rows[:_SEARCHED_ROWS]) if _is_data(row)]
     if len(data) < 2:
@@ -92,7 +94,7 @@ def block_of_rows(
     empty = tuple(title for title, is_used in titles if title and not is_used)
     head = [[cell for at, cell in enumerate(row) if at >= len(used) or used[at]] for row in head]
     values = parse_numbers(cells.loc[:, used], path, options, separator).to_numpy()
-    return Block(head, values, empty, _decimal([x for x in body[-1][:200] if is_number(x)]))
+    return NumberBlock(head, values, empty, _decimal([x for x in body[-1][:200] if is_number(x)]))
 
 
 def _decimal(cells: list[str]) -> Literal["point", "comma"] | None:

@@ -19,7 +19,7 @@ from inoculum.io.records.axes import (
     time_unit,
     tokens_of,
 )
-from inoculum.io.records.block import Block, NoRecordError
+from inoculum.io.records.block import NoRecordError, NumberBlock
 from inoculum.io.records.matrix import lacks_first_time
 from inoculum.io.records.reader import (
     SHEETS,
@@ -69,7 +69,7 @@ def _read(file: RecordFile) -> Columns:
     return Columns(traces, titles[first_axis], has_text=bool(text))
 
 
-def _column_titles(block: Block, path: Path) -> tuple[list[str], list[str]]:
+def _column_titles(block: NumberBlock, path: Path) -> tuple[list[str], list[str]]:
     """Each column's header together with a row of units below it, and its name alone."""
     width = block.values.shape[1]
     rows = [(row + [""] * width)[:width] for row in block.head[-2:] if len(row) > width / 2]

@@ -118,7 +118,7 @@ def stamp_of(file: RecordFile) -> Stamp:
 
 
 @dataclass(frozen=True)
-class Source:
+class RecordSource:
     """`member` names one of several records in the file. A wide sheet's are `held` once read."""
 
     path: Path

@@ -25,7 +25,7 @@ from inoculum.io.records.axes import (
     names_time,
     time_unit,
 )
-from inoculum.io.records.block import Block
+from inoculum.io.records.block import NumberBlock
 from inoculum.io.records.reader import SHEETS, Format, RecordFile, Stamp
 
 LONG_AXIS = 40  # numbers in a header; no table has as many doses or days
@@ -88,7 +88,7 @@ def write_matrix(record: Record, path: Path) -> None:
 
 
 def second_axis(
-    block: Block, path: Path, options: TextOptions
+    block: NumberBlock, path: Path, options: TextOptions
 ) -> tuple[str, Vector, Matrix] | None:
     """The corner's text, the axis along the first row, and the rows below it."""
     width = block.values.shape[1] - 1
@@ -110,7 +110,7 @@ def second_axis(
     return None
 
 
-def lacks_first_time(block: Block) -> bool:
+def lacks_first_time(block: NumberBlock) -> bool:
     """Whether what looks like a header of numbers is a row of data, under names and a time."""
     width = block.values.shape[1]
     if len(block.head) < 2 or any(len(row) < width for row in block.head[-2:]):
@@ -135,7 +135,7 @@ def _is_even(column: Vector) -> bool:
     return bool(len(steps) >= 15 and np.ptp(steps) < 0.2 * abs(np.median(steps)))
 
 
-def _is_aqualog(corner: str, rows: Vector, columns: Vector, block: Block) -> bool:
+def _is_aqualog(corner: str, rows: Vector, columns: Vector, block: NumberBlock) -> bool:
     """Its corner names the sample, and the unit is on a line of its own, if anywhere."""
     if any(row[:1] == ["nm"] for row in block.head[1:]):
         return True

@@ -18,7 +18,7 @@ from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
 from inoculum.data.vocabulary import name_key
 from inoculum.io.content import opened, read_text, suffix_of, text_of
-from inoculum.io.records.block import Block, NoRecordError, block_of_rows, block_of_text
+from inoculum.io.records.block import NoRecordError, NumberBlock, block_of_rows, block_of_text
 from inoculum.io.records.conditions import detector_in, wavelength_in
 from inoculum.io.text import Rows, read_rows
 from inoculum.io.workbook import WORKBOOKS
@@ -62,13 +62,13 @@ class RecordFile:
         return "" if self.suffix in WORKBOOKS else read_text(self.path, self.options)
 
     @property
-    def block(self) -> Block:
+    def block(self) -> NumberBlock:
         if isinstance(self._block, NoRecordError):
             raise self._block
         return self._block
 
     @cached_property
-    def _block(self) -> Block | NoRecordError:
+    def _block(self) -> NumberBlock | NoRecordError:
         try:
             if self.suffix in WORKBOOKS:
                 return block_of_rows(self.rows.rows, self.path, self.options)

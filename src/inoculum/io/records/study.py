@@ -24,7 +24,7 @@ from inoculum.io.records.folders import (
     layout_notes,
 )
 from inoculum.io.records.formats import (
-    Source,
+    RecordSource,
     formats_for,
     has_instrument_suffix,
     read_file,
@@ -62,7 +62,7 @@ class Listing:
     """
 
     samples: pd.DataFrame
-    sources: list[Source]
+    sources: list[RecordSource]
     notes: tuple[Note, ...]
     guesses: tuple[Note, ...] = ()
 
@@ -83,7 +83,7 @@ class _Entry:
 
     name: str
     folders: tuple[str, ...]
-    source: Source
+    source: RecordSource
     cells: Mapping[str, str] | None = None
 
 
@@ -103,7 +103,7 @@ def list_samples(data: Path, options: RecordOptions, trained: Trained | None = N
         entries, remarks = _folder_entries(data, sheet_path, typed, options, trained)
     else:  # the runs of a wide sheet or a data set go by their own names
         entries, remarks = _members(data, (), options, trained), []
-        entries = entries or [_Entry(data.name, (), Source(data, options))]
+        entries = entries or [_Entry(data.name, (), RecordSource(data, options))]
     origin = sheet_path or data
     defaults, guesses = _defaults(entries, options)
     samples, more = _described(defaults, sheet, origin, options, is_folder or len(entries) > 1)
@@ -312,7 +312,7 @@ def _folder_entries(
             parts = tuple(name.split("/"))
             expand = has_instrument_suffix(path) or (wide and name not in named)
             members = _members(path, parts, options, trained) if expand else []
-            entries += members or [_Entry(name, parts[:-1], Source(path, options))]
+            entries += members or [_Entry(name, parts[:-1], RecordSource(path, options))]
     notes = [Decision(f"Passed over {x.name}, which holds only synthetic records.") for x in made]
     if strays := [name for name in others if name not in kept]:
         notes.append(Decision(f"Passed over, as not records of this study: {listed(strays, 10)}."))
@@ -328,7 +328,7 @@ def _members(
             _Entry(
                 "/".join([*parts, name]),
                 ((label, sample) if sample else (label,)) if label else parts[:-1],
-                Source(path, options, name),
+                RecordSource(path, options, name),
             )
             for name, (label, sample) in formats_for(path)[0].members(path).items()
         ]
@@ -337,7 +337,9 @@ def _members(
         return []
     rows = [] if runs.sheet is None else runs.sheet.to_dict("records") or [{}] * len(runs.traces)
     return [
-        _Entry("/".join([*parts, name]), parts[:-1], Source(path, options, name, trace), cells)
+        _Entry(
+            "/".join([*parts, name]), parts[:-1], RecordSource(path, options, name, trace), cells
+        )
         for (name, trace), cells in zip_longest(runs.traces.items(), rows)
     ]
 

@@ -73,14 +73,16 @@ def own_amounts(
     )
     short = (own < -slack).any(axis=1)
     exact = ((np.abs(own) <= slack).all(axis=1) & values.any(axis=1))[inner].sum()
-    doubts = short.sum()
-    if exact <= doubts and (doubts > len(inner) / 2 if is_usual else doubts or len(inner) < 5):
+    short_count = short.sum()
+    if exact <= short_count and (
+        short_count > len(inner) / 2 if is_usual else short_count or len(inner) < 5
+    ):
         what = "Each row was taken to hold its own reads alone."
         return amounts, (Decision(what, "Higher taxa are not the sums of the rows below them."),)
 
     what = "Each clade keeps only what the rows below it leave over, so every read counts once."
     notes: tuple[Note, ...] = (Decision(what),)
-    if doubts:
+    if short_count:
         # MetaPhlAn has listed a clade under two parents. Its species still add up.
         names = listed(clades[at].rpartition("|")[2] for at in np.flatnonzero(short))
         is_last = (terms == 1) & ((parents < 0) | np.array(["|s__" in one for one in clades]))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from inoculum import __version__
 from inoculum.core.notes import listed, texts
-from inoculum.page.page import Block, Page, Section
+from inoculum.page.page import Page, PageBlock, Section
 from inoculum.preprocessing.plan import describe_reduction
 from inoculum.training.assessment import Assessment
 from inoculum.training.comparison import Comparison
@@ -47,13 +47,13 @@ def training_page(assessment: Assessment, source: str, seed: int) -> Page:
     )
 
 
-def _findings(assessment: Assessment) -> Iterator[Block]:
+def _findings(assessment: Assessment) -> Iterator[PageBlock]:
     if assessment.findings:
         rows = [(f"{f.message} [{f.code}]", f.consequence, f.remedy) for f in assessment.findings]
         yield pd.DataFrame(rows, columns=["finding", "why it matters", "what to do"])
 
 
-def _data(assessment: Assessment) -> Iterator[Block]:
+def _data(assessment: Assessment) -> Iterator[PageBlock]:
     study, overview = assessment.study, assessment.overview
     groups = f" in {study.group_count} groups" if study.grouped else ", each taken as independent"
     yield f"The model learned from {len(study.samples)} real {study.noun}{groups}."
@@ -67,7 +67,7 @@ def _data(assessment: Assessment) -> Iterator[Block]:
     yield study_figures.pca_map(overview, study)
 
 
-def _recipes(assessment: Assessment) -> Iterator[Block]:
+def _recipes(assessment: Assessment) -> Iterator[PageBlock]:
     if (comparison := assessment.comparison) is None:
         return
     yield _saved_model(assessment.model.name, comparison)
@@ -112,7 +112,7 @@ def _saved_model(model: str, comparison: Comparison) -> str:
     return text
 
 
-def _errors(assessment: Assessment) -> Iterator[Block]:
+def _errors(assessment: Assessment) -> Iterator[PageBlock]:
     study, calls, summary = assessment.study, assessment.calls, assessment.summary
     if assessment.comparison is None:
         return
@@ -139,7 +139,7 @@ def _errors(assessment: Assessment) -> Iterator[Block]:
         yield f"{COVERAGE:.0%} intervals {covered}, with a mean width of {width:.3g}."
 
 
-def _regions(assessment: Assessment) -> Iterator[Block]:
+def _regions(assessment: Assessment) -> Iterator[PageBlock]:
     records, regions = assessment.study.records, assessment.regions
     markers, places = regions.markers, "columns" if records is None else "regions"
     if markers.empty:
@@ -164,7 +164,7 @@ def _regions(assessment: Assessment) -> Iterator[Block]:
     yield markers.drop(columns=ranges).head(study_figures.MARKED_REGIONS).astype(str)
 
 
-def _curve(assessment: Assessment) -> Iterator[Block]:
+def _curve(assessment: Assessment) -> Iterator[PageBlock]:
     curve, comparison, study = assessment.curve, assessment.comparison, assessment.study
     if curve is None or comparison is None:
         return
@@ -182,14 +182,14 @@ def _curve(assessment: Assessment) -> Iterator[Block]:
     yield score_figures.learning_curves(curve, comparison.scoring, unit)
 
 
-def _examples(assessment: Assessment) -> Iterator[Block]:
+def _examples(assessment: Assessment) -> Iterator[PageBlock]:
     if assessment.study.records is not None and assessment.overview.examples:
         yield study_figures.real_beside_synthetic(
             assessment.overview, assessment.study.records.axes
         )
 
 
-def _controls(assessment: Assessment) -> Iterator[Block]:
+def _controls(assessment: Assessment) -> Iterator[PageBlock]:
     if controls := assessment.controls:
         if controls.qc_deviation is not None:
             yield f"The relative deviation of the QC runs is {controls.qc_deviation:.1%}."
@@ -197,13 +197,13 @@ def _controls(assessment: Assessment) -> Iterator[Block]:
         yield controls.runs[controls.runs["role"] != "sample"]
 
 
-def _unlabelled(assessment: Assessment) -> Iterator[Block]:
+def _unlabelled(assessment: Assessment) -> Iterator[PageBlock]:
     if len(assessment.unlabelled):
         yield "They took no part in training. unlabelled.csv has these predictions in full."
         yield calls_table(assessment.unlabelled)
 
 
-def _method(assessment: Assessment) -> Iterator[Block]:
+def _method(assessment: Assessment) -> Iterator[PageBlock]:
     study, comparison = assessment.study, assessment.comparison
     if study.records is not None:
         yield texts(describe_reduction(study.records.reduction))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from inoculum.page.page import Block, Page, Section
+from inoculum.page.page import Page, PageBlock, Section
 from inoculum.training.model import Model
 
 MOST_LINES = 5000
@@ -73,7 +73,7 @@ def _score_text(score: Mapping[str, float], model: Model) -> str:
 def prediction_page(
     calls: pd.DataFrame, replicates: pd.DataFrame | None, lead: Sequence[str], notes: list[str]
 ) -> Page:
-    lines: list[Block] = [calls_table(calls)]
+    lines: list[PageBlock] = [calls_table(calls)]
     if len(calls) > MOST_LINES:
         lines.append(f"Only the {MOST_LINES} most doubtful are shown. The CSV file has them all.")
     sections = [Section("Samples", lines), Section("Notes", [notes])]
