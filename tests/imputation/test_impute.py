@@ -340,3 +340,14 @@ def test_overwriting_removes_an_earlier_run_s_further_imputations_and_no_other_f
         gappy = holed(courses(3), NUMBERS)[0]
         inoculum.impute(gappy, tmp_path / "out.csv", imputations=count, overwrite=True)
     assert {path.name.split(".")[1] for path in tmp_path.glob("out.[0-9]*")} == {"1", "2", "7"}
+
+
+def test_text_in_a_filled_cell_is_kept_in_the_marks_through_a_second_run(tmp_path):
+    table = courses().astype({"acid": object})
+    table.loc[[3, 8, 14], "acid"] = ["4.2 or 4.7", None, "lost"]
+    first, second = tmp_path / "first.csv", tmp_path / "second.csv"
+    inoculum.impute(saved(table, tmp_path / "lab.csv"), out=first)
+    inoculum.impute(first, out=second)
+    for path in (first, second):
+        marks = pd.read_csv(path.with_suffix(".filled.csv"), keep_default_na=False)
+        assert marks["typed"].tolist() == ["4.2 or 4.7", "", "lost"]

@@ -220,7 +220,7 @@ def test_a_column_whose_name_holds_an_equals_sign_can_be_named(load):
     [
         ("acid (g/L)", ["500 mg/L", "2", "0.3 g/100 mL", "<20 mg/L"], [0.5, 2, 3, 0.01]),
         ("acid_mM", ["250 µM", "2", "0.01 M"], [0.25, 2, 10]),
-        ("acid [g L-1]", ["1", "2", "3", "5 mM"], [1, 2, 3, nan]),
+        ("acid [g L-1]", ["1", "2", "3"], [1, 2, 3]),
         ("acid", ["1.5 g/L", "500 mg/L", "2 g/L"], [1.5, 0.5, 2]),
         ("warmth (°C)", ["30", "86 °F", "25°C"], [30, 30, 25]),
         ("share", ["0.02", "0.05", "3%"], [0.02, 0.05, 0.03]),
@@ -247,3 +247,27 @@ def test_a_cell_with_a_unit_far_above_numbers_without_one_is_refused(load):
 )
 def test_names_that_begin_with_a_number_stay_text(load, cells):
     assert load(column("kind", cells)).frame["kind"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "value"),
+    [
+        ("acid (g/L)", "250 ppm", 0.25),
+        ("lead (mg/L)", "40 ppb", 0.04),
+        ("sulfite (ppm)", "0.03 g/L", 30),
+        ("Temp (°C)", "295.15 K", 22),
+        ("jacket (°C)", "68 F", 20),
+        ("Temperature (K)", "20 °C", 293.15),
+        ("Potassium (K)", "22 mg/L", 22),
+    ],
+)
+def test_a_unit_with_one_meaning_is_converted(load, name, cell, value):
+    table = load(column(name, ["21.5", cell, "23.5", "20.5"]))
+    assert table.frame[name][1] == pytest.approx(value)
+    assert ("ppm was taken as mg/L" in " ".join(texts(table.notes))) == ("pp" in name + cell)
+
+
+@pytest.mark.parametrize(("name", "cell"), [("acid (%)", "7 g/L"), ("acid (g/L)", "12 mM")])
+def test_a_measurement_in_a_unit_that_does_not_convert_is_no_gap(load, name, cell):
+    with pytest.raises(InputError, match=f"'{cell}' in row 2 cannot be converted"):
+        load(column(name, ["1.5", cell, "2.5", "3.5"]))

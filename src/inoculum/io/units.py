@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from inoculum.data.vocabulary import HOURS, unit_in
+from inoculum.data.vocabulary import HOURS, unit_in, words_of
 
 FRACTION = "fraction"
 
@@ -29,7 +29,11 @@ _NAMED = {
     "%w/v": _Unit("g/l", 10),
     "\u00b0c": _Unit("temperature", 1),
     "\u00b0f": _Unit("temperature", 5 / 9, 32),
+    "kelvin": _Unit("temperature", 1, 273.15),
 }
+_IN_WATER = {"ppm": "mg/L", "ppb": "ug/L"}
+# Units only of a temperature: elsewhere K is potassium or a thousand, and C marks a difference.
+DEGREES = {"K": "kelvin", "\u00b0K": "kelvin", "C": "\u00b0C", "F": "\u00b0F"}
 _IN_BRACKETS = re.compile(r"\s*[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]\s*$")
 
 
@@ -37,10 +41,21 @@ def is_unit(text: str) -> bool:
     return _parse(text) is not None
 
 
+def is_temperature(name: str, unit: str = "") -> bool:
+    return bool(conversion(unit, "kelvin") or {"temp", "temperature"} & set(words_of(name)))
+
+
+def assumes_water(unit: str, wanted: str) -> bool:
+    """Whether one is ppm or ppb and the other a mass per volume, so a litre must weigh 1 kg."""
+    pairs = ((unit, _parse(wanted)), (wanted, _parse(unit)))
+    return any(a.lower() in _IN_WATER and b and b.dimension == "g/l" for a, b in pairs)
+
+
 def split_unit(name: str) -> tuple[str, str]:
     """`lactate` and `g/L` for `lactate (g/L)` or `lactate g/L`. The unit may be empty."""
     if bracketed := _IN_BRACKETS.search(name):
         unit = bracketed[1].strip()
+        unit = DEGREES[unit] if unit in DEGREES and is_temperature(name) else unit
         return (name[: bracketed.start()], unit) if is_unit(unit) else (name, "")
     for space in re.finditer(r"[_, ]+|(?=%)", name):
         unit = name[space.end() :]
@@ -51,6 +66,8 @@ def split_unit(name: str) -> tuple[str, str]:
 
 def conversion(unit: str, wanted: str) -> tuple[float, float] | None:
     """The factor and the offset that turn `unit` into `wanted`; None if there are none."""
+    if assumes_water(unit, wanted):
+        unit, wanted = (_IN_WATER.get(one.lower(), one) for one in (unit, wanted))
     own, other = _parse(unit), _parse(wanted)
     if own is None or other is None or own.dimension != other.dimension:
         return (1.0, 0.0) if unit.casefold() == wanted.casefold() else None

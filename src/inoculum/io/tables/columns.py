@@ -32,7 +32,15 @@ from inoculum.data.vocabulary import (
 from inoculum.io.cells import is_word
 from inoculum.io.numbers import parse_numbers, with_exponent
 from inoculum.io.tables.sheet import Sheet
-from inoculum.io.units import FRACTION, conversion, is_unit, split_unit
+from inoculum.io.units import (
+    DEGREES,
+    FRACTION,
+    assumes_water,
+    conversion,
+    is_temperature,
+    is_unit,
+    split_unit,
+)
 
 GAP_MARKS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL")
 # Written like a number, but a name: 007, or more digits than a float keeps.
@@ -164,7 +172,7 @@ def _as_numbers(
     measured = measured[~np.isnan(measured)]
     column = _completed(replace(given, unit=unit), name, measured, words, stated, numbers)
     if not words:
-        return values, column, _unit_notes(name, own, unit, {})
+        return values, column, _unit_notes(name, own, unit, {}, {})
 
     meant = {word: _value_of(word, stated.get(word), numbers.get(word), column) for word in words}
     limits = [x for x in words if is_limit_word(x) or (x in stated and stated[x].sign)]
@@ -180,12 +188,15 @@ def _as_numbers(
             f"{sheet.path}: column '{name}' should hold numbers, but holds text such as "
             f"'{stray[0]}'.\nCorrect its cells, or leave it out with `--ignore`."
         )
+    _refuse_other_units(
+        sheet, name, unit, [x for x in numbers if x not in given.words and math.isnan(numbers[x])]
+    )
     _refuse_doubtful_units(sheet, name, own, given, bare, stated, numbers)
 
     converted = {
         x: y for x, y in numbers.items() if x not in known and abs(y - stated[x].value) > 0
     }
-    notes = _unit_notes(name, own, unit, converted) + _word_notes(
+    notes = _unit_notes(name, own, unit, converted, stated) + _word_notes(
         cells, words, meant, limits, stray
     )
     listed_words = {word: meant[word] for word in [*limits, *stray[:20]]}
@@ -212,10 +223,14 @@ def _stated_numbers(
 ) -> dict[str, _Stated]:
     """The numbers in cells such as `<0.1`, `4.5 ± 0.2 ab`, `5.2*` and `500 mg/L`."""
     found, texts = {}, []
+    # Where there is an A or a B, a C marks a significant difference too.
+    has_degrees = is_temperature(str(cells.name), stated_unit(sheet, str(cells.name)))
+    has_degrees = has_degrees and not any(re.search(r"\d ?[AB]+$", word) for word in words)
     for word in words:
         if not (match := _STATED.fullmatch(with_exponent(word))):
             continue
         tail = match["tail"] if is_unit(match["tail"]) else _FOOTNOTE.sub("", match["tail"])
+        tail = DEGREES.get(tail, tail) if has_degrees else tail
         is_whole = not match["error"] and match["number"].isdigit()
         is_joined = is_whole and not match["sign"] and match.start("tail") == match.end("number")
         is_letters = bool(
@@ -320,6 +335,18 @@ def _value_of(word: str, stated: _Stated | None, number: float | None, column: C
     return math.nan if value is None else value
 
 
+def _refuse_other_units(sheet: Sheet, name: str, unit: str, words: list[str]) -> None:
+    """Such a cell was measured. As a gap, it would be filled with a guess."""
+    if not words:
+        return
+    cells = sheet.cells[name]
+    places = (f"'{word}' in row {row + 1}" for row, word in cells[cells.isin(words)].items())
+    raise InputError(
+        f"{sheet.path}: '{name}' is in {unit}, and {listed(places)} cannot be converted.\n"
+        f"Give the value in {unit}, empty the cell, or leave the column out with `--ignore`."
+    )
+
+
 def _refuse_doubtful_units(
     sheet: Sheet,
     name: str,
@@ -348,8 +375,17 @@ def _refuse_doubtful_units(
         )
 
 
-def _unit_notes(name: str, own: str, unit: str, changed: Mapping[str, float]) -> list[Note]:
+def _unit_notes(
+    name: str, own: str, unit: str, changed: Mapping[str, float], stated: Mapping[str, _Stated]
+) -> list[Note]:
     notes: list[Note] = []
+    if any(assumes_water(x, unit) for x in {own, *(one.unit for one in stated.values())}):
+        what = f"In '{name}', ppm was taken as mg/L and ppb as \u00b5g/L."
+        notes.append(
+            Decision(
+                what, "That holds where a litre weighs 1 kg.", "Convert the cells if it does not."
+            )
+        )
     if own and unit and conversion(own, unit) != (1, 0):
         notes.append(Decision(f"'{name}' was converted from {own} to {unit}."))
     if changed:

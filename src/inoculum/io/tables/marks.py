@@ -19,6 +19,7 @@ from inoculum.io.tables.sheet import Sheet
 from inoculum.io.text import find_column, name_key, read_rows
 
 FIELDS = ["row", "column", "value", "low", "high", "row_key"]
+TYPED = "typed"  # the text that stood in a cell before it was filled
 _ATTRIBUTE = "inoculum.filled"
 
 
@@ -92,7 +93,8 @@ def _with_marks(sheet: Sheet, listing: pd.DataFrame, origin: str, options: TextO
         for name in ("low", "high")
     }
     places = {"row": numbers.index[found["row"]], "column": numbers.columns[found["column"]]}
-    marks = pd.DataFrame(places | bounds).drop_duplicates(["row", "column"])
+    typed = {TYPED: listing[TYPED].to_numpy()[found["line"]]} if TYPED in listing else {}
+    marks = pd.DataFrame(places | bounds | typed).drop_duplicates(["row", "column"])
     notes: list[Note] = [Decision(f"{len(marks)} cells were filled in, as {origin} says.")]
     if gone := len(listing) - found["line"].nunique():
         message = f"{gone} more that it lists are gone, or hold a new value and count as measured."

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from inoculum.core.arrays import Vector
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
 from inoculum.data.roles import JOINT
@@ -15,9 +15,9 @@ from inoculum.data.table import Roles, Table, batch_names
 from inoculum.data.vocabulary import HOURS
 from inoculum.io.content import suffix_of
 from inoculum.io.dates import parse_dates
-from inoculum.io.tables.columns import holds_codes, number_text
+from inoculum.io.tables.columns import GAP_MARKS, holds_codes, number_text
 from inoculum.io.tables.following import BESIDE, PLACE
-from inoculum.io.tables.marks import FIELDS, row_keys
+from inoculum.io.tables.marks import FIELDS, TYPED, row_keys
 from inoculum.io.tables.times import CLOCK_PATTERN
 from inoculum.io.text import write_frame
 from inoculum.io.workbook import write_worksheet
@@ -169,6 +169,7 @@ def list_marks(
         {n: one.reindex_like(table.filled).to_numpy()[rows, columns] for n, one in bounds.items()},
         cells,
     )
+    lines[TYPED] = _replaced_texts(table)[rows, columns]
     if table.spelling and table.spelling.marks is not None:
         earlier = table.spelling.marks.set_index(["row", "column"]).rename_axis([None, None])
         lines = earlier.combine_first(lines)
@@ -185,7 +186,19 @@ def list_marks(
     order = np.lexsort((columns, rows))
     order = order[columns[order] >= 0]
     witnesses = _witnesses(file, numbers, table.roles).iloc[rows[order]].reset_index(drop=True)
-    return lines.iloc[order][FIELDS].reset_index(drop=True).join(witnesses)
+    lines = lines.iloc[order].reset_index(drop=True).fillna({TYPED: ""})
+    return lines[[*FIELDS, TYPED] if (lines[TYPED] != "").any() else FIELDS].join(witnesses)
+
+
+def _replaced_texts(table: Table) -> Matrix:
+    """What was typed in the cells that are now filled, such as `spilled`; otherwise empty."""
+    if table.spelling is None:
+        return np.full(table.filled.shape, "", object)
+    typed = table.spelling.cells.select_dtypes(exclude="number")
+    typed = typed.mask(table.spelling.numbers[typed.columns].notna() | typed.isin(GAP_MARKS))
+    filled = table.filled
+    typed = typed.reindex(index=filled.index, columns=filled.columns).astype(object)
+    return typed.mask(typed == table.frame.astype(object)).to_numpy(object, na_value="")
 
 
 def _witnesses(file: pd.DataFrame, numbers: pd.DataFrame, roles: Roles) -> pd.DataFrame:
