@@ -234,3 +234,48 @@ def test_a_design_that_numbers_its_runs_is_joined_to_their_worksheets(load, work
     runs = {f"Run {n}": f"day,pH\n0,6.{n}\n1,5.{n}\n2,4.{n}" for n in (1, 2, 3)}
     frame = load(workbook({"Design": "Run,heat\n1,20\n2,25\n3,30", **runs})).frame
     assert frame["heat"].tolist() == [20] * 3 + [25] * 3 + [30] * 3
+
+
+FIVE = "id,pH,acid\nS1,4.8,18.6\nS2,3.4,12.4\nS3,4.3,11.2\nS4,4.0,9.4\nS5,3.7,15.1\n"
+
+
+@pytest.mark.parametrize(
+    ("closing", "rows"),
+    [
+        ("Spanne,3.4-4.8,9.4-18.6\nSpec,<4.6,>8\n", 5),
+        ("Mean,4.04,13.34\nSpread,3.4 to 4.8,9.4 to 18.6\n", 5),
+        ("Q1,3.7,11.2\nQ3,4.3,15.1\n", 5),
+        ("Varianssi,0.293,12.938\n", 5),
+        ("Q1,3.9,13.3\n", 6),
+        ("Blend,3.9-4.1,13.3\n", 6),
+    ],
+)
+def test_ranges_quartiles_and_variances_are_told_by_their_values(load, closing, rows):
+    assert len(load(FIVE + closing).frame) == rows
+
+
+def test_a_row_of_formulas_without_values_is_no_sample(load, workbook):
+    book = workbook({"data": FIVE + "Keskiarvo,=AVERAGE(B2:B6),=AVERAGE(C2:C6)"})
+    assert len(load(book).frame) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "is_time"),
+    [
+        ("dpi", [0, 1, 2, 4], True),
+        ("DAF", [3, 7, 14], True),
+        ("k", [1, 2, 3], False),
+        ("NaCl", [0, 2, 4], False),
+        ("nisin_ppm", [0, 5, 50], False),
+    ],
+)
+def test_a_schedule_that_every_batch_follows_is_the_time(load, name, steps, is_time):
+    rows = "".join(f"{x},{n},{n}.{len(x)}\n" for x in ("Anna", "Bo", "Cle") for n in steps)
+    roles = load(f"crock,{name},acid\n{rows}").roles
+    assert (roles.time, roles.batch) == ((name, "crock") if is_time else (None, None))
+
+
+@pytest.mark.parametrize(("name", "batch"), [("Fass", "Fass"), ("dose", None)])
+def test_numbered_vessels_are_batches_without_a_time(load, name, batch):
+    rows = "".join(f"{n // 3 + 1},{n * 7 % 11}.5\n" for n in range(18))
+    assert load(f"{name},acid\n{rows}").roles.batch == batch

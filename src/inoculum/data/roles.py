@@ -15,8 +15,11 @@ from inoculum.data.vocabulary import (
     names_a_batch,
     names_a_condition,
     names_a_design,
+    names_a_measure,
     names_a_replicate,
     names_a_sample,
+    names_a_setting,
+    names_a_value,
     names_an_identifier,
     names_remarks,
     shared_stem,
@@ -33,6 +36,7 @@ COUNTED = "replicate (counted)"  # numbers the readings of a sample, where the f
 # One or a few repeated times are slips to point out; more mean that there are no courses.
 _MOST_REPEATS = 0.15
 _LEADING, _FEWEST_CODES = 10, 4  # columns that may hold batches, and batches that show it
+_FEWEST_NUMBERED = 6  # fewer may be the steps of a scale
 _TOTALS = (100.0, 1.0)
 _ROUNDING = 0.015  # of the total: published shares are rounded, and so miss it a little
 _MOST_ROWS = 2000
@@ -187,6 +191,27 @@ def runs_forward(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> 
     return not (time.groupby(_keys(frame, batch)).diff() <= 0).any()
 
 
+def repeats_a_schedule(frame: pd.DataFrame, name: str) -> bool:
+    """Whether a number runs forward through the same few values under each name of a batch.
+
+    Replicates count 1, 2, 3, and a series of doses is named for what it is.
+    """
+    values = frame[name]
+    if _names_a_quantity(name) or names_an_identifier(name) or names_a_batch(name):
+        return False
+    levels = np.unique(values)
+    if not 2 < len(levels) <= len(frame) / 2 or values.hasnans or levels[0] < 0:
+        return False
+    starts = ~(values.diff() > 0)
+    is_counted = levels[0] == 1 and (np.diff(levels) == 1).all()
+    if is_counted or starts.sum() < 2 or len(frame) < 0.8 * len(levels) * starts.sum():
+        return False
+    names = frame[_batch_like(frame.iloc[:, :_LEADING])]
+    return bool(names.size) and (names != names.shift()).loc[:, lambda x: ~x[~starts].any()].any(
+        axis=1
+    ).equals(starts)
+
+
 def follows_time(frame: pd.DataFrame, batch: Sequence[str], time: pd.Series) -> bool:
     """Whether the batches that these columns tell apart each run through distinct times."""
     slips = max(_MOST_REPEATS, 1.01 / max(time.count(), 4))
@@ -236,7 +261,7 @@ def _holds_batches(values: pd.Series) -> bool:
     if names_a_sample(name):
         return False  # a name that repeats marks replicates, which training groups by their values
     if values.dtype.kind in "fiu" and (not names_an_identifier(name) or (values % 1).any()):
-        return False
+        return not _names_a_quantity(name) and _numbers_vessels(values)
     sizes = values.value_counts()
     if len(sizes) < 2 or (sizes > 1).mean() < 0.75 or sizes.max() > 3 * sizes.median():
         return False
@@ -251,6 +276,21 @@ def _holds_batches(values: pd.Series) -> bool:
         is_few = is_together or sizes.median() <= len(sizes)
         return bool(names_an_identifier(name) or (is_even and is_few))
     return len(sizes) > _FEWEST_CODES and sizes.nunique() <= 2 and sizes.median() <= len(sizes)
+
+
+def _numbers_vessels(values: pd.Series) -> bool:
+    """Whether it counts up from 1, with about equally few rows for each number."""
+    if values.iat[0] != 1 or not values.diff().iloc[1:].isin([0, 1]).all():
+        return False
+    sizes = values.value_counts()
+    is_even = sizes.min() > 1 and sizes.max() <= sizes.min() + 1
+    return bool(len(sizes) >= _FEWEST_NUMBERED and is_even and sizes.median() <= len(sizes))
+
+
+def _names_a_quantity(name: str) -> bool:
+    """Something that was set or measured, or a replicate: neither a time nor a vessel."""
+    kinds = (names_a_design, names_a_measure, names_a_replicate, names_a_value, names_a_setting)
+    return any(names(name) for names in kinds)
 
 
 def _batch_like(frame: pd.DataFrame) -> list[str]:

@@ -76,7 +76,7 @@ DITTO = re.compile(r"-? ?(?:[\"\u3003\u201d\u201e]|''|//) ?-?|ditto|dito|idem", 
 AVERAGE = re.compile(r"means?|averages?|avg|median|geomean|mittel(?:wert)?|mw", re.IGNORECASE)
 SUMMARY = re.compile(
     rf"{AVERAGE.pattern}|(?:grand )?totals?|sum|s\.?d|st\.? ?dev|std|sem?|cv|rsd"
-    r"|min(?:imum)?|max(?:imum)?|p[- ]?values?|[lh]sd"
+    r"|min(?:imum)?|max(?:imum)?|p[- ]?values?|[lh]sd|varian(?:ce|z)|iqr"
     r"|standard (?:deviation|error)|summe|gesamt|stabw|standardabweichung",
     re.IGNORECASE,
 )
@@ -100,6 +100,11 @@ _VARIABLE_WORDS = {
     *("parameter", "variable", "analyte", "compound", "metabolite", "substance", "feature"),
     *("measure", "measurement", "component", "peak", "analysis", "property", "attribute"),
 }
+_UNIT_WORDS = {"unit", "units", "uom", "einheit", "unité", "unidad", "unità", "eenheid"}
+_VALUE_WORDS = {
+    *("value", "result", "reading", "amount", "concentration", "conc"),
+    *("wert", "messwert", "ergebnis", "valeur", "résultat", "valor", "resultado", "valore"),
+}
 _DESIGN_WORDS = {
     *("label", "class", "treatment", "strain", "medium", "variety", "type", "condition", "dose"),
     *("level", "species", "genotype", "starter", "recipe", "formulation", "stage", "phase"),
@@ -107,6 +112,11 @@ _DESIGN_WORDS = {
 }
 _NEVER_ZERO = re.compile(
     r"^(?:(?:relative |rel\. )?density|dichte|sg|aw)(?![a-z])(?!.*(?:cell|cfu))|gravity", re.I
+)
+_SETTING = re.compile(
+    r"[(\[/\u00b0]|conc|konz|dilut|dosis|depth|wavel|salt|nacl|ratio|speed"
+    r"|(?<![a-z])(?:[mu\u00b5nc]m|[mu\u00b5k]?[gl]|pp[mb]|rpm|pct|percent)$",
+    re.IGNORECASE,
 )
 _START = re.compile(r"start|begin|inocul|pitch|inicio|d[e\u00e9]but|anstell|(?<![a-z])t0", re.I)
 _DURATION = re.compile(
@@ -248,9 +258,24 @@ def names_variables(name: str) -> bool:
     return any(word.removesuffix("s") in _VARIABLE_WORDS for word in words_of(name))
 
 
+def names_a_unit(name: str) -> bool:
+    return bool(_UNIT_WORDS & set(words_of(name)))
+
+
+def names_a_value(name: str) -> bool:
+    """Such as `Result (mg/L)`, which leaves it to another column to say of what."""
+    words = set(words_of(re.sub(r"[(\[].*", "", name))) - {"measured"}
+    return bool(words) and words <= _VALUE_WORDS
+
+
 def names_a_design(name: str) -> bool:
     """What was done to a sample, which a model may learn from, unlike a batch."""
     return bool(_DESIGN_WORDS & set(words_of(name)))
+
+
+def names_a_setting(name: str) -> bool:
+    """What is varied in a series as time is: anything with a unit, a dilution, a depth."""
+    return bool(_SETTING.search(name))
 
 
 def names_a_start(name: str) -> bool:

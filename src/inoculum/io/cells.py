@@ -15,7 +15,7 @@ from inoculum.io.content import suffix_of
 from inoculum.io.delimited import rectangle
 from inoculum.io.limits import MAX_TABLE_CELLS
 from inoculum.io.text import name_row_names, read_rows
-from inoculum.io.workbook import WORKBOOKS, read_worksheets
+from inoculum.io.workbook import WORKBOOKS, place_of, read_worksheets
 
 # Not 2-butanol, 16S or 3HB.
 _VALUE = re.compile(r"[<>\u2264\u2265~]?=? ?[-+\u2212]?[.,]?\d(?![\d,]*-[^\W\d].*\D$|\d*[A-Z]+\b)")
@@ -26,6 +26,7 @@ class Grid:
     """`cells` holds text without outer spaces, from A1 on, with merged areas filled.
 
     `percent` lists the places of numbers that are shown, and given here, as percentages.
+    `uncomputed` lists those of formulas that have no stored value.
     """
 
     cells: Matrix
@@ -33,6 +34,7 @@ class Grid:
     separator: str = ","
     percent: tuple[tuple[int, int], ...] = ()
     notes: tuple[Note, ...] = ()
+    uncomputed: tuple[tuple[int, int], ...] = ()
 
 
 def read_grids(path: Path, options: TextOptions) -> tuple[list[Grid], list[Note]]:
@@ -51,7 +53,8 @@ def read_grids(path: Path, options: TextOptions) -> tuple[list[Grid], list[Note]
             "Open the file in a spreadsheet program, and save it.",
         )
         notes = (lacking,) if one.uncomputed else ()
-        grids.append(Grid(_stripped(one.rows, path), one.name, ",", one.percent, notes))
+        formulas = tuple(map(place_of, one.uncomputed))
+        grids.append(Grid(_stripped(one.rows, path), one.name, ",", one.percent, notes, formulas))
     note = Decision(
         f"Hidden worksheets were not read: {listed(hidden)}.", change="`--sheet` reads one."
     )

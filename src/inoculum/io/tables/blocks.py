@@ -15,9 +15,9 @@ import numpy as np
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.reading import Block
 from inoculum.data.vocabulary import hints_at_time, names_a_batch, unit_in
-from inoculum.io.cells import is_value, is_word, valued_columns, values_in, words_in
+from inoculum.io.cells import Grid, is_value, is_word, valued_columns, values_in, words_in
 from inoculum.io.dates import DATE, parse_span
-from inoculum.io.tables.sheet import area_of, row_address
+from inoculum.io.tables.sheet import area_of, extent_of, row_address
 from inoculum.io.tables.summaries import summary_rows
 from inoculum.io.taxa.labels import heads_taxa
 from inoculum.io.text import SEARCHED_ROWS, find_header
@@ -58,6 +58,24 @@ def find_blocks(cells: Matrix, file: str, sheet: str, expected: Collection[str])
             margin = right
         end = rows[counts[rows] > 1].max(initial=rows[0]) + 1
     return blocks
+
+
+def without_formula_rows(block: Block, grid: Grid) -> Block:
+    """A row of nothing but formulas, under columns that were typed, is worked out from them."""
+    if not grid.uncomputed:
+        return block
+    down, across = extent_of(block)
+    rows, columns = range(down.start, down.stop), range(across.start, across.stop)
+    inside = [(y, x) for y, x in grid.uncomputed if y in rows and x in columns]
+    typed = {
+        x for x in {x for _, x in inside} if values_in(grid.cells[down, x]).sum() > len(rows) / 2
+    }
+    found = {
+        row_address(y): "summarises others"
+        for y, x in inside
+        if x in typed and y > down.start + 2 and not values_in(grid.cells[y, across]).any()
+    }
+    return replace(block, left_out={**block.left_out, **found})
 
 
 def is_axis(cells: Collection[str]) -> bool:

@@ -15,7 +15,7 @@ from inoculum.data.vocabulary import name_key
 from inoculum.io.cells import Grid, read_grids
 from inoculum.io.content import file_of
 from inoculum.io.tables.account import Account
-from inoculum.io.tables.blocks import find_blocks
+from inoculum.io.tables.blocks import find_blocks, without_formula_rows
 from inoculum.io.tables.joining import join_sheets, stack_sheets
 from inoculum.io.tables.layouts import with_layout
 from inoculum.io.tables.sheet import SECTION, WORKSHEET, Sheet, apply_block
@@ -87,7 +87,7 @@ def open_book(
     pieces, expected = [], [*HEADINGS, *filter(None, [options.id])]
     for grid in book.grids.values():
         for block in find_blocks(grid.cells, name, grid.sheet, expected):
-            pieces.append(book.piece_of(block))
+            pieces.append(book.piece_of(without_formula_rows(block, grid)))
     if not pieces:
         raise InputError(f"{path} has no rows of data.\nCheck that it was saved whole.")
     return replace(book, pieces=with_uses(pieces))

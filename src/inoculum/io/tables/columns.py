@@ -86,8 +86,8 @@ def plain_numbers(sheet: Sheet, options: TextOptions) -> pd.DataFrame:
 
 
 def stated_unit(sheet: Sheet, name: str) -> str:
-    """The unit in the row of units, in the number format or in the name, if it is a known one."""
-    below = sheet.units.get(name, "").strip("()[] ")
+    """The unit in a row or column of units, the number format or the name, if it is known."""
+    below = (sheet.units_beside.get(name) or sheet.units.get(name, "")).strip("()[] ")
     return below if is_unit(below) else "%" if name in sheet.percent else split_unit(name)[1]
 
 

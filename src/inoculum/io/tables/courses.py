@@ -22,6 +22,7 @@ from inoculum.data.roles import (
     guess_batch,
     guess_courses,
     outer_batch,
+    repeats_a_schedule,
     runs_forward,
 )
 from inoculum.data.vocabulary import (
@@ -308,6 +309,9 @@ def _times_to_try(sheet: Sheet, free: pd.DataFrame, given: Reading) -> Iterator[
         if name in sure or name in texts or not hints_at_time(name):
             continue
         if unit_in(name) or name.isascii() or free[name].min() == 0:
+            yield propose_time(sheet, name), False
+    for name in [] if sure else untyped[:_LEADING]:
+        if name not in texts and not hints_at_time(name) and repeats_a_schedule(free, name):
             yield propose_time(sheet, name), False
 
 

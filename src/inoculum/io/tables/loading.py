@@ -43,6 +43,7 @@ from inoculum.io.tables.courses import (
     with_carried,
     with_courses,
 )
+from inoculum.io.tables.long_form import widened, with_unit_columns
 from inoculum.io.tables.marks import filled_cells, synthetic_rows
 from inoculum.io.tables.parts import commonest_parts, screen_depth, with_other
 from inoculum.io.tables.reading import read_sheet
@@ -97,7 +98,12 @@ def read_source(
     sheet = read_sheet(source, options, given.blocks, [*chosen, *named])
     carried = find_carried(sheet) if given.carried is None else given.carried
     given = replace(given, file=name_of(source), carried=carried)
-    return Source(with_carried(sheet, carried), given, options)
+    sheet = with_carried(sheet, carried)
+    ignored = [name for text in options.ignore for name in (text, *text.split(","))]
+    if isinstance(source, Path) and not options.layout:
+        asked = [options.target or "", *(x.partition("=")[0] for x in options.where)]
+        sheet = widened(sheet, [*chosen, *named, *asked, *given.columns])
+    return Source(with_unit_columns(sheet, ignored), given, options)
 
 
 def infer_table(source: Source, *, courses: bool) -> Table:

@@ -32,7 +32,8 @@ class Sheet:
 
     `roles` holds those that the format itself declares, and `path` names the table in messages.
     `marks` lists the cells that were filled in, by `row` and `column`, with `low` and `high`.
-    `units` come from a row of them, and `percent` names the columns in that number format.
+    `units` come from a row of them, and `units_beside` from columns of them.
+    `percent` names the columns in that number format.
     """
 
     cells: pd.DataFrame
@@ -45,6 +46,7 @@ class Sheet:
     separator: str = ","
     percent: frozenset[str] = frozenset()
     blocks: tuple[Block, ...] = ()
+    units_beside: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,14 @@ _MOST_LABELS, _MOST_TESTS = 30, 6  # more odd labels are the samples' own; tests
 _MOST_ROWS = 5000  # of a longer table, only the closing rows are looked at
 _FEWEST_SAMPLES = 4  # that show what a sample is like
 _CHANCE = 0.005  # that a sample passes for a statistic under a name that is not known
+_QUANTILE = re.compile(r"Q[13]|[PQ]?(?:25|75) ?%?|(?:1st|3rd) Qu\w*\.?|Quartile? ?[13]", re.I)
+_RANGE = re.compile(r"[(\[]?(-?[\d.,]*\d) ?(?:[-\u2013\u2014;]|to|\.{2,3}) ?(-?[\d.,]*\d)[)\]]?")
 
 
 def summary_rows(cells: Matrix) -> list[int]:
     valued = valued_columns(cells)
+    if (end := _range_row(cells, valued)) is not None:
+        return [*summary_rows(cells[:end]), *range(end, len(cells))]
     found = _labelled_rows(cells, valued)
     if len(cells) > _MOST_ROWS or valued[:1].all():
         return found
@@ -35,6 +39,25 @@ def summary_rows(cells: Matrix) -> list[int]:
     if found[0] == len(cells) - len(found) and len(set(cells[:, 0])) == len(cells):
         return [*summary_rows(cells[: found[0]]), *found]
     return found
+
+
+def _range_row(cells: Matrix, valued: Vector) -> int | None:
+    """A closing row such as `3.4-4.8` that spans the rows above, with no sample after it."""
+    places = np.flatnonzero(valued)[:_COMPARED]
+    for at in range(max(3, len(cells) - _CLOSING), len(cells)):
+        spans = {x: match for x in places if (match := _RANGE.fullmatch(cells[at, x]))}
+        if not spans or any(re.search(r"\d", x) or x in cells[:at, 0] for x in cells[at:, 0] if x):
+            continue
+        above = np.delete(cells[:at], summary_rows(cells[:at]), axis=0)
+        agreeing = 0
+        for place, span in spans.items():
+            numbers = np.ma.masked_invalid([_number_in(x) for x in above[:, place]])
+            ends = np.ma.array([rough_number(x) for x in span.groups()])
+            errors = np.abs(ends - [numbers.min(), numbers.max()]) if numbers.count() else np.inf
+            agreeing += bool(np.all(errors <= _rounding(ends, np.array(span.groups()))))
+        if 2 * agreeing > len(spans):
+            return at
+    return None
 
 
 def _means_by_name(cells: Matrix, valued: Vector) -> list[int]:
@@ -81,7 +104,7 @@ def _labelled_rows(cells: Matrix, valued: Vector) -> list[int]:
         if (cells[rows[0], is_full] == "").any():
             doubt = min(0.1, 10 * doubt)  # it also lacks what every sample has
         tested = rows[:_MOST_TESTS]
-        if _names_a_statistic(label):
+        if _names_a_statistic(label) or _QUANTILE.fullmatch(label):
             is_summary = 2 * sum(agrees(at, None) for at in tested) > len(tested)
         else:
             # Replicates that hardly differ, as at the start of a run, show nothing.
@@ -182,6 +205,11 @@ def _odd_labels(cells: Matrix, valued: Vector) -> dict[int, str]:
         is_spaced = 2 < len(closers) <= len(column) / 3 and np.diff([-1, *closers]).min() > 2
         odd += [column[-1]] if is_spaced and not first and column[-1] in ("", *plain) else []
         labels = {at: name for name in odd[: 2 * _MOST_LABELS] for at in rows_of[name]} | labels
+    # Q1 may also be a sample, but then the first is numbered in the same way.
+    if not re.match(r"[PQ]?\d", cells[0, 0], re.IGNORECASE):
+        quantiles = [at for at in closing if _QUANTILE.fullmatch(cells[at, 0])]
+        if not any(re.match(r"[PQ]\d", cells[at, 0]) for at in closing if at not in quantiles):
+            labels |= {at: cells[at, 0] for at in quantiles}
     unnamed = [at for at in closing if not cells[at, 0] and at not in labels]
     if unnamed and len(cells) - unnamed[0] <= 4 and all(cells[: unnamed[0], 0]):
         labels |= {at: f"row {at}" for at in unnamed}
@@ -239,10 +267,15 @@ def _rounding(row: np.ma.MaskedArray, texts: Vector) -> np.ma.MaskedArray:
 
 
 def _statistics(values: np.ma.MaskedArray, *, ranks: bool) -> list[np.ma.MaskedArray]:
-    """A sample may well equal one of the `ranks`: the median, the least or the greatest value."""
+    """A sample may well equal one of the `ranks`: the median, a quartile or an extreme."""
     mean, deviation = values.mean(axis=0), values.std(axis=0, ddof=1)
     error = deviation / np.sqrt(values.count(axis=0))
     found = [mean, values.sum(axis=0), deviation, values.std(axis=0), error, 100 * deviation / mean]
+    found.append(deviation**2)
     if ranks:
         found += [np.ma.median(values, axis=0), values.min(axis=0), values.max(axis=0)]
+        found += [np.ma.ptp(values, axis=0), np.ma.exp(np.ma.log(values).mean(axis=0))]
+        if values.count(axis=0).all():
+            low, high = np.ma.array(np.nanquantile(values.filled(np.nan), [0.25, 0.75], axis=0))
+            found += [low, high, high - low]
     return found
