@@ -262,3 +262,13 @@ def test_real_metadata_is_joined_on_the_one_name_of_three_that_matches(real_data
     table = load(folder / "kombucha_its.biom", metadata=folder / "kombucha_metadata.csv")
     assert table.frame.set_index("sample").at["Run2_K10_1_ITS", "pH"] == 3.66
     assert table.frame["pH"].count() == 47
+
+
+@pytest.mark.parametrize("ending", ["7,0,204.8", "0,12,sour", "3,1,root", ",0,3"])
+def test_a_row_of_measurements_that_ends_as_a_kraken_line_does_is_no_report(load, write, ending):
+    rows = [
+        f"{n}.5,{40 + n * n},{7 - n}.25,{ending if n == 1 else '2.5,1.5,' + ending[-1]}"
+        for n in range(6)
+    ]
+    table = load(write("\n".join(["a,b,c,d,e,f", *rows]), "wines.csv"), courses=False)
+    assert table.frame["b"].tolist() == [40, 41, 44, 49, 56, 65]

@@ -79,9 +79,17 @@ def _is_report(head: list[list[str]]) -> bool:
     lines = [line for row in head if (line := _line(row))]
     if not lines or not all(is_number(cell.rstrip("%")) for cell in lines[0].cells[:3]):
         return False
-    if lines[0].is_unclassified or any(line.name == "root" for line in lines[:2]):
+    if any(map(_opens_a_report, lines[:2])):
         return True
-    return _line(head[0]) is not None and any(line.rank for line in lines)  # filtered by rank
+    is_ranked = any(line.rank and not is_number(line.name) for line in lines)
+    return _line(head[0]) is not None and is_ranked  # filtered by rank
+
+
+def _opens_a_report(line: _Line) -> bool:
+    """Whether it is Kraken's taxon 0 or 1, by both name and number, beside a rank."""
+    taxon = {"unclassified": "0", "root": "1"}.get(line.name.lower())
+    cells = [cell.strip().removesuffix(".0") for cell in line.cells[-3:-1]]
+    return taxon in cells and not all(map(str.isdigit, cells))
 
 
 def _line(row: list[str]) -> _Line | None:
