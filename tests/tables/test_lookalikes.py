@@ -279,3 +279,15 @@ def test_a_schedule_that_every_batch_follows_is_the_time(load, name, steps, is_t
 def test_numbered_vessels_are_batches_without_a_time(load, name, batch):
     rows = "".join(f"{n // 3 + 1},{n * 7 % 11}.5\n" for n in range(18))
     assert load(f"{name},acid\n{rows}").roles.batch == batch
+
+
+def test_the_greatest_reading_of_the_last_medium_is_a_sample(load, write):
+    media = ["M9", "M9", "LB2", "LB2", "MRS", "MRS"]
+    rows = [
+        f"W{well},{medium},{hour / 2},{0.1 + 0.013 * well + 0.0371 * hour:.3f}"
+        for well, medium in enumerate(media)
+        for hour in range(40)
+    ]
+    rows[199] = "W4,MRS,19.5,1.586"  # ties with the other media's latest and highest reading
+    rows[159] = "W3,LB2,19.5,1.586"
+    assert len(load(write("\n".join(["batch,medium,hour,OD", *rows]), "t.csv")).frame) == 240

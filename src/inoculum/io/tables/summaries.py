@@ -116,7 +116,9 @@ def _labelled_rows(cells: Matrix, valued: Vector) -> list[int]:
     # Statistics keep company, and one that was worked out another way keeps its usual name.
     closing = range(max([1, *np.flatnonzero(is_sample)[-1:]]) + 1, len(cells))
     samples = numbers[is_sample]
-    found.update(_agreeing_together(numbers, texts, samples, closing))
+    # Among the many rows of a category that stands last, one is bound to be the greatest.
+    single = [at for at in closing if len(rows_of[labels[at]]) == 1]
+    found.update(_agreeing_together(numbers, texts, samples, single))
     for at in closing:
         label, words = labels[at], {cell for cell in cells[at] if is_word(cell)}
         name = re.sub(r" ?\(.*\)$", "", label).rstrip(":.")
@@ -130,7 +132,7 @@ def _labelled_rows(cells: Matrix, valued: Vector) -> list[int]:
 
 
 def _agreeing_together(
-    numbers: np.ma.MaskedArray, texts: Matrix, samples: np.ma.MaskedArray, closing: range
+    numbers: np.ma.MaskedArray, texts: Matrix, samples: np.ma.MaskedArray, closing: list[int]
 ) -> list[int]:
     """Closing rows of which each alone may be chance, as a least and a greatest value may."""
     if len(samples) < _FEWEST_SAMPLES:
