@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import maximum_filter, uniform_filter
+from scipy.ndimage import uniform_filter
 from scipy.sparse import coo_array
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import FOLDS, grouped_splits
 from inoculum.core.scoring import is_numeric
 from inoculum.data.records import Axis
+from inoculum.preprocessing.maxima import Box, extent, find_maxima, is_maximum
 from inoculum.training.study import Study
 
 LISTED = 20
 MARKER_Q = 0.05
 PERMUTATIONS = 999, 199  # the fewer for studies of more than `_LARGE` values
 _LARGE = 100_000
-Box = tuple[slice, ...]
 
 
 @dataclass(frozen=True)
@@ -44,22 +44,22 @@ def find_regions(
 ) -> Regions:
     """`signals` are aligned records on a log scale, or a table's encoded `columns`."""
     cells, y, groups = _cell_means(signals, study)
-    spatial = study.records is not None
-    separation = _Separation(cells, spatial)
+    reach = (int(study.records is not None),) * (signals.ndim - 1)
+    separation = _Separation(cells, reach)
     strength = separation(y)
-    peaks, boxes = _strongest(strength, spatial)
+    peaks, boxes = _strongest(strength, reach)
     heights = np.array([strength[peak] for peak in peaks])
 
     permuted = _permutations(y, groups, PERMUTATIONS[cells.size > _LARGE], seed)
-    by_chance = np.array([_highest(separation(each), spatial) for each in permuted])
+    by_chance = np.array([_highest(separation(each), reach) for each in permuted])
     qs, luck = _q_values(heights, by_chance), np.quantile(by_chance[:, 0], 1 - MARKER_Q)
 
     stability = np.zeros(len(boxes))
     splits = grouped_splits(groups, y if study.classes else None, FOLDS, seed)
     for train, _ in splits if len(splits) > 2 else ():
-        again = _Separation(cells[train], spatial)(y[train])
+        again = _Separation(cells[train], reach)(y[train])
         found = np.zeros(strength.shape, bool)
-        found[*np.transpose(_strongest(again, spatial)[0])] = True
+        found[*np.transpose(_strongest(again, reach)[0])] = True
         found &= again > luck
         stability += [found[box].any() / len(splits) for box in boxes]
 
@@ -104,9 +104,9 @@ def _permutations(y: Vector, groups: Vector, count: int, seed: int) -> Iterator[
         yield rng.permutation(means)[group_of] + signs[group_of] * within
 
 
-def _highest(strength: Matrix, spatial: bool) -> Vector:
+def _highest(strength: Matrix, reach: tuple[int, ...]) -> Vector:
     """The highest local maxima, best first; as many as could outnumber the listed regions."""
-    tops = strength[strength == maximum_filter(strength, 3)] if spatial else strength
+    tops = strength[is_maximum(strength, reach)]
     return np.sort(np.r_[tops, np.zeros(5 * LISTED)])[: -5 * LISTED - 1 : -1]
 
 
@@ -142,12 +142,12 @@ def _cell_means(signals: Stack, study: Study) -> tuple[Stack, Vector, Vector]:
 class _Separation:
     """Explained variance, less what chance explains. Points that barely vary are discounted."""
 
-    def __init__(self, cells: Stack, spatial: bool) -> None:
+    def __init__(self, cells: Stack, reach: tuple[int, ...]) -> None:
         flat = cells.reshape(len(cells), -1)
-        self.shape, self.spatial = cells.shape[1:], spatial
+        self.shape, self.reach = cells.shape[1:], reach
         self.centred = flat - flat.mean(axis=0)
         self.total = np.einsum("ij,ij->j", self.centred, self.centred)
-        whole = self.total + spatial * np.median(self.total)
+        whole = self.total + any(reach) * np.median(self.total)
         self.whole = np.where(whole > 0, whole, np.inf)
 
     def __call__(self, y: Vector) -> Matrix:
@@ -158,18 +158,22 @@ class _Separation:
         terms = max(basis.shape[1] - 1, 1)
         explained -= (self.total - explained) * terms / max(len(y) - terms - 1, 1)
         share = (np.maximum(explained, 0) / self.whole).reshape(self.shape)
-        return uniform_filter(share, 3) if self.spatial else share
+        return uniform_filter(share, 2 * np.array(self.reach) + 1)
 
 
-def _strongest(strength: Matrix, spatial: bool) -> tuple[list[tuple[int, ...]], list[Box]]:
-    tops = np.argwhere(strength == maximum_filter(strength, 3 if spatial else 1))
+def _strongest(strength: Matrix, reach: tuple[int, ...]) -> tuple[list[tuple[int, ...]], list[Box]]:
+    """A box reaches out to half its peak's strength, or to a tenth of each axis."""
+    most = tuple(
+        near * max(1, size // 10) for near, size in zip(reach, strength.shape, strict=True)
+    )
     peaks: list[tuple[int, ...]] = []
     boxes: list[Box] = []
     taken = np.zeros(strength.shape, bool)
-    for peak in map(tuple, tops[np.argsort(-strength[*tops.T], kind="stable")]):
-        if taken[peak]:
+    # A floor under zero lists even the columns that explain nothing.
+    for place in find_maxima(strength, floor=-1, reach=reach).places:
+        if taken[peak := tuple(place)]:
             continue
-        box = _around(strength, peak) if spatial else (slice(peak[0], peak[0] + 1),)
+        box = extent(strength, place, strength[peak] / 2, most)
         # A box that reaches a stronger point is that point's shoulder.
         if strength[box].max() <= strength[peak] or not taken[box].any():
             peaks.append(peak)
@@ -178,17 +182,6 @@ def _strongest(strength: Matrix, spatial: bool) -> tuple[list[tuple[int, ...]], 
         if len(peaks) == LISTED:
             break
     return peaks, boxes
-
-
-def _around(strength: Matrix, peak: tuple[int, ...]) -> Box:
-    """Out along each axis to half the peak's strength, or to a tenth of the axis."""
-    box = []
-    for axis, at in enumerate(peak):
-        line = np.moveaxis(strength, axis, -1)[peak[:axis] + peak[axis + 1 :]]
-        far = np.abs(np.arange(len(line)) - at) > max(1, len(line) // 10)
-        ends = np.r_[-1, np.flatnonzero(far | (line < line[at] / 2)), len(line)]
-        box.append(slice(ends[ends < at].max() + 1, ends[ends > at].min()))
-    return tuple(box)
 
 
 def _place(axes: tuple[Axis, ...], peak: tuple[int, ...], box: Box) -> dict[str, object]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter, maximum_filter1d, median_filter, minimum_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import euclidean_distances
 
@@ -12,6 +12,7 @@ from inoculum.core.folds import FOLDS, grouped_splits
 from inoculum.core.scoring import is_numeric
 from inoculum.fidelity.tables.learners import detection_areas
 from inoculum.models.samples import Samples
+from inoculum.preprocessing.maxima import is_maximum
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.preprocessing.smoothing import coarse
@@ -192,7 +193,7 @@ def _noise_deviation(stack: Stack) -> float:
 def _small_peaks(real: Stack, noise: float) -> tuple[Matrix, Vector]:
     """The (row, column) places and heights of the lower half of the aligned records' peaks."""
     heights = above_background(np.median(real, axis=0))
-    tops = heights == maximum_filter(heights, (4 * _reach(len(heights)) + 1, 5))
+    tops = is_maximum(heights, (2 * _reach(len(heights)), 2))
     places = np.argwhere(tops & (heights > LEAST_HEIGHT * noise))
     places = places[np.argsort(heights[*places.T])[: (len(places) + 1) // 2]]
     places = places[:: len(places) // MOST_PEAKS + 1]
