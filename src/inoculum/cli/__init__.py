@@ -19,6 +19,7 @@ from inoculum.fidelity.request import CompareRequest
 from inoculum.forecasting.request import ForecastRequest
 from inoculum.imputation.request import ImputeRequest
 from inoculum.inspection.request import InspectRequest, PrepareRequest
+from inoculum.quantification.request import PeaksRequest
 from inoculum.simulation.request import SimulateRequest
 from inoculum.synthesis.request import SynthesizeRequest
 from inoculum.training.request import DemoRequest, PredictRequest, TrainRequest
@@ -27,6 +28,7 @@ COMMANDS = {
     "demo": DemoRequest,
     "inspect": InspectRequest,
     "prepare": PrepareRequest,
+    "peaks": PeaksRequest,
     "train": TrainRequest,
     "predict": PredictRequest,
     "synthesize": SynthesizeRequest,

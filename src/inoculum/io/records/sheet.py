@@ -27,7 +27,7 @@ _COLUMNS = {
     "role": ("role",),
     "synthetic": ("synthetic",),
 }
-_ROLES = {"", "sample", "blank", "qc", "exclude"}
+_ROLES = {"", "sample", "standard", "blank", "qc", "exclude"}
 _CONTROLS = re.compile(
     r"(?:(?:pool(?:ed)?|solvent|extraction|method|process|reagent)[-_ ]?)?"
     r"(?:(blank)s?|(qc)s?|quality[-_ ]?(control)s?)"
@@ -93,7 +93,7 @@ def _roles(cells: pd.Series, path: Path) -> pd.Series:
     if not roles.isin(_ROLES).all():
         raise InputError(
             f"{path} has the role '{cells[~roles.isin(_ROLES)].iloc[0]}'.\n"
-            "Write sample, blank, qc or exclude; or rename the column if it means something else."
+            "Write sample, standard, blank, qc or exclude; or rename the column."
         )
     return roles
 

@@ -1,0 +1,5 @@
+"""From raw runs to a table of peaks, and from standards to concentrations."""
+
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)
