@@ -77,12 +77,14 @@ def train(request: TrainRequest) -> Training:
     neural = {"autoencoder": request.autoencoder, "steps": request.steps, "device": request.device}
     recipes = build_recipes(study, request.recipe, request.seed, neural)
     assessment = assess(study, recipes, request.seed)
-    saving = partial(save_model, assessment.model, study.samples.X)
-    if not can_store(assessment.model.steps):
+    saving = None
+    if can_store(assessment.model.steps):
+        saving = partial(save_model, assessment.model, study.samples.X)
+    else:
         assessment = replace(assessment, adaptations=[*assessment.adaptations, _UNSAVED])
     return outputs.write(
         Training(assessment, origin.resolve().name, request.seed),
-        saving if can_store(assessment.model.steps) else None,
+        saving,
         assessment.calls,
         assessment.regions.table,
         assessment.unlabelled,

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.stored import Stored
 from inoculum.models.calibration import Confidence, Doubt
 from inoculum.models.extrapolation import TargetRange
-from inoculum.models.recipe import Steps, outputs, transformed
+from inoculum.models.recipe import Steps, transformed
 from inoculum.models.samples import Context, Inputs
 from inoculum.models.tasks import Classes, Numbers, Task
 from inoculum.training.novelty import departing_columns, departing_place
@@ -67,9 +69,9 @@ class Model:
 
     def outputs(self, X: Inputs, context: Context | None = None) -> Matrix:
         """The model's scores, then a last column: novelty over the limit of the familiar."""
-        distances = self.novelty[-1].outputs(transformed(self.novelty[:-1], X, context))
-        scores = outputs(self.steps, X, self.task, context)
-        return np.hstack([scores, distances / self.familiar_up_to])
+        prepared, inputs = self._transformed(X, context)
+        scores = self.task.outputs(self.steps[-1], self.steps[-1].outputs(inputs))
+        return np.hstack([scores, self.novelty[-1].outputs(prepared) / self.familiar_up_to])
 
     @property
     def name(self) -> str:
@@ -79,14 +81,16 @@ class Model:
         self, X: Inputs, coverage: float = 0.9, context: Context | None = None
     ) -> pd.DataFrame:
         """A row for each sample, which does not depend on the other samples."""
-        prepared = transformed(self.novelty[:-1], X, context)
+        prepared, inputs = self._transformed(X, context)
         novelty = self.novelty[-1].outputs(prepared)[:, 0] / self.familiar_up_to
-        scores = self._scores(transformed(self.steps[:-1], X, context))
-        calls = self.task.calls(scores, self.confidence, coverage, Doubt(novelty))
-        for rows, draws in self._draws(X, context or Context()):
-            doubt = Doubt(novelty[rows], draws)
-            harder = self.task.calls(scores[rows], self.confidence, coverage, doubt)
-            calls.loc[rows] = harder.set_axis(rows)
+        scores = self._scores(inputs)
+        parts = (
+            self.task.calls(
+                scores[rows], self.confidence, coverage, Doubt(novelty[rows], draws)
+            ).set_axis(rows)
+            for rows, draws in self._draws(X, context or Context())
+        )
+        calls = pd.concat(parts).sort_index().reset_index(drop=True)
         reasons = np.where(novelty > 1, "unlike the training data", "").astype(object)
         if self.target_range:
             calls, is_past = self.target_range.applied(calls, prepared, coverage)
@@ -100,6 +104,20 @@ class Model:
         flags["differs_in"] = self._differences(prepared, novelty > 1, context or Context())
         flags_at = sum(not name.startswith("p(") for name in calls)
         return pd.concat([calls.iloc[:, :flags_at], flags, calls.iloc[:, flags_at:]], axis=1)
+
+    @cached_property
+    def _shares_preparation(self) -> bool:
+        """Whether the recipe begins with the steps that prepare a sample for its novelty."""
+        pairs = zip(self.novelty[:-1], self.steps[:-1], strict=False)
+        alike = sum(one is other or joblib.hash(one) == joblib.hash(other) for one, other in pairs)
+        return alike == len(self.novelty) - 1
+
+    def _transformed(self, X: Inputs, context: Context | None) -> tuple[Stack, Stack]:
+        """The samples as the last step of `novelty` takes them, and as that of `steps` does."""
+        prepared = transformed(self.novelty[:-1], X, context)
+        if self._shares_preparation:
+            return prepared, transformed(self.steps[len(self.novelty) - 1 : -1], prepared, context)
+        return prepared, transformed(self.steps[:-1], X, context)
 
     def _differences(self, prepared: Stack, is_far: Vector, context: Context) -> Vector:
         found = np.full(len(is_far), "", object)
@@ -115,12 +133,16 @@ class Model:
         last = self.steps[-1]
         return self.task.outputs(last, getattr(last, "unbounded_outputs", last.outputs)(inputs))
 
-    def _draws(self, X: Inputs, context: Context) -> Iterator[tuple[Vector, Stack]]:
-        """Rows that lack inputs, a few at a time, with their scores for plausible values."""
+    def _draws(self, X: Inputs, context: Context) -> Iterator[tuple[Vector, Stack | None]]:
+        """The complete rows; then the others, a few at a time, with scores for plausible values."""
         encoder = self.steps[0]
         if not isinstance(encoder, TableEncoder) or not isinstance(X, pd.DataFrame):
+            yield np.arange(len(X)), None
             return
-        lacking = np.flatnonzero(encoder.lacks_inputs(X))
+        lacks = encoder.lacks_inputs(X)
+        if not lacks.all():
+            yield np.flatnonzero(~lacks), None
+        lacking = np.flatnonzero(lacks)
         for start in range(0, len(lacking), _ROWS_AT_ONCE):
             rows = lacking[start : start + _ROWS_AT_ONCE]
             draws = encoder.draws(X.iloc[rows])
