@@ -10,9 +10,10 @@ from inoculum.page.result import Result
 from inoculum.simulation.counts import write_counts
 from inoculum.simulation.gc import write_gc
 from inoculum.simulation.gcims import write_gcims
+from inoculum.simulation.hplc import write_hplc
 from inoculum.simulation.request import SimulateRequest
 
-SIMULATORS = {"gcims": write_gcims, "gc": write_gc, "counts": write_counts}
+SIMULATORS = {"gcims": write_gcims, "gc": write_gc, "hplc": write_hplc, "counts": write_counts}
 _LISTING = ".simulated"  # of the files, so that overwriting can tell them from the user's own
 
 

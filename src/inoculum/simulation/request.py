@@ -11,14 +11,15 @@ class SimulateRequest(RunOptions):
     """Write simulated files with known truth.
 
     Args:
-        kind: GC-IMS records of fermentations, chromatograms, or a table of counts.
+        kind: GC-IMS records of fermentations, GC traces of bacteria, HPLC runs of fermentations
+            with standards, or a table of counts.
         out: Folder for the files.
         full_size: Match the published study's size; for gcims, 214 files and 8.3 GB.
-        drift: Largest shift of retention time, as a share of the run; 0.02 for gcims and 0.005
-            for gc by default.
+        drift: Largest shift of retention time, as a share of the run; by default 0.02 for gcims,
+            0.005 for gc and 0.003 for hplc.
     """
 
-    kind: Literal["gcims", "gc", "counts"]
+    kind: Literal["gcims", "gc", "hplc", "counts"]
     out: File = field(metadata=OUTPUT)
     _: KW_ONLY
     full_size: bool = False
