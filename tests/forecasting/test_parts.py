@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from inoculum.core.errors import InputError
 from inoculum.forecasting import learners
 from inoculum.forecasting.blend import band, detection_limits, project
-from inoculum.forecasting.condition import crossing_times, observed_crossing, parse_condition
+from inoculum.forecasting.condition import parse_condition
+from inoculum.forecasting.crossing import crossing_times, observed_crossing
 from inoculum.forecasting.grid import Course, on_nodes, usual_times
 from inoculum.forecasting.learners import LEARNERS
 from inoculum.forecasting.problem import Setting, pose

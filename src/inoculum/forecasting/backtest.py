@@ -10,7 +10,7 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import Split, grouped_splits, over_splits
 from inoculum.forecasting.batches import Batches
 from inoculum.forecasting.blend import Projection, band, detection_limits, project
-from inoculum.forecasting.condition import crossing_times, observed_crossing, summarise
+from inoculum.forecasting.crossing import crossing_times, observed_crossing, summarise
 from inoculum.forecasting.grid import Course, along, latest_for, slack
 from inoculum.forecasting.learners import LAST_VALUE, MEAN_CURVE, SAME_DESIGN
 from inoculum.forecasting.problem import deviations

@@ -49,6 +49,8 @@ def prepare_batches(
     past: Table, running: Table, until: str | None, seed: int, *, keep_outliers: bool = False
 ) -> Batches:
     roles = past.roles
+    if (count := running.frame[unit_of_forecast(past)].nunique()) > 1:
+        raise InputError(f"`--running` holds {count} batches.\nGive it the samples of one.")
     history, notes = _measured(past)
     current, _ = _measured(running)
     history, current, typos = _without_typos(history, current, roles, keep_outliers)
@@ -61,7 +63,8 @@ def prepare_batches(
         name for name in roles.numbers if name not in roles.constants and history[name].count()
     ]
     totals = {name: _whole_of(name, roles) for name in changing}
-    condition = parse_condition(until, totals) if until is not None else None
+    condition = parse_condition(until, totals, past.time_unit) if until is not None else None
+    condition = condition and condition.with_tolerances(history, roles)[0]
     columns = _chosen_columns(history[changing], roles, condition, notes)
     design = [name for name in roles.constants if current[name].count()]
 

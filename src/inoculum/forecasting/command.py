@@ -1,25 +1,20 @@
 """`forecast`: where a running batch is heading, and when."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from inoculum.core.commands import command, origin_of
-from inoculum.core.errors import InputError
-from inoculum.core.notes import Note, listed, prefixed, texts
-from inoculum.core.options import TableOptions
+from inoculum.core.commands import command
+from inoculum.core.notes import Note, texts
 from inoculum.data.table import Table
 from inoculum.forecasting.backtest import Backtest, backtest
-from inoculum.forecasting.batches import RUNNING, prepare_batches, unit_of_forecast
-from inoculum.forecasting.condition import Crossing
+from inoculum.forecasting.batches import prepare_batches
+from inoculum.forecasting.crossing import Crossing
 from inoculum.forecasting.outlook import Outlook, look_ahead
+from inoculum.forecasting.parting import read_cellar
 from inoculum.forecasting.report import Wording, forecast_page
 from inoculum.forecasting.request import ForecastRequest
-from inoculum.io.tables.courses import course_faults
-from inoculum.io.tables.loading import load_table
-from inoculum.io.tables.new_rows import load_new_rows
 from inoculum.page.page import Page
 from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
 
@@ -67,44 +62,17 @@ class Forecast(Result):
 @command(ForecastRequest)
 def forecast(request: ForecastRequest) -> Forecast:
     outputs = Outputs(request, request.out, [REPORT, RESULTS, "forecast.csv"])
-    past = _load_past(request.table, request)
-    current = _load_running(request.running, request, past)
+    cellar = read_cellar(request)
     batches = prepare_batches(
-        past, current, request.until, request.seed, keep_outliers=request.keep_outliers
+        cellar.past,
+        cellar.running,
+        request.until,
+        request.seed,
+        keep_outliers=request.keep_outliers,
     )
     outlook, test = look_ahead(batches, request.coverage), backtest(batches, request.coverage)
-    notes = (*past.notes, *(prefixed(RUNNING, note) for note in current.notes))
-    result = Forecast(outlook, test, current, (*notes, *batches.notes))
-    return outputs.write(result, outlook.curves, checksums={**past.checksums, **current.checksums})
-
-
-def _load_past(data: str | Path | pd.DataFrame, options: TableOptions) -> Table:
-    past = load_table(data, options)
-    if past.roles.time is None or past.roles.batch is None:
-        lacking, option = (
-            ("time", "`--time`") if past.roles.time is None else ("batch", "`--group`")
-        )
-        raise InputError(
-            f"{origin_of(data)} has no {lacking} column that was recognised, and a forecast needs "
-            f"several batches sampled over time.\nGive {option} one of: {listed(past.frame, 30)}."
-        )
-    return past
-
-
-def _load_running(data: str | Path | pd.DataFrame, options: TableOptions, past: Table) -> Table:
-    """Options that choose rows and columns apply to the past batches, not to these samples."""
-    own = replace(options, where=(), columns=(), ignore=(), sheet=None, layout=None, target=None)
-    running = load_new_rows(data, own, past.roles, past.time_unit, past.reading)
-    names = running.frame[unit_of_forecast(past)].dropna().unique()
-    if len(names) > 1:
-        raise InputError(
-            f"{origin_of(data)} holds {len(names)} batches: {listed(names)}.\n"
-            "Give `--running` a file with the samples of one."
-        )
-    replicate = past.roles.batch if running.frame[past.roles.batch].nunique() > 1 else None
-    if faults := course_faults(running.frame, past.roles.time, replicate, origin_of(data)):
-        raise faults[0]
-    return running
+    result = Forecast(outlook, test, cellar.running, (*cellar.notes, *batches.notes))
+    return outputs.write(result, outlook.curves, checksums=cellar.checksums)
 
 
 def _results(result: Forecast) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Conditions such as `pH < 4.6 and sugar < 10`, and when they are first met."""
+"""Conditions such as `pH < 4.6 and gravity stable for 2 days`, and where they hold."""
 
 import re
 from collections.abc import Mapping
@@ -6,30 +6,47 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.interpolate import PchipInterpolator
-from scipy.special import expit, logit
 
-from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.arrays import Stack, Vector
 from inoculum.core.errors import InputError
-from inoculum.core.notes import listed
-from inoculum.forecasting.blend import Projection
-from inoculum.forecasting.grid import Course
-from inoculum.forecasting.problem import Setting
+from inoculum.core.notes import Decision, listed
+from inoculum.data.parts import share_total
+from inoculum.data.table import Roles, batch_names
+from inoculum.data.vocabulary import HOURS, unit_in
 from inoculum.io.text import find_column, name_key
 
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
-_CLAUSE = re.compile(
-    r"\s*(?P<name>[^<>]+?)\s*(?P<sign>[<>]=?)\s*(?P<limit>-?\d*[.,]?\d+(?:e[-+]?\d+)?)\s*"
-    r"(?P<percent>%?)\s*(?:(?:and\b|&&?|,\s)(?=.)|$)",
+_SIGNS = {
+    "\u2264|at most": "<=",
+    "\u2265|at least": ">=",
+    "below|under|less than": "<",
+    "above|over|more than": ">",
+}
+_COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
+_SIZE = r"\d*[.,]?\d+(?:e[-+]?\d+)?"
+_IS = r"(?:\s+(?:is|are|stays?|remains?|has been|falls?|drops?|rises?))?"
+_END = r"\s*(?:(?:,?\s*and\b|&&?|,\s)(?=.)|$)"
+_WITHIN = rf"\s*\(?(?:(?:to )?within|\u00b1|\+/?-)\s*({_SIZE})\)?"
+_LIMIT = re.compile(
+    rf"\s*(?P<name>[^<>]*?){_IS}\s*(?P<sign>[<>]=?|\b(?:{'|'.join(_SIGNS)})\b|[\u2264\u2265])\s*"
+    rf"(?P<limit>-?{_SIZE})\s*(?P<percent>%?){_END}",
     re.IGNORECASE,
 )
-_PATHS = 1000
-_TRACE = 0.005  # added to shares, so that 0 and 1 have odds
-_STEPS = 300  # at which paths are looked at
+_STEADY = r"(?:stable|steady|constant|unchanged|flat|the same)"
+_STABLE = re.compile(
+    rf"\s*(?:(?:{_STEADY}|no change in)\s+(?P<after>[^<>]+?)|(?P<name>[^<>]*?){_IS}\s*\b{_STEADY})"
+    rf"(?:{_WITHIN})?\s+(?:(?:for|over)\s+)?(?:at least\s+)?"
+    rf"(?P<count>{_SIZE}|(?:{'|'.join(_COUNTS)})\b)\s*(?:consecutive\s+)?"
+    rf"(?P<unit>(?!and\b|within\b)[^\W\d]+)?(?:\s+in a row)?(?:{_WITHIN})?{_END}",
+    re.IGNORECASE,
+)
+_LOOKS = 5  # at a curve, over the time for which it must be stable
+_STILL = (0.02, 0.05)  # the least and most change that counts as none, as shares of a whole course
+_UNDER_WAY = 4  # tolerances from its start, so that a lag does not pass for the end
 
 
 @dataclass(frozen=True)
-class Clause:
+class Limit:
     """`text` states it in the table's own unit, even where the column is forecast in another."""
 
     column: str
@@ -37,12 +54,39 @@ class Clause:
     limit: float
     text: str
 
+    def holds(self, times: Vector, values: Stack) -> Stack:
+        return _COMPARISONS[self.sign](values, self.limit)
+
+
+@dataclass(frozen=True)
+class Stable:
+    """The column has left its start, and then stayed within `tolerance` for `duration`."""
+
+    column: str
+    duration: float
+    tolerance: float | None
+    text: str
+
+    def holds(self, times: Vector, values: Stack) -> Stack:
+        assert self.tolerance is not None
+        looks = times - np.linspace(0, self.duration, _LOOKS)[:, None]
+        places = np.interp(looks, times, np.arange(len(times)))
+        lower, upper = (
+            values[..., np.floor(places).astype(int)],
+            values[..., np.ceil(places).astype(int)],
+        )
+        is_still = (
+            np.ptp(lower + places % 1 * (upper - lower), axis=-2) <= self.tolerance * 1.000001
+        )
+        has_moved = np.fmax.accumulate(np.abs(values - values[..., :1]), axis=-1)
+        return is_still & (has_moved > _UNDER_WAY * self.tolerance) & (looks[-1] >= times[0] - 1e-9)
+
 
 @dataclass(frozen=True)
 class Condition:
     """It is met when all its clauses are."""
 
-    clauses: tuple[Clause, ...]
+    clauses: tuple[Limit | Stable, ...]
 
     def __str__(self) -> str:
         return " and ".join(clause.text for clause in self.clauses)
@@ -54,49 +98,119 @@ class Condition:
     def in_logs(self, names: Mapping[str, str]) -> "Condition":
         """The same condition, once these columns are renamed and taken as log10(1 + x)."""
 
-        def logged(clause: Clause) -> Clause:
+        def logged(clause: Limit | Stable) -> Limit | Stable:
+            if isinstance(clause, Stable):
+                return replace(clause, column=names[clause.column], tolerance=None)
             limit = np.log10(1 + max(clause.limit, -0.5))
             return replace(clause, column=names[clause.column], limit=float(limit))
 
         return Condition(tuple(logged(c) if c.column in names else c for c in self.clauses))
 
-    def holds(self, values: Stack) -> Stack:
-        """The last axis of `values` follows `columns`. A gap meets nothing."""
-        met = [
-            _COMPARISONS[clause.sign](values[..., at], clause.limit)
-            for at, clause in enumerate(self.clauses)
-        ]
+    def with_tolerances(
+        self, frame: pd.DataFrame, roles: Roles
+    ) -> tuple["Condition", list[Decision]]:
+        """Where "stable" came with no tolerance, the courses in `frame` give one."""
+        clauses, notes = list(self.clauses), []
+        for at, clause in enumerate(clauses):
+            if isinstance(clause, Stable) and clause.tolerance is None:
+                tolerance = _least_change(frame, roles, clause.column)
+                clauses[at] = replace(clause, tolerance=tolerance)
+                notes.append(
+                    Decision(
+                        f"{clause.column} counts as stable while it moves by no more than "
+                        f"{tolerance:g}, once it has left its starting value.",
+                        "Less is lost in the scatter of its readings, or is under "
+                        f"{_STILL[0]:.0%} of its course.",
+                        f'Set another as in "{clause.text} within {tolerance / 2:g}".',
+                    )
+                )
+        return Condition(tuple(clauses)), notes
+
+    def holds(self, times: Vector, values: Stack) -> Stack:
+        """`values` is (..., times, columns), from the batch's start on. A gap meets nothing."""
+        met = [clause.holds(times, values[..., at]) for at, clause in enumerate(self.clauses)]
         return np.logical_and.reduce(met)
 
 
-def parse_condition(text: str, totals: dict[str, float | None]) -> Condition:
-    """`totals` maps the columns that can be forecast to the whole that they are part of, if any."""
-    rest = text.replace("\u2264", "<=").replace("\u2265", ">=").strip()
-    clauses: list[Clause] = []
+def changing_columns(frame: pd.DataFrame, roles: Roles) -> dict[str, float | None]:
+    """The columns that a condition can name, each with the whole that it is part of, if any."""
+    return {
+        name: share_total(roles) if name in roles.parts else None
+        for name in roles.numbers
+        if name not in roles.constants and frame[name].count()
+    }
+
+
+def parse_condition(
+    text: str, totals: Mapping[str, float | None], time_unit: str | None = None
+) -> Condition:
+    """`totals` is as `changing_columns` gives it. A clause with no column has the one before."""
+    rest, clauses = text.strip(), list[Limit | Stable]()
     while rest or not clauses:
-        match = _CLAUSE.match(rest)
-        if not match or re.fullmatch(r"[1-9]\d{0,2},\d{3}", match["limit"]):
+        match = _STABLE.match(rest) or _LIMIT.match(rest)
+        if limit := _LIMIT.match(rest):
+            match = min(match or limit, limit, key=lambda found: found.end())
+        name = (match["name"] or match.groupdict().get("after") or "") if match else ""
+        if (
+            not match
+            or not (name or clauses)
+            or re.search(r"\b[1-9]\d{0,2},\d{3}\b", match[0][len(name) :])
+        ):
             raise InputError(
-                f'`--until` "{text}" is not a condition.\nWrite it like "pH < 4.6" or '
-                '"Pediococcus > 90 and pH < 4", in quotes and with no thousands separator.'
+                f'`--until` "{text}" is not a condition.\nWrite it like "pH < 4.6" or "gravity '
+                '< 1.012 and stable for 2 days", in quotes and with no thousands separator.'
             )
-        column = _column(match["name"].strip("\"'`"), list(totals))
-        limit, total = float(match["limit"].replace(",", ".")), totals[column]
-        if total and match["percent"]:
-            limit *= total / 100
-        if total and limit > total:
-            raise InputError(
-                f"{column} is forecast as a share of {total:g}, so it cannot pass {limit:g}.\n"
-                f'Write the limit as a percentage, as in "{column} > 90%".'
-            )
-        clauses.append(Clause(column, match["sign"], limit, f"{column} {match['sign']} {limit:g}"))
+        column = _column(name.strip("\"'`"), list(totals)) if name else clauses[-1].column
+        is_limit = match.re is _LIMIT
+        clauses.append(
+            _limit(match, column, totals[column]) if is_limit else _stable(match, column, time_unit)
+        )
         rest = rest[match.end() :]
     return Condition(tuple(clauses))
 
 
+def _number(text: str) -> float:
+    return _COUNTS.get(text.lower()) or float(text.replace(",", "."))
+
+
+def _limit(match: re.Match, column: str, total: float | None) -> Limit:
+    limit, said = _number(match["limit"]), match["sign"].lower()
+    sign = next((sign for words, sign in _SIGNS.items() if said in words.split("|")), said)
+    if total and match["percent"]:
+        limit *= total / 100
+    if total and limit > total:
+        raise InputError(
+            f"{column} is forecast as a share of {total:g}, so it cannot pass {limit:g}.\n"
+            f'Write the limit as a percentage, as in "{column} > 90%".'
+        )
+    return Limit(column, sign, limit, f"{column} {sign} {limit:g}")
+
+
+def _stable(match: re.Match, column: str, time_unit: str | None) -> Stable:
+    count, word = _number(match["count"]), match["unit"] or ""
+    unit = unit_in(word) if word else time_unit
+    if not count or (word and not unit):
+        raise InputError(
+            f"`--until` gives '{match['count']} {word}', which is no length of time.\n"
+            f'Write it like "{column} stable for 2 days".'
+        )
+    if unit and not time_unit:
+        raise InputError(
+            f"`--until` counts in {word}, and the table does not give the unit of its time.\n"
+            f"Name the time column day or hour, or leave out '{word}' to count in its unit."
+        )
+    duration = count * HOURS[unit] / HOURS[time_unit] if unit and time_unit else count
+    within = next(filter(None, (match[3], match[6])), None)
+    text = f"{column} stable for {count:g} {word}".strip() + (f" within {within}" if within else "")
+    return Stable(column, duration, _number(within) if within else None, text)
+
+
 def _column(name: str, columns: list[str]) -> str:
-    """A name may lack its ending, such as a unit, if only one column begins so."""
+    """A name may lack its ending, such as a unit, or its first words, if only one column fits."""
     begun = [column for column in columns if name_key(column).startswith(name_key(name))]
+    begun = begun or [
+        one for one in columns if re.search(rf"(?i)(?<![^\W_]){re.escape(name)}\b", one)
+    ]
     found = find_column(pd.DataFrame(columns=columns), name) or (len(begun) == 1 and begun[0])
     if not found:
         raise InputError(
@@ -107,84 +221,12 @@ def _column(name: str, columns: list[str]) -> str:
     return found
 
 
-@dataclass(frozen=True)
-class Crossing:
-    """The median time and its interval, which are infinite where they lie past the last node.
-
-    If a sample has `already` met the condition, the interval runs from the sample before it.
-    """
-
-    time: float
-    low: float
-    high: float
-    chance_not_met: float
-    already: bool = False
-
-
-def observed_crossing(
-    course: Course, setting: Setting, condition: Condition, columns: list[int]
-) -> Crossing | None:
-    """Where the samples first meet the condition, or None if none does."""
-    values = course.values[:, columns]
-    complete = ~np.isnan(values).any(axis=1)
-    times, values = course.times[complete], values[complete]
-    met = np.flatnonzero(condition.holds(values))
-    if not len(met):
-        return None
-    low, high = times[max(met[0] - 1, 0)], times[met[0]]
-    if low == high:
-        return Crossing(high, low, high, 0.0, already=True)
-    fine = np.linspace(low, high, _STEPS)
-    curves = [
-        _through(times, values[None, :, at], fine, setting.highest[column])
-        for at, column in enumerate(columns)
-    ]
-    time = _first(fine, condition.holds(np.stack(curves, axis=-1)))[0]
-    return Crossing(min(time, high), low, high, 0.0, already=True)
-
-
-def crossing_times(
-    course: Course,
-    projection: Projection,
-    at: int,
-    setting: Setting,
-    condition: Condition,
-    columns: list[int],
-) -> Vector:
-    """The time on each of many paths for the `at`th batch of `projection`; infinite for never."""
-    noise = projection.errors.draw(columns, _PATHS, np.random.default_rng(setting.seed))
-    paths = projection.centre[at][:, columns] + noise * projection.spread[at][:, columns]
-    paths = paths.clip(setting.lowest[columns], setting.highest[columns])
-    nodes, now = setting.nodes[setting.known :], course.times[-1]
-    edges = np.r_[now, nodes]
-    fine = np.interp(np.linspace(0, len(nodes), _STEPS), np.arange(len(edges)), edges)
-    curves = []
-    for place, column in enumerate(columns):
-        seen = ~np.isnan(course.values[:, column])
-        times, values = course.times[seen][-2:], course.values[seen, column][-2:]
-        if not seen.any():
-            times, values = np.array([now]), projection.start[at, [column]]
-        knots = np.c_[np.tile(values, (_PATHS, 1)), paths[:, :, place]]
-        curves.append(_through(np.r_[times, nodes], knots, fine, setting.highest[column]))
-    return _first(fine, condition.holds(np.stack(curves, axis=-1)))
-
-
-def summarise(times: Vector, coverage: float) -> Crossing:
-    shares = [0.5, (1 - coverage) / 2, (1 + coverage) / 2]
-    time, low, high = np.quantile(times, shares, method="inverted_cdf").tolist()
-    return Crossing(time, low, high, float(np.isinf(times).mean()))
-
-
-def _through(times: Vector, values: Matrix, wanted: Vector, whole: float) -> Matrix:
-    """Smooth curves through each row. A part takes over its `whole` along an S, not a line."""
-    if np.isinf(whole):
-        return PchipInterpolator(times, values, axis=1)(wanted)
-    odds = logit((values.clip(0, whole) / whole + _TRACE) / (1 + 2 * _TRACE))
-    shares = expit(PchipInterpolator(times, odds, axis=1)(wanted)) * (1 + 2 * _TRACE) - _TRACE
-    return (whole * shares).round(9)
-
-
-def _first(times: Vector, met: Stack) -> Vector:
-    """Halfway between the last time at which each row is not met and the first at which it is."""
-    first = met.argmax(axis=1)
-    return np.where(met.any(axis=1), (times[first] + times[(first - 1).clip(min=0)]) / 2, np.inf)
+def _least_change(frame: pd.DataFrame, roles: Roles, column: str) -> float:
+    """Four times the scatter, within bounds, and no less than the last digit that is written."""
+    frame = frame.dropna(subset=column).sort_values(roles.time)
+    batches = frame[column].groupby(batch_names(frame, roles))
+    course = (batches.max() - batches.min()).quantile(0.75)
+    bends = batches.diff().groupby(batch_names(frame, roles)).diff().abs()
+    scatter = np.nan_to_num(bends.quantile(0.25)) / 0.78  # the quartile for noise of deviation 1
+    digit = np.diff(np.unique(frame[column].round(9))).min(initial=course / 10)
+    return float(f"{max(np.clip(4 * scatter, *np.multiply(_STILL, course)), digit):.2g}")

@@ -10,7 +10,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.data.growth import roots
 from inoculum.forecasting.batches import Batches
 from inoculum.forecasting.blend import Projection, band, detection_limits, project
-from inoculum.forecasting.condition import Crossing, crossing_times, observed_crossing, summarise
+from inoculum.forecasting.crossing import Crossing, crossing_times, observed_crossing, summarise
 from inoculum.forecasting.grid import Course, along, on_nodes, slack, was_measured
 
 _FALSE_ALARMS = 0.05

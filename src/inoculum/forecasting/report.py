@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from inoculum.core.notes import Note, listed, texts
 from inoculum.data.table import Table
 from inoculum.forecasting.backtest import Backtest, Timing
+from inoculum.forecasting.condition import Limit
 from inoculum.forecasting.outlook import Outlook
 from inoculum.io.tables.writing import spell_times
 from inoculum.page.figures import COLOURS, GREY, MADE, REAL, panels, picture
@@ -212,7 +213,7 @@ def _draw_column(ax: Axes, outlook: Outlook, column: int, axis: str) -> None:
             label="outside the range",
         )
     for clause in batches.condition.clauses if batches.condition else ():
-        if clause.column == name:
+        if clause.column == name and isinstance(clause, Limit):
             ax.axhline(clause.limit, color="black", linestyle=":", linewidth=1)
     unit = " (% of reads)" if name in batches.percent else ""
     ax.set(xlabel=axis, title=name[:40] + unit)

@@ -1,5 +1,6 @@
 """What can be asked of `forecast`."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated
 
@@ -15,8 +16,9 @@ class ForecastRequest(TableOptions):
     Args:
         table: Past batches, with a sample in each row.
         out: Folder for report.html, results.json and forecast.csv.
-        running: The samples of one batch so far, under the same column names.
-        until: What to wait for, such as "pH < 4.6" or "Pediococcus > 90 and pH < 4".
+        running: A file with the samples so far, or the running batches of `table`: their names,
+            COLUMN=VALUE or `all`. By default, those of `table` that are unfinished.
+        until: What to wait for, such as "pH < 4.6" or "gravity stable for 2 days".
         coverage: Share of later values and times that the bands and intervals should hold.
         keep_outliers: Also learn from the values that look like typos.
     """
@@ -24,7 +26,7 @@ class ForecastRequest(TableOptions):
     table: TableData
     out: File | None = field(default=None, metadata=OUTPUT)
     _: KW_ONLY
-    running: TableData
+    running: TableData | Sequence[str] | None = None
     until: str | None = None
     coverage: Annotated[float, Between(0.5, 0.99)] = 0.9
     keep_outliers: bool = False
