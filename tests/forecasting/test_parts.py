@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inoculum.core.errors import InputError
+from inoculum.curves.condition import parse_condition
 from inoculum.forecasting import learners
 from inoculum.forecasting.blend import band, detection_limits, project
-from inoculum.forecasting.condition import parse_condition
 from inoculum.forecasting.crossing import crossing_times, observed_crossing
 from inoculum.forecasting.grid import Course, on_nodes, usual_times
 from inoculum.forecasting.learners import LEARNERS

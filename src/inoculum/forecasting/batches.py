@@ -9,13 +9,13 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, listed, prefixed
+from inoculum.curves.condition import Condition, parse_condition
 from inoculum.data.courses import batch_numbers
 from inoculum.data.growth import growing_columns, to_logs
 from inoculum.data.parts import share_total, to_shares
 from inoculum.data.roles import JOINT, outer_batch
 from inoculum.data.table import Roles, Table
 from inoculum.data.typos import find_typos, typo_findings
-from inoculum.forecasting.condition import Condition, parse_condition
 from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
 from inoculum.forecasting.problem import Setting, pose
 

@@ -7,8 +7,8 @@ from scipy.interpolate import PchipInterpolator
 from scipy.special import expit, logit
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.curves.condition import Condition
 from inoculum.forecasting.blend import Projection
-from inoculum.forecasting.condition import Condition
 from inoculum.forecasting.grid import Course
 from inoculum.forecasting.problem import Setting
 

@@ -9,10 +9,10 @@ import pandas as pd
 from inoculum.core.commands import origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, listed, prefixed
+from inoculum.curves.condition import changing_columns, parse_condition
 from inoculum.data.parts import to_shares
 from inoculum.data.roles import outer_batch
 from inoculum.data.table import Table
-from inoculum.forecasting.condition import changing_columns, parse_condition
 from inoculum.forecasting.request import ForecastRequest
 from inoculum.io.selection import rows_where
 from inoculum.io.tables.courses import course_faults

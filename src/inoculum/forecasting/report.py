@@ -10,9 +10,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from inoculum.core.notes import Note, listed, texts
+from inoculum.curves.condition import Limit
 from inoculum.data.table import Table
 from inoculum.forecasting.backtest import Backtest, Timing
-from inoculum.forecasting.condition import Limit
 from inoculum.forecasting.outlook import Outlook
 from inoculum.io.tables.writing import spell_times
 from inoculum.page.figures import COLOURS, GREY, MADE, REAL, panels, picture
