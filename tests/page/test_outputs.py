@@ -28,7 +28,8 @@ def test_overwriting_three_imputations_with_two_leaves_two_and_the_users_own_fil
     (tmp_path / "full.2024.csv").write_text("mine")
     for count in (3, 2):
         result = inoculum.impute(gaps, "full.csv", imputations=count, overwrite=True)
-    assert names(tmp_path) == {gaps, "full.2024.csv", *(path.name for path in result.written)}
+    others = {gaps, "full.2024.csv", "full.figures/.inoculum-figures"}
+    assert names(tmp_path) == {*others, *(path.as_posix() for path in result.written)}
     assert {"full.2.csv", "full.2.filled.csv"} <= names(tmp_path)
 
 
@@ -36,6 +37,7 @@ def test_another_commands_marks_and_report_do_not_stay_beside_a_replaced_table(g
     inoculum.impute(gaps, "out.csv")
     inoculum.synthesize(gaps, "out.csv", overwrite=True)
     assert names(tmp_path) == {gaps, "out.csv"}
+    assert not (tmp_path / "out.figures").exists()
 
 
 def test_the_marks_of_a_workbook_outlast_a_table_of_the_same_name(gaps, tmp_path):

@@ -100,7 +100,9 @@ def _command(name: str, console: Console) -> Callable[..., None]:
             return
         console.print(notes.spelled(str(result)))
         if result.written:
-            console.print(f"Wrote {notes.listed(result.written)}")
+            figures = {path.parent for path in result.written if path.suffix == ".svg"}
+            files = [path for path in result.written if path.parent not in figures]
+            console.print(f"Wrote {notes.listed([*files, *figures], 12)}")
 
     kind = COMMANDS[name]
     flags = [_flag(parameter, kind) for parameter in parameters_of(kind)]

@@ -36,7 +36,7 @@ ROW_INCHES = 1.4
 def imputation_page(filled: FilledTable, accuracy: Accuracy) -> Page:
     sections = []
     if len(accuracy.numbers):
-        picture = _draw_filled(filled, accuracy.numbers.index)
+        picture = _filled_values(filled, accuracy.numbers.index)
         sections.append(Section("Measured and filled values", [picture]))
     if blocks := _number_errors(filled, accuracy) + _category_errors(accuracy):
         sections.append(Section("Expected error", blocks))
@@ -137,7 +137,7 @@ def _headed(table: pd.DataFrame, first: str) -> pd.DataFrame:
 
 
 @picture
-def _draw_filled(filled: FilledTable, names: pd.Index) -> tuple[Figure, str]:
+def _filled_values(filled: FilledTable, names: pd.Index) -> tuple[Figure, str]:
     roles, model = filled.table.roles, filled.model
     caption = "Blue dots were measured. Orange values were filled, with their 90% intervals."
     if roles.has_reads:
@@ -178,7 +178,15 @@ def _by_batch(
         row[0].set_ylabel(name if len(name) < 22 else f"…{name[-20:]}", fontsize=8)
         others = _some_of(marks.index[~marks])
         for batch, panel in zip(shown, row, strict=True):
-            panel.plot(times[others], model.frame[name][others], ".", color=GREY, alpha=0.2, ms=3)
+            panel.plot(
+                times[others],
+                model.frame[name][others],
+                ".",
+                color=GREY,
+                alpha=0.2,
+                ms=3,
+                label="all batches",
+            )
             _draw(panel, model, marks, times[batches == batch].sort_values(), timed=True)
     for batch, top, bottom in zip(shown, grid[0], grid[-1], strict=True):
         top.set_title(str(batch))
@@ -193,11 +201,11 @@ def _draw(panel: Axes, model: FilledFrame, made: pd.Series, x: pd.Series, timed:
     if timed and len(rows) > max(2 * len(real), 6):
         rows = x.index[x.index.isin(rows.union(real))]
         panel.fill_between(x[rows], low[rows], high[rows], color=MADE, alpha=0.25, linewidth=0)
-        panel.plot(x[rows], values[rows], color=MADE)
+        panel.plot(x[rows], values[rows], color=MADE, label="filled")
     else:
         panel.vlines(x[rows], low[rows], high[rows], color=MADE, alpha=size / 5, linewidth=size / 3)
-        panel.plot(x[rows], values[rows], "D", color=MADE, markerfacecolor="white", ms=size)
-    panel.plot(x[real], values[real], "o", color=REAL, ms=0.85 * size)
+        panel.plot(x[rows], values[rows], "D", color=MADE, mfc="white", ms=size, label="filled")
+    panel.plot(x[real], values[real], "o", color=REAL, ms=0.85 * size, label="measured")
     panel.locator_params(nbins=4)
 
 

@@ -1,6 +1,5 @@
 """What was read and inferred."""
 
-from base64 import b64decode
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -82,7 +81,7 @@ def inspect(request: InspectRequest) -> Inspection:
         result = reading.write(result, lambda path: path.write_text(text, encoding="utf-8"))
     if request.write_samples:
         result = sheet.write(result, _draft_sheet(result, source))
-    return picture.write(result, lambda path: path.write_bytes(b64decode(result.picture().png)))
+    return picture.write(result, lambda path: path.write_bytes(result.picture().image))
 
 
 def _inspection(data: Data, options: DataOptions) -> Inspection:

@@ -12,9 +12,9 @@ from inoculum.data.table import Table
 from inoculum.page.figures import (
     REAL,
     axis_label,
+    bitmap,
     draw_record,
     panels,
-    picture,
     shared_scale,
     short,
 )
@@ -24,7 +24,7 @@ _MOST_LINES = 40
 _MOST_PIXELS = 600
 
 
-@picture
+@bitmap
 def record_picture(record: Record, reduced: RecordSet | None) -> tuple[Figure, str]:
     shown = [("As read", record.values[None], record.axes)]
     if reduced and reduced.values.shape[1:] != record.values.shape:
@@ -36,7 +36,7 @@ def record_picture(record: Record, reduced: RecordSet | None) -> tuple[Figure, s
     return figure, "The record as its file holds it, and as models see it if that differs."
 
 
-@picture
+@bitmap
 def study_picture(records: RecordSet) -> tuple[Figure, str]:
     samples = records.samples
     names = samples["label"].where(samples["role"] == "sample", samples["role"])
@@ -51,7 +51,7 @@ def study_picture(records: RecordSet) -> tuple[Figure, str]:
     return figure, f"{'The mean' if is_map else 'The traces'} of each label, after reduction."
 
 
-@picture
+@bitmap
 def table_picture(table: Table) -> tuple[Figure, str]:
     frame, roles = table.frame, table.roles
     varying = [name for name in roles.numbers if name not in roles.constants]

@@ -3,7 +3,7 @@
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from inoculum.core.errors import InputError
@@ -51,17 +51,29 @@ class Destination:
             shutil.rmtree(scratch, ignore_errors=True)
 
     def remove(self, paths: Iterable[Path]) -> None:
-        """When overwriting, delete those that are files in the folder, and are no inputs."""
-        for path in filter(Path.is_file, paths) if self.overwrite else ():
-            is_inside = path.resolve().is_relative_to(self.folder.resolve())
-            if is_inside and not any(path.samefile(source) for source in self.inputs):
-                path.unlink()
+        """Delete those that may be removed, and any subfolder that this leaves empty."""
+        for path in filter(self.may_remove, paths):
+            path.unlink()
+            if not path.parent.samefile(self.folder):
+                with suppress(OSError):
+                    path.parent.rmdir()
+
+    def may_remove(self, path: Path) -> bool:
+        """Only when overwriting, and only a file in the folder that is no input."""
+        return (
+            self.overwrite
+            and path.is_file()
+            and path.resolve().is_relative_to(self.folder.resolve())
+            and not any(path.samefile(source) for source in self.inputs)
+        )
 
     def _nearest_existing(self) -> Path:
         folder = self.folder.absolute()
         return next(path for path in (folder, *folder.parents) if path.exists())
 
     def _check(self, target: Path) -> None:
+        if target.parent.is_file():
+            raise InputError(f"{target.parent} is a file, not a folder. Choose another `--out`.")
         if not target.exists():
             return
         if any(target.samefile(source) for source in self.inputs):

@@ -1,25 +1,38 @@
 """The look that every figure shares."""
 
-import base64
 import io
+import re
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, Literal, ParamSpec, TypeAlias
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 from matplotlib.colors import AsinhNorm
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import (
+    LogFormatter,
+    MaxNLocator,
+    NullFormatter,
+    NullLocator,
+    StrMethodFormatter,
+)
+from matplotlib.transforms import Bbox
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.records import Axis
+from inoculum.page.numbers import maps_of, name_of, numbers_of
 from inoculum.page.page import Picture
 
 Arguments = ParamSpec("Arguments")
+Drawing: TypeAlias = tuple[Figure, str] | tuple[Figure, str, pd.DataFrame]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -32,10 +45,34 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,
+    "figure.constrained_layout.use": False,
+    "figure.dpi": 72,
+    "font.sans-serif": ["DejaVu Sans", "Arial"],
     "font.size": 9,
     "image.cmap": "viridis",
     "legend.frameon": False,
+    "svg.fonttype": "none",  # text stays editable
+    "svg.hashsalt": "inoculum",  # and the same figure gives the same file
 }
+_MOST_MARKS = 1500  # of one series; more are drawn as pixels
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class _Panel(Axes):
+    """Measures its labels once. The layout asks twice, and that is most of a figure's cost."""
+
+    _overhang: Vector | None = None
+
+    def get_tightbbox(self, *args: Any, **kwargs: Any) -> Bbox | None:
+        self.apply_aspect()
+        if self._overhang is None and (box := super().get_tightbbox(*args, **kwargs)):
+            self._overhang = np.subtract(box.extents, self.bbox.extents)
+        return (
+            None
+            if self._overhang is None
+            else Bbox.from_extents(*self.bbox.extents + self._overhang)
+        )
 
 
 def panels(count: int, columns: int = 3, height: float = 2.6) -> tuple[Figure, list[Axes]]:
@@ -43,22 +80,103 @@ def panels(count: int, columns: int = 3, height: float = 2.6) -> tuple[Figure, l
     columns = min(columns, count)
     rows = -(-count // columns)
     figure = Figure(figsize=(9, rows * height), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
+    plots = [figure.add_subplot(rows, columns, at + 1, axes_class=_Panel) for at in range(count)]
+    for plot in plots:
+        plot.locator_params("x", nbins=max(4, 8 // columns))
+        plot.locator_params("y", nbins=int(np.clip(2 * height, 3, 6)))
+    return figure, plots
 
 
-def picture(draw: Callable[Arguments, tuple[Figure, str]]) -> Callable[Arguments, Picture]:
-    """Turn a function that returns a figure and its caption into one that returns a picture."""
+def picture(draw: Callable[Arguments, Drawing]) -> Callable[Arguments, Picture]:
+    """Turn a function that returns a figure and its caption into one that returns a picture.
+
+    The function's name becomes that of the saved files. Their numbers are read off the figure,
+    where a `label` names a series, unless the function returns a table as a third item.
+    """
+    return _rendering(draw, "svg")
+
+
+def bitmap(draw: Callable[Arguments, Drawing]) -> Callable[Arguments, Picture]:
+    """As `picture`, for a PNG."""
+    return _rendering(draw, "png")
+
+
+def _rendering(
+    draw: Callable[Arguments, Drawing], format: Literal["svg", "png"]
+) -> Callable[Arguments, Picture]:
+    name = re.sub(r"^_?(draw_)?|_figure$", "", draw.__name__).replace("_", "-")
 
     @wraps(draw)
     def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Picture:
-        buffer = io.BytesIO()
         with mpl.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            figure, caption = draw(*args, **kwargs)
-            figure.savefig(buffer, format="png", dpi=110)
-        return Picture(base64.b64encode(buffer.getvalue()).decode(), caption)
+            figure, caption, *given = draw(*args, **kwargs)
+            numbers = given[0] if given else numbers_of(figure)
+            _finish(figure)
+            return Picture(name, caption, _rendered(figure, format), format, numbers)
 
     return drawn
+
+
+def _finish(figure: Figure) -> None:
+    """Give each colour scale its bar, write ticks as plain numbers, and lay the panels out."""
+    by_scale = defaultdict(list)
+    for plot in figure.axes:
+        for image in maps_of(plot):
+            by_scale[id(image.norm)].append(image)
+    for images in by_scale.values():
+        if not any(image.colorbar for image in images):
+            _colour_bar(figure, images)
+    for plot in figure.axes:
+        for axis in (plot.xaxis, plot.yaxis):
+            if isinstance(axis.get_major_formatter(), LogFormatter):  # which writes TeX
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter(NullFormatter())
+        for spine in plot.spines.values():
+            spine.set_in_layout(False)
+        for artist in (*plot.lines, *plot.collections):
+            artist.set_in_layout(False)
+            artist.set_rasterized(artist.get_rasterized() or _is_dense(artist))
+    # Left to `savefig`, the layout would have the figure drawn twice.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
+def _colour_bar(figure: Figure, images: list[Any]) -> None:
+    plots, scale = [image.axes for image in images], images[0].norm
+    inches = Bbox.union([plot.bbox for plot in plots]).height / figure.dpi
+    size: Any = {"shrink": min(1, 3 / inches), "pad": 0.015}
+    bar = figure.colorbar(images[0], ax=plots, label=name_of(images[0]), **size)
+    if isinstance(scale, AsinhNorm):
+        bar.set_ticks(_decades(scale))
+        bar.minorticks_off()
+
+
+def _decades(scale: Any) -> list[float]:
+    """Zero and the powers of ten that the scale keeps apart, or else any round numbers."""
+    powers = 10 ** (np.ceil(np.log10(scale.linear_width / 2)) + np.arange(12))
+    for ticks in (np.r_[-powers, 0, powers], MaxNLocator(4).tick_values(scale.vmin, scale.vmax)):
+        if len(inside := [tick for tick in ticks if scale.vmin <= tick <= scale.vmax]) > 2:
+            break
+    return sorted(inside)
+
+
+def _is_dense(artist: Any) -> bool:
+    if isinstance(artist, Line2D):
+        return artist.get_marker() != "None" and len(artist.get_path()) > _MOST_MARKS
+    if isinstance(artist, QuadMesh):
+        return True
+    corners = sum(map(len, artist.get_paths()))
+    return len(np.asarray(artist.get_offsets())) > _MOST_MARKS or corners > 10 * _MOST_MARKS
+
+
+def _rendered(figure: Figure, format: str) -> bytes:
+    if format == "png":
+        figure.savefig(png := io.BytesIO(), format="png", dpi=110)
+        return png.getvalue()
+    figure.savefig(svg := io.StringIO(), format="svg", dpi=150, metadata={"Date": None})
+    return _NOT_XML.sub("", svg.getvalue()).encode()
 
 
 def axis_label(axis: Axis) -> str:
@@ -86,10 +204,22 @@ def draw_record(
     if record.ndim == 1:
         plot.plot(axes[0].values, record, color=colour, linewidth=0.7)
         plot.set_yscale("asinh", linear_width=scale.linear_width)
-        plot.set(xlabel=axis_label(axes[0]), ylim=(scale.vmin, scale.vmax))
+        plot.set(xlabel=axis_label(axes[0]), ylabel="intensity", ylim=(scale.vmin, scale.vmax))
         plot.yaxis.set_major_locator(MaxNLocator(2, prune="lower"))
         plot.yaxis.set_minor_locator(NullLocator())
         plot.yaxis.set_major_formatter(StrMethodFormatter("{x:.3g}"))
     else:
-        plot.pcolormesh(axes[1].values, axes[0].values, record, norm=scale, shading="nearest")
-        plot.set(xlabel=axis_label(axes[1]), ylabel=axis_label(axes[0]))
+        draw_map(plot, record, axes, norm=scale, label="intensity")
+
+
+def draw_map(plot: Axes, values: Matrix, axes: Sequence[Axis], **style: Any) -> None:
+    """Neighbours that the panel is too small to show apart give way to the most extreme."""
+    places = [axis.values for axis in axes]
+    for at, pixels in enumerate(plot.bbox.size[::-1]):
+        if (step := int(np.ceil(len(places[at]) / pixels))) > 1:
+            starts = np.arange(0, len(places[at]), step)
+            low, high = (end.reduceat(values, starts, axis=at) for end in (np.fmin, np.fmax))
+            values = np.where(high >= -low, high, low)
+            places[at] = np.add.reduceat(places[at], starts) / np.diff([*starts, len(places[at])])
+    plot.pcolormesh(places[1], places[0], values, shading="nearest", **style)
+    plot.set(xlabel=axis_label(axes[1]), ylabel=axis_label(axes[0]))

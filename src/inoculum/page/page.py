@@ -1,9 +1,10 @@
 """One offline HTML page, built from sections of text, tables and figures."""
 
+from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,8 +14,18 @@ from inoculum.core.notes import spelled
 
 @dataclass(frozen=True)
 class Picture:
-    png: str  # base64
+    """`name` says what it shows, in a form fit for a file. `numbers` are enough to replot it."""
+
+    name: str
     caption: str
+    image: bytes = field(repr=False)
+    format: Literal["svg", "png"]
+    numbers: pd.DataFrame = field(repr=False)
+
+    @property
+    def uri(self) -> str:
+        kind = "svg+xml" if self.format == "svg" else self.format
+        return f"data:image/{kind};base64,{b64encode(self.image).decode()}"
 
 
 PageBlock: TypeAlias = str | list[str] | pd.DataFrame | Picture
@@ -35,6 +46,11 @@ class Page:
     title: str
     lead: Sequence[str]
     sections: Sequence[Section]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        blocks = (block for section in self.sections for block in section.blocks)
+        return [block for block in blocks if isinstance(block, Picture)]
 
     def html(self) -> str:
         templates = Environment(

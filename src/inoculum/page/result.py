@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, is_dataclass, replace
 from html import escape
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from platform import python_version
 from typing import Any, Self, TypeAlias, TypeVar
@@ -19,6 +20,7 @@ from inoculum.core.commands import options_of, paths_in
 from inoculum.core.notes import Decision, spelled
 from inoculum.core.options import File, RunOptions
 from inoculum.io.destination import Destination
+from inoculum.io.figure_folders import FIGURE_LIST, figures_beside, saved_figures
 from inoculum.io.text import check_table_name, write_frame
 from inoculum.page.page import Page
 
@@ -73,8 +75,9 @@ class Outputs:
         inputs = [*paths_in(request), *inputs]
         self.destination = None
         if folder is not None:
+            lists = [f"{figures_beside(name)}/{FIGURE_LIST}" for name in self._reports()]
             self.destination = Destination(
-                Path(folder), self.names, overwrite=request.overwrite, inputs=inputs
+                Path(folder), [*self.names, *lists], overwrite=request.overwrite, inputs=inputs
             )
 
     @classmethod
@@ -113,11 +116,14 @@ class Outputs:
         """The report and results.json come from `result`; other names take `contents` in turn."""
         if self.destination is None:
             return result
-        rest = iter(contents)
+        rest, folder = iter(contents), self.destination.folder
+        figures: list[Path] = []
+        old = [path for name in self._reports() for path in saved_figures(folder / name)]
         with self.destination.staged() as scratch:
             for name in self.names:
                 if name.endswith(REPORT) and (page := result.page()):
                     page.write(scratch / name)
+                    figures += _save_figures(page, name, scratch, self.destination)
                 elif name == RESULTS:
                     self._write_results(result.results, checksums or {}, scratch / name)
                 elif isinstance(content := next(rest), pd.DataFrame):
@@ -125,12 +131,15 @@ class Outputs:
                 elif content:
                     content(scratch / name)
             made = [name for name in self.names if (scratch / name).exists()]
-        folder = self.destination.folder
-        written = [folder / name for name in made]
+        written = [*(folder / name for name in made), *figures]
         self.destination.remove(
-            {*self.earlier, *(folder / name for name in self.names)} - {*written}
+            {*self.earlier, *old, *(folder / name for name in self.names)} - {*written}
         )
-        return replace(result, written=(*result.written, *written))
+        shown = [path for path in written if path.name != FIGURE_LIST]
+        return replace(result, written=(*result.written, *shown))
+
+    def _reports(self) -> list[str]:
+        return [name for name in self.names if name.endswith(REPORT)]
 
     def _write_results(
         self, results: Mapping[str, Any], checksums: Mapping[str, str], path: Path
@@ -145,12 +154,31 @@ class Outputs:
         path.write_text(text, encoding="utf-8")
 
 
+def _save_figures(page: Page, report: str, scratch: Path, destination: Destination) -> list[Path]:
+    """Stage each picture and its numbers, under a name that no file of the user's has."""
+    if not page.pictures:
+        return []
+    folder, staged = (place / figures_beside(report) for place in (destination.folder, scratch))
+    ours = filter(destination.may_remove, saved_figures(destination.folder / report))
+    taken = {path.stem.lower() for path in {*folder.glob("*")} - {*ours}}
+    staged.mkdir()
+    for picture in page.pictures:
+        names = (picture.name + (f"-{number}" if number > 1 else "") for number in count(1))
+        taken.add(name := next(name for name in names if name not in taken))
+        (staged / f"{name}.{picture.format}").write_bytes(picture.image)
+        write_frame(picture.numbers, staged / f"{name}.csv")
+    files = sorted(path.name for path in staged.iterdir())
+    (staged / FIGURE_LIST).write_text("\n".join(files), encoding="utf-8")
+    return [folder / name for name in (*files, FIGURE_LIST)]
+
+
 def _companions(out: Path) -> list[Path]:
     """The files that some command wrote beside `out`, unless another table shares their name."""
     beside = set(out.parent.glob(f"{glob.escape(out.stem)}.*")) if out.is_file() else set()
-    if any(path.stem == out.stem for path in beside - {out}):
+    if any(path.stem == out.stem and path.suffix != ".figures" for path in beside - {out}):
         return []
     found = [out.with_suffix(suffix) for suffix in (f".{REPORT}", ".filled.csv")]
+    found += saved_figures(found[0])
     for marks in beside:
         # A numbered file is known for an imputation by its list of filled cells.
         if number := re.fullmatch(r"(\.\d+)\.filled\.csv", marks.name.removeprefix(out.stem)):

@@ -10,6 +10,7 @@ from inoculum.core.notes import Decision
 from inoculum.core.scoring import Estimate
 from inoculum.data.records import RecordSet
 from inoculum.io.destination import Destination
+from inoculum.io.figure_folders import saved_figures
 from inoculum.io.records.reading_file import with_reading
 from inoculum.page.page import Page
 from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
@@ -99,4 +100,6 @@ def demo(request: DemoRequest) -> Training:
     with destination.staged() as folder:
         simulate("gcims", folder / "study", **options)
         training = train(folder / "study", folder, **options)
-    return replace(training, written=tuple(out / name for name in OUTPUTS))
+        destination.remove(saved_figures(out / REPORT))
+    written = (out / path.relative_to(folder) for path in training.written)
+    return replace(training, written=tuple(written))

@@ -95,8 +95,10 @@ class Shown:
 
 def comparison_page(comparison: "ComparedRecords") -> Page:
     sections = [
-        Section("Fidelity", [_fidelity_table(comparison.fidelity), _map(comparison.shown)]),
-        Section("Side by side", [_examples(comparison.shown)]),
+        Section(
+            "Fidelity", [_fidelity_table(comparison.fidelity), _pca_and_nearness(comparison.shown)]
+        ),
+        Section("Side by side", [_example_records(comparison.shown)]),
         Section("Training on synthetic records", _usefulness(comparison.usefulness)),
         Section("Reconstruction", [_reconstruction(comparison.reconstruction)]),
     ]
@@ -224,7 +226,7 @@ def _gain(gain: Estimate, use: Usefulness) -> str:
 
 
 @picture
-def _examples(shown: Shown) -> tuple[Figure, str]:
+def _example_records(shown: Shown) -> tuple[Figure, str]:
     real, made, coder, chosen = shown.real, shown.made, shown.coder, _chosen(shown.made.y)
     figure, plots = panels(3 * len(chosen), 3, 2.8 if len(shown.axes) == 2 else 2)
     for row, at in enumerate(chosen):
@@ -245,7 +247,7 @@ def _examples(shown: Shown) -> tuple[Figure, str]:
 
 
 @picture
-def _map(shown: Shown) -> tuple[Figure, str]:
+def _pca_and_nearness(shown: Shown) -> tuple[Figure, str]:
     figure, (places, nearness) = panels(2, 2, 3.2)
     real, made = _places(
         *(shown.coder.scale_.transform(part.X) for part in (shown.real, shown.made))

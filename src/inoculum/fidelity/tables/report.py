@@ -319,7 +319,7 @@ def _diagonal(plot: Axes, title: str) -> None:
         min(plot.get_xlim()[0], plot.get_ylim()[0]),
         max(plot.get_xlim()[1], plot.get_ylim()[1]),
     ]
-    plot.plot(ends, ends, color=GREY, linewidth=0.8, zorder=0)
+    plot.plot(ends, ends, color=GREY, linewidth=0.8, zorder=0, label="_diagonal")
     plot.set(title=title, xlabel="real", ylabel="synthetic")
 
 

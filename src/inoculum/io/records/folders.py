@@ -11,6 +11,7 @@ import pandas as pd
 
 from inoculum.core.notes import Finding, listed
 from inoculum.io.content import opened, suffix_of
+from inoculum.io.figure_folders import FIGURE_LIST, listed_figures
 from inoculum.io.records.formats import formats_for
 from inoculum.io.records.reader import SHEETS
 from inoculum.io.records.unread import is_unread
@@ -42,6 +43,7 @@ def find_files(root: Path) -> list[Path]:
             folders.clear()
             continue
         visited.add(folder.resolve())
+        files = [*{*files} - {*listed_figures(folder)}] if FIGURE_LIST in files else files
         runs = [name for name in folders if _is_one_item(folder / name, folders)]
         folders[:] = sorted(x for x in folders if x not in runs and not _CLUTTER.fullmatch(x))
         found += [

@@ -82,12 +82,16 @@ def autoregressive_section(
         f"{2 * description.order} numbers. On these traces the curve of its error turns near order "
         f"{description.suggested_order}; higher orders add detail more slowly."
     )
-    pictures = [_rebuilt(description, axis), _errors(description), _map(description, labels)]
+    pictures = [
+        _rebuilt_trace(description, axis),
+        _errors_by_order(description),
+        _coefficient_pca(description, labels),
+    ]
     return Section("Autoregressive features", [text, *pictures])
 
 
 @picture
-def _rebuilt(description: AutoregressiveDescription, axis: Axis) -> tuple[Figure, str]:
+def _rebuilt_trace(description: AutoregressiveDescription, axis: Axis) -> tuple[Figure, str]:
     figure, (panel,) = panels(1)
     panel.plot(axis.values, description.trace, color=REAL, linewidth=0.8, label="measured")
     panel.plot(axis.values, description.rebuilt, color=MADE, linewidth=1.3, label="model")
@@ -99,7 +103,7 @@ def _rebuilt(description: AutoregressiveDescription, axis: Axis) -> tuple[Figure
 
 
 @picture
-def _errors(description: AutoregressiveDescription) -> tuple[Figure, str]:
+def _errors_by_order(description: AutoregressiveDescription) -> tuple[Figure, str]:
     figure, (panel,) = panels(1, height=2.3)
     low, middle, high = np.quantile(description.errors, [0.25, 0.5, 0.75], axis=1)
     panel.fill_between(description.orders, low, high, color=REAL, alpha=0.2, linewidth=0)
@@ -112,7 +116,9 @@ def _errors(description: AutoregressiveDescription) -> tuple[Figure, str]:
 
 
 @picture
-def _map(description: AutoregressiveDescription, labels: Vector | None) -> tuple[Figure, str]:
+def _coefficient_pca(
+    description: AutoregressiveDescription, labels: Vector | None
+) -> tuple[Figure, str]:
     count = len(description.shares)
     scores = np.pad(description.scores, ((0, 0), (0, count % 2)))
     shares = np.pad(description.shares, (0, count % 2))

@@ -5,9 +5,10 @@ import pandas as pd
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import offset_copy
 
 from inoculum.core.scoring import BalancedAccuracy, Estimate, Scoring
-from inoculum.page.figures import GREY, MADE, REAL, class_style, panels, picture, short
+from inoculum.page.figures import GREY, MADE, REAL, Drawing, class_style, panels, picture, short
 from inoculum.training.comparison import Comparison
 from inoculum.training.learning_curve import LearningCurve
 
@@ -32,9 +33,15 @@ def recipe_scores(comparison: Comparison) -> tuple[Figure, str]:
     for row, (name, score) in enumerate(scores.items()):
         colour, marker = (MADE, "s") if name in comparison.made else (REAL, "o")
         plot.errorbar(
-            score.value, row, xerr=_whiskers([score]), capsize=3, color=colour, marker=marker
+            score.value,
+            row,
+            xerr=_whiskers([score]),
+            capsize=3,
+            color=colour,
+            marker=marker,
+            label=name,
         )
-    plot.axvline(comparison.scoring.chance, color=GREY, linestyle="--")
+    plot.axvline(comparison.scoring.chance, color=GREY, linestyle="--", label="chance")
     plot.set_yticks(range(len(scores)), scores)
     plot.set(ylim=(len(scores) - 0.5, -0.5), xlim=(max(plot.get_xlim()[0], -1), 1.02))
     _score_axis(plot.xaxis, comparison.scoring)
@@ -42,10 +49,11 @@ def recipe_scores(comparison: Comparison) -> tuple[Figure, str]:
 
 
 @picture
-def confusion_matrix(counts: pd.DataFrame) -> tuple[Figure, str]:
+def confusion_matrix(counts: pd.DataFrame) -> Drawing:
     figure, [plot] = panels(1, height=min(2.2 + 0.4 * len(counts), 8))
     shares = counts.div(counts.sum(axis=1), axis=0).to_numpy()
-    plot.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    figure.set_figwidth(min(figure.get_figheight() + 1.5, 9))
+    plot.imshow(shares, cmap="Blues", vmin=0, vmax=1, label="share of the true class")
     for (row, column), count in np.ndenumerate(counts.to_numpy()):
         if count and len(counts) <= 25:
             colour = "white" if shares[row, column] > 0.6 else "black"
@@ -54,7 +62,8 @@ def confusion_matrix(counts: pd.DataFrame) -> tuple[Figure, str]:
     plot.set_xticks(range(len(names)), names, rotation=35, ha="right")
     plot.set_yticks(range(len(names)), names)
     plot.set(xlabel="called", ylabel="true")
-    return figure, "Calls on held-out groups, averaged over the repeats."
+    numbers = counts.add_prefix("called ").rename_axis("true").reset_index()
+    return figure, "Calls on held-out groups, averaged over the repeats.", numbers
 
 
 @picture
@@ -71,9 +80,14 @@ def predicted_against_true(calls: pd.DataFrame, target: str) -> tuple[Figure, st
 def learning_curves(curve: LearningCurve, scoring: Scoring, unit: str) -> tuple[Figure, str]:
     figure, [plot] = panels(1, height=3)
     for at, (name, scores) in enumerate(curve.scores.items()):
-        sizes, values = np.array(curve.groups) * (1 + 0.015 * at), [e.value for e in scores]
-        plot.errorbar(sizes, values, _whiskers(scores), capsize=3, label=name, **class_style(at))
+        values, aside = [e.value for e in scores], offset_copy(plot.transData, figure, 0.05 * at)
+        style = {"capsize": 3, "label": name, "transform": aside, **class_style(at)}
+        plot.errorbar(curve.groups, values, _whiskers(scores), **style)
     plot.legend(loc="lower right")
-    plot.set(xlabel=f"{unit} trained on", xlim=(0, None), ylim=(max(plot.get_ylim()[0], -1), None))
+    plot.set(
+        xlabel=f"{unit} trained on",
+        xlim=(0, 1.07 * max(curve.groups)),
+        ylim=(max(plot.get_ylim()[0], -1), None),
+    )
     _score_axis(plot.yaxis, scoring)
     return figure, "The same held-out samples, with more and more to learn from; 95% intervals."
