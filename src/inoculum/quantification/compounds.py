@@ -1,25 +1,74 @@
-"""The user's list of compounds, and the amounts that the sheet gives for the standards."""
+"""The user's list of compounds."""
 
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
-from inoculum.io.text import find_column, parse_numbers, read_frame
+from inoculum.data.vocabulary import name_key
+from inoculum.io.records.axes import time_unit
+from inoculum.io.text import parse_numbers, read_rows, under_header
 
-PLACES = ("retention_time", "retention_index", "drift_time", "mz")
+# The first of each list that the file has. A unit may follow.
+PLACES = {
+    "retention_time": ("retentiontime", "rt", "rettime", "tr", "retention", "time"),
+    "retention_index": ("retentionindex", "ri", "lri", "kovatsindex", "kovats", "ki"),
+    "drift_time": ("drifttime", "dt", "td", "drift"),
+    "mz": ("mz", "quantifier", "quantion", "ion", "mass"),
+}
+_NAMES = ("compound", "compoundname", "compounds", "analyte", "metabolite", "substance", "name")
+_UNIT = re.compile(r"\s*[(\[].*|[\s_,/]+(in\s+)?(min(utes)?|s(ec(onds)?)?|ms)\W*$", re.IGNORECASE)
+_NO_NUMBER = re.compile(r"\W*|n\W?[ad]\W?|nan|none", re.IGNORECASE)
 
 
 def read_compounds(path: Path, options: TextOptions) -> pd.DataFrame:
-    """A row for each `compound`, with a number or NaN under each of `PLACES`."""
-    cells = read_frame(path, options, ["compound"])
-    if not (names := find_column(cells, "compound")):
-        raise InputError(f"{path} has no column `compound`.\nAdd one with the compounds' names.")
-    places = {name: find_column(cells, name) for name in PLACES}
-    return pd.DataFrame({"compound": cells[names]}).assign(
-        **{
-            name: parse_numbers(cells[[column]], path, options)[column] if column else float("nan")
-            for name, column in places.items()
-        }
-    )
+    """A row for each `compound`, with a number or NaN under each of `PLACES`.
+
+    `time_unit` is that which the header states for retention times, or "".
+    """
+    texts, compounds = read_places(path, options, {"compound": _NAMES})
+    compounds.insert(0, "compound", texts["compound"])
+    compounds = compounds[compounds["compound"] != ""].reset_index(drop=True)
+    if compounds[["retention_time", "retention_index", "mz"]].isna().all(axis=None):
+        raise InputError(
+            f"{path} gives no compound a `retention_time`.\n"
+            "Add that column, with a rough time for each; or `retention_index`, with `--ladder`."
+        )
+    # A library lists a compound once for each of its peaks.
+    turn = compounds.groupby(compounds["compound"].map(name_key)).cumcount() + 1
+    compounds["compound"] += (" (" + turn.astype(str) + ")").where(turn > 1, "")
+    return compounds
+
+
+def read_places(
+    path: Path, options: TextOptions, needed: Mapping[str, Sequence[str]]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The `needed` columns as text, each found by its spellings; and `PLACES` and `time_unit`."""
+    read = read_rows(path, options)
+    cells = under_header(read.rows, path, [names[0] for names in (*needed.values(), ["rt"])])
+    keys = {re.sub(r"[\W_]", "", _UNIT.sub("", x)).casefold(): x for x in reversed(cells.columns)}
+    titles = {
+        name: title
+        for name, spellings in {**needed, **PLACES}.items()
+        if (title := next((keys[key] for key in spellings if key in keys), None))
+    }
+    for name in needed.keys() - titles.keys():
+        raise InputError(
+            f"{path} has no column `{name}`; it has {', '.join(cells.columns[:12])}.\n"
+            "Add that column."
+        )
+    texts = pd.DataFrame({name: cells[title] for name, title in titles.items()})
+    typed = texts[[name for name in PLACES if name in texts]]
+    numbers = parse_numbers(typed, path, options, read.separator)
+    for row, column in np.argwhere(numbers.isna()):
+        if not _NO_NUMBER.fullmatch(cell := typed.iat[row, column]):
+            raise InputError(
+                f"{path} has '{cell:.40}' under {titles[typed.columns[column]]}.\n"
+                "Write one number in each cell, and the unit in the header."
+            )
+    unit = time_unit(titles.get("retention_time", "")) or ""
+    return texts, numbers.reindex(columns=list(PLACES)).assign(time_unit=unit)

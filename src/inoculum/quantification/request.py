@@ -13,7 +13,8 @@ class PeaksRequest(RecordOptions):
         data: A folder of runs, one run, a table of traces or prepared records.
         out: Folder for the tables and the report.
         compounds: Table with a `compound` and its rough `retention_time` in each row.
-        ladder: A run of a homologous series, which gives retention indices.
+        ladder: A run of alkanes or ketones, or a table of their times; gives retention indices.
+        rungs: The ladder's carbon numbers, as C7-C30 or C8,C10,C12; or their indices.
         like: Folder of an earlier result, whose peaks, alignment and calibration are applied.
     """
 
@@ -22,4 +23,5 @@ class PeaksRequest(RecordOptions):
     _: KW_ONLY
     compounds: File | None = None
     ladder: File | None = None
+    rungs: str | None = None
     like: File | None = None
