@@ -12,7 +12,9 @@ from inoculum.page.page import Page, Section
 from inoculum.page.result import REPORT, Outputs, Result
 from inoculum.quantification.compounds import read_compounds
 from inoculum.quantification.concentrations import Concentrations
+from inoculum.quantification.ladder import indexed
 from inoculum.quantification.method import Measured
+from inoculum.quantification.naming import named
 from inoculum.quantification.peak_table import PeakTable
 from inoculum.quantification.request import PeaksRequest
 from inoculum.quantification.runs import Runs
@@ -50,7 +52,10 @@ def peaks(request: PeaksRequest) -> Quantification:
     runs = Runs.of(request.data, request)
     measured = _find(runs, request)
     table = PeakTable.of(runs, measured)
-    table = _named(table, measured, compounds, request)
+    if request.ladder:
+        table = indexed(table, request, lambda ladder: _find(ladder, request))
+    if compounds is not None:
+        table = named(table, compounds, amounts=None)
     result = Quantification(table, None, origin_of(request.data).resolve().name)
     return outputs.write(result, table.peaks, result.areas)
 
@@ -58,10 +63,3 @@ def peaks(request: PeaksRequest) -> Quantification:
 def _find(runs: Runs, request: PeaksRequest) -> Measured:
     kind = "traces" if runs.first.values.ndim == 1 else "maps"
     raise InputError(f"The peaks of {kind} cannot be found yet.")
-
-
-def _named(
-    table: PeakTable, measured: Measured, compounds: pd.DataFrame | None, request: PeaksRequest
-) -> PeakTable:
-    """With retention indices, and with the compounds' names in `peak` and `compound`."""
-    return table
