@@ -1,6 +1,6 @@
 """The regions of the records, or the columns, that go with the target."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.sparse import coo_array
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import FOLDS, grouped_splits
+from inoculum.core.permutations import permuted_targets
 from inoculum.core.scoring import is_numeric
 from inoculum.data.records import Axis
 from inoculum.preprocessing.maxima import Box, extent, find_maxima, is_maximum
@@ -50,7 +51,7 @@ def find_regions(
     peaks, boxes = _strongest(strength, reach)
     heights = np.array([strength[peak] for peak in peaks])
 
-    permuted = _permutations(y, groups, PERMUTATIONS[cells.size > _LARGE], seed)
+    permuted = permuted_targets(y, groups, PERMUTATIONS[cells.size > _LARGE], seed)
     by_chance = np.array([_highest(separation(each), reach) for each in permuted])
     qs, luck = _q_values(heights, by_chance), np.quantile(by_chance[:, 0], 1 - MARKER_Q)
 
@@ -79,29 +80,6 @@ def find_regions(
     table = pd.DataFrame(rows)
     table.insert(0, "rank", np.arange(len(rows)) + 1)
     return Regions(table, boxes)
-
-
-def _permutations(y: Vector, groups: Vector, count: int, seed: int) -> Iterator[Vector]:
-    """Targets that mean nothing, and are tied to the groups as the true ones are."""
-    rng = np.random.default_rng(seed)
-    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    places = np.lexsort((group_of, sizes[group_of]))
-    means = np.bincount(group_of, y) / sizes
-    for _ in range(count):
-        if not is_numeric(y):
-            # Groups of one size swap their labels, which are shuffled within each.
-            turn = rng.permutation(len(sizes))[group_of]
-            permuted = np.empty_like(y)
-            permuted[places] = y[np.lexsort((rng.random(len(y)), turn, sizes[group_of]))]
-            yield permuted
-            continue
-        # Groups swap their means. A course is turned upside down or left, which keeps its
-        # smoothness; only when courses are too few for that are their values shuffled.
-        within = y - means[group_of]
-        if 0 < np.sum(sizes > 1) < 7:
-            within[np.argsort(group_of)] = within[np.lexsort((rng.random(len(y)), group_of))]
-        signs = rng.choice([-1, 1], len(sizes))
-        yield rng.permutation(means)[group_of] + signs[group_of] * within
 
 
 def _highest(strength: Matrix, reach: tuple[int, ...]) -> Vector:
