@@ -13,10 +13,9 @@ from inoculum.models.ensemble import EnsembleClassifier, EnsembleRegressor
 from inoculum.models.pca_forest import (
     PCAForestClassifier,
     PCAForestRegressor,
-    mean_leaf_value,
-    node_arrays,
 )
 from inoculum.models.pls import PLSClassifier, PLSRegressor
+from inoculum.models.trees import mean_leaf_value, node_arrays, random_forest
 from inoculum.preprocessing.registration import Registration
 
 
@@ -78,9 +77,21 @@ def test_node_arrays_answer_as_the_forest_does():
     rng = np.random.default_rng(0)
     X, new = rng.normal(size=(2, 80, 5))
     forest = RandomForestClassifier(20, random_state=0).fit(X, rng.integers(3, size=80))
-    assert mean_leaf_value(node_arrays(forest), new) == pytest.approx(forest.predict_proba(new))
+    nodes = node_arrays([tree.tree_ for tree in forest])
+    assert mean_leaf_value(nodes, new) == pytest.approx(forest.predict_proba(new))
     forest = RandomForestRegressor(20, random_state=0).fit(X, X[:, 0])
-    assert mean_leaf_value(node_arrays(forest), new)[:, 0] == pytest.approx(forest.predict(new))
+    nodes = node_arrays([tree.tree_ for tree in forest])
+    assert mean_leaf_value(nodes, new)[:, 0] == pytest.approx(forest.predict(new))
+
+
+def test_the_forest_differs_from_scikit_learns_only_as_another_seed_does():
+    X, new = np.random.default_rng(0).normal(size=(2, 150, 9))
+    y = np.digitize(X[:, 0] + X[:, 1] ** 2, [0, 1.5])
+    first, second = (
+        RandomForestClassifier(random_state=seed).fit(X, y).predict_proba(new) for seed in (0, 1)
+    )
+    ours = mean_leaf_value(random_forest(X, np.eye(3)[y], 0, max_features="sqrt"), new)
+    assert np.abs(ours - first).mean() < 1.15 * np.abs(second - first).mean()
 
 
 def test_closed_form_held_out_outputs_equal_refits():

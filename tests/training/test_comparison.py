@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
 from studies import study_of, traces
 
+from inoculum.models.validation import make_folds
 from inoculum.simulation.gcims import simulate_records
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.comparison import compare_recipes
+from inoculum.training.selection import choose_on_folds
 
 
 def compared(records):
@@ -29,3 +32,19 @@ def test_the_projection_lifts_no_score_that_is_at_chance(seed):
         result.score.value - 0.5
         <= max(result.held_out - 0.5, 1.25 * (result.held_out - 0.5)) + 1e-9
     )
+
+
+def test_a_clearly_better_later_recipe_wins_in_every_fold():
+    study = study_of(traces(groups=20))
+    recipes = build_recipes(study, [DummyClassifier(), "pls-da"], 0)
+    result = compare_recipes(recipes, study.samples, 1, 0)
+    assert {pick.recipe for pick in result.picks} == {"pls-da"}
+    assert choose_on_folds(recipes, study.samples, 0) == "pls-da"
+
+
+def test_a_hopeless_recipe_is_fitted_only_in_the_outer_folds_and_the_heats(monkeypatch):
+    study, fits, fit = study_of(traces(groups=20)), [], DummyClassifier.fit
+    monkeypatch.setattr(DummyClassifier, "fit", lambda *given: fits.append(1) or fit(*given))
+    compare_recipes(build_recipes(study, ["pls-da", DummyClassifier()], 0), study.samples, 1, 0)
+    assert make_folds(study.samples, 1, 0).max() == 4
+    assert len(fits) == 5 + 3

@@ -1,7 +1,7 @@
 """Splits that keep every group on one side, and the one way to run work on them."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -12,21 +12,22 @@ from inoculum.core.parallel import map_if_long, parallel_map
 
 Split: TypeAlias = tuple[Vector, Vector]
 Result = TypeVar("Result")
+SplitFirst = TypeVar("SplitFirst", bound=tuple[Any, ...])  # a split, and maybe more
 
 FOLDS = 5
 
 
 def over_splits(
-    work: Callable[[Split], Result],
+    work: Callable[[SplitFirst], Result],
     groups: Vector,
-    splits: Sequence[Split],
+    splits: Sequence[SplitFirst],
     description: str,
     prefer: Literal["processes", "threads"] = "processes",
     *,
     is_long: bool = True,
 ) -> list[Result]:
     """The result of `work` on each split. A split that shares a group is refused."""
-    if any(np.isin(groups[test], groups[train]).any() for train, test in splits):
+    if any(np.isin(groups[test], groups[train]).any() for train, test, *_ in splits):
         raise RuntimeError("a group lies on both sides of a split")
     if prefer == "processes":
         return list(map_if_long(work, splits, description, is_long))

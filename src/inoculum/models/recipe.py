@@ -1,6 +1,6 @@
 """Named chains of steps, each of which is given the context that it asks for."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -72,21 +72,39 @@ class ForeignModel(BaseEstimator):
 def fit_recipes(
     recipes: Recipes, samples: Samples, on_draw: Callable[[str, Samples], None] | None = None
 ) -> Iterator[tuple[str, list[Any]]]:
-    """Yield each recipe's name with its fitted steps. Those that begin alike share their fits.
+    """Yield each recipe's name with its fitted steps.
 
-    `on_draw` is shown each synthesiser's name, and what it made.
+    Those that begin alike share their fits, and those with the same sampler its draw. `on_draw` is
+    shown each synthesiser's name, and what it made.
     """
-    for alike in _by_settings({recipe.name: recipe.sampler for recipe in recipes}):
-        branch = [recipe for recipe in recipes if recipe.name in alike]
-        known = resampled(branch[0].sampler, samples)
-        if on_draw and known is not samples:
-            on_draw(branch[0].synthesiser, known.only_made())
-        yield from _fit_chains({recipe.name: recipe.steps for recipe in branch}, known)
-        del known  # before the next draw, since each is larger than the data
+    draws: dict[str, Samples] = {}
+
+    def made_by(recipe: Recipe) -> Samples:
+        if (key := joblib.hash(recipe.sampler)) not in draws:
+            made = resampled(recipe.sampler, samples).only_made()
+            draws[key] = replace(made, X=made.X.copy())  # a view would keep the real ones too
+            if on_draw:
+                on_draw(recipe.synthesiser, draws[key])
+        return draws[key]
+
+    def onwards(branch: Recipes, done: Steps, real: Samples) -> Iterator[tuple[str, list[Any]]]:
+        for alike in _by_step(branch, len(done)):
+            step = alike[0].steps[len(done)]
+            if longer := [recipe for recipe in alike if len(recipe.steps) > len(done) + 1]:
+                fitted = _fit(step, real)
+                yield from onwards(longer, [*done, fitted], _through([fitted], real))
+            for recipe in alike:
+                if len(recipe.steps) == len(done) + 1:
+                    known = real
+                    if recipe.sampler is not None:
+                        known = real.followed_by(_through(done, made_by(recipe)))
+                    yield recipe.name, [*done, _fit(step, known)]
+
+    return onwards(recipes, [], samples)
 
 
 def fit_steps(steps: Steps, samples: Samples) -> list[Any]:
-    return next(_fit_chains({"": steps}, samples))[1] if steps else []
+    return next(fit_recipes([Recipe("", steps)], samples))[1] if steps else []
 
 
 def resampled(sampler: Any, samples: Samples) -> Samples:
@@ -106,17 +124,10 @@ def outputs(fitted: Steps, X: Inputs, task: Task, context: Context | None = None
     return task.outputs(fitted[-1], fitted[-1].outputs(transformed(fitted[:-1], X, context)))
 
 
-def _fit_chains(chains: Mapping[str, Steps], samples: Samples) -> Iterator[tuple[str, list[Any]]]:
-    for name, steps in chains.items():
-        if len(steps) == 1:
-            yield name, [_fit(steps[0], samples)]
-    for alike in _by_settings({name: steps[0] for name, steps in chains.items() if steps[1:]}):
-        step = _fit(chains[alike[0]][0], samples)
-        rest = {name: chains[name][1:] for name in alike}
-        X = transformed([step], samples.X, samples.context)
-        for name, fitted in _fit_chains(rest, replace(samples, X=X)):
-            yield name, [step, *fitted]
-        del X
+def _through(steps: Steps, samples: Samples) -> Samples:
+    if not len(samples):
+        return samples
+    return replace(samples, X=transformed(steps, samples.X, samples.context))
 
 
 def _fit(step: Any, samples: Samples) -> Any:
@@ -124,8 +135,11 @@ def _fit(step: Any, samples: Samples) -> Any:
     return clone(step).fit(known.X, known.y, **known.context.asked_by(step.fit))
 
 
-def _by_settings(steps: Mapping[str, Any]) -> list[list[str]]:
-    alike: dict[str, list[str]] = {}
-    for name, step in steps.items():
-        alike.setdefault(joblib.hash(step), []).append(name)
+def _by_step(recipes: Recipes, position: int) -> list[list[Recipe]]:
+    """Sets of the recipes whose steps at this `position` have the same settings."""
+    if len(recipes) == 1:
+        return [list(recipes)]
+    alike: dict[str, list[Recipe]] = {}
+    for recipe in recipes:
+        alike.setdefault(joblib.hash(recipe.steps[position]), []).append(recipe)
     return list(alike.values())

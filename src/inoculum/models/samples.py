@@ -112,6 +112,12 @@ class Samples:
         context = self.context.with_made(len(y) - len(self))
         return replace(self, X=X, y=np.asarray(y, self.y.dtype), context=context)
 
+    def followed_by(self, made: Self) -> Self:
+        if not len(made):
+            return self
+        join = pd.concat if isinstance(self.X, pd.DataFrame) else np.concatenate
+        return self.with_made(join([self.X, made.X]), np.concatenate([self.y, made.y]))
+
 
 def context_of(records: RecordSet) -> Context:
     """What can be known of records whose labels and groups are not."""

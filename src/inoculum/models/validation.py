@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from inoculum.core.arrays import Matrix, Stack
+from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import Split, balanced_folds, over_splits, splits_of
-from inoculum.models.recipe import Recipes, fit_recipes, outputs
+from inoculum.models.recipe import Recipes, fit_recipes, outputs, transformed
 from inoculum.models.samples import Samples
+
+Trial: TypeAlias = tuple[Vector, Vector, Recipes]  # a split, and what to fit on it
 
 EXAMPLES = 3
 
@@ -36,8 +39,11 @@ def cross_validate(recipes: Recipes, samples: Samples, folds: Matrix) -> dict[st
 def hold_out(
     recipes: Recipes, samples: Samples, splits: Sequence[Split], description: str
 ) -> list[HeldOut]:
-    work = partial(_fit_and_apply, recipes, samples)
-    return over_splits(work, samples.groups, splits, description)
+    return hold_out_each([(*split, recipes) for split in splits], samples, description)
+
+
+def hold_out_each(trials: Sequence[Trial], samples: Samples, description: str) -> list[HeldOut]:
+    return over_splits(partial(_try, samples), samples.groups, trials, description)
 
 
 def assembled(fits: Sequence[HeldOut], splits: Sequence[Split], count: int) -> dict[str, Stack]:
@@ -45,6 +51,10 @@ def assembled(fits: Sequence[HeldOut], splits: Sequence[Split], count: int) -> d
     order = np.argsort(np.concatenate([test for _, test in splits]).reshape(-1, count), axis=1)
     rows = order + count * np.arange(len(order))[:, None]
     return {name: np.vstack([fit.outputs[name] for fit in fits])[rows] for name in fits[0].outputs}
+
+
+def _try(samples: Samples, trial: Trial) -> HeldOut:
+    return _fit_and_apply(trial[2], samples, trial[:2])
 
 
 def _fit_and_apply(recipes: Recipes, samples: Samples, split: Split) -> HeldOut:
@@ -60,7 +70,11 @@ def _fit_and_apply(recipes: Recipes, samples: Samples, split: Split) -> HeldOut:
         rows = [part[len(part) // 2] for part in parts if len(part)]
         held.examples[synthesiser] = made.take(np.array(rows, int))
 
-    for name, fitted in fit_recipes(recipes, known, keep_examples):
-        held.outputs[name] = outputs(fitted, unseen.X, samples.task, unseen.context)
-        del fitted  # before the next one is fitted, since each may be as large as the data
+    inputs: dict[tuple[int, ...], tuple[Any, Stack]] = {}
+    for name, (*steps, model) in fit_recipes(recipes, known, keep_examples):
+        # Recipes share their first steps, which are kept so that their ids stay theirs.
+        if (key := tuple(map(id, steps))) not in inputs:
+            inputs[key] = steps, transformed(steps, unseen.X, unseen.context)
+        held.outputs[name] = outputs([model], inputs[key][1], samples.task, unseen.context)
+        del model  # before the next one is fitted, since each may be as large as the data
     return held

@@ -4,7 +4,7 @@ import itertools
 from typing import Annotated, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -116,8 +116,8 @@ class Registration(OneToOneFeatureMixin, StackTransformer):
         totals = matches - (self.PULL / blocks * np.linspace(-1, 1, lags) ** 2).astype(np.float32)
         totals = np.pad(totals, ((0, 0), (0, 0), (widest, widest)), constant_values=-np.inf)
         for block in range(1, blocks):
-            before = [totals[block - 1, :, at : at + lags] - cost for at, cost in enumerate(costs)]
-            totals[block, :, widest:-widest] += np.maximum.reduce(before)
+            before = _best_within(totals[block - 1].ravel(), widest, costs[widest + 1])
+            totals[block] += before.reshape(count, -1)
 
         records = np.arange(count)[:, None]
         path = np.empty((count, blocks), int)
@@ -139,13 +139,32 @@ def _unit_norm(stack: Stack) -> Stack:
     return stack / np.maximum(norms, 1e-12)[:, None, None]
 
 
+def _best_within(values: Vector, reach: int, cost: float) -> Vector:
+    """At each place, the largest of the values within `reach`, less `cost` for each step away.
+
+    Strides of 1, 2, 4 and so on add up to every distance, so few passes are needed.
+    """
+    best, covered = values.copy(), 0
+    while stride := min(covered + 1, reach - covered):
+        moved = best - stride * cost
+        np.maximum(best[stride:], moved[:-stride], out=best[stride:])
+        np.maximum(best[:-stride], moved[stride:], out=best[:-stride])
+        covered += stride
+    return best
+
+
 def _block_matches(guides: Stack, reference: Matrix, edges: Vector, reach: int) -> Stack:
     """(blocks, records, lags) products of each block of the reference with each lagged guide."""
-    padded = np.pad(guides, ((0, 0), (reach, reach), (0, 0)))
-    columns, matches = guides.shape[2], []
-    for start, stop in itertools.pairwise(edges):
-        window = padded[:, start : stop + 2 * reach].reshape(len(guides), -1)
-        block = np.pad(reference[start:stop].ravel(), 2 * reach * columns)
-        lagged = sliding_window_view(block, window.shape[1])[::-columns]
-        matches.append(window @ np.ascontiguousarray(lagged).T)
-    return np.array(matches)
+    columns, longest = guides.shape[2], np.diff(edges).max()
+    padded = np.pad(guides, ((0, 0), (reach, reach), (0, 0))).reshape(len(guides), -1)
+    # Each block in turn lies on the diagonals of `lagged`, and zeros beside them.
+    lagged = np.zeros((2 * reach + 1, (2 * reach + longest) * columns), guides.dtype)
+    strides = lagged.strides[0] + columns * lagged.itemsize, lagged.itemsize
+    diagonals = as_strided(lagged, (len(lagged), longest * columns), strides)
+    matches = np.empty((len(edges) - 1, len(guides), len(lagged)), guides.dtype)
+    for (start, stop), out in zip(itertools.pairwise(edges), matches, strict=True):
+        size = (stop - start) * columns
+        diagonals[:, :size], diagonals[:, size:] = reference[start:stop].ravel(), 0
+        window = padded[:, start * columns : (stop + 2 * reach) * columns]
+        np.matmul(window, lagged[:, : window.shape[1]].T, out=out)
+    return matches

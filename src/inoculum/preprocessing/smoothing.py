@@ -8,7 +8,11 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 def interpolation(knots: Vector, size: int) -> Matrix:
     """The (size, knots) matrix that joins values at `knots` by straight lines."""
     points = np.arange(size)
-    return np.array([np.interp(points, knots, unit) for unit in np.eye(len(knots))], np.float32).T
+    places = np.interp(points, knots, np.arange(len(knots)))
+    below = places.astype(int)
+    hats = np.zeros((len(knots) + 1, size), np.float32)
+    hats[below, points], hats[below + 1, points] = 1 - (places - below), places - below
+    return hats[:-1].T
 
 
 def along_rows(matrix: Matrix, stack: Stack) -> Stack:

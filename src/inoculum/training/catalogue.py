@@ -21,12 +21,13 @@ from inoculum.models.ensemble import (
     EnsembleClassifier,
     EnsembleRegressor,
 )
-from inoculum.models.pca_forest import ROWS_PER_TREE, PCAForestClassifier, PCAForestRegressor
+from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor
 from inoculum.models.pls import PLSClassifier, PLSRegressor
 from inoculum.models.rbf_pca import RBFPCAClassifier
 from inoculum.models.rbf_plsr import RBFPLSRClassifier
 from inoculum.models.recipe import ForeignModel, Recipe, Recipes, Steps
 from inoculum.models.shift_matched import ShiftMatchedClassifier
+from inoculum.models.trees import ROWS_PER_TREE
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler

@@ -50,13 +50,14 @@ def compare_recipes(
     fits = hold_out(recipes, samples, splits, "Cross-validating")
     by_name = {recipe.name: recipe for recipe in recipes}
     outputs = assembled(fits, splits, len(samples))
-    nested = NestedSelection(recipes, samples, folds, outputs)
     earned = {name: scoring.contributions(values) for name, values in outputs.items()}
     made = {recipe.name: recipe.model for recipe in recipes if recipe.synthesiser}
     plain = [name for name in by_name if name not in made]
+    sides = [list(made), plain] if made and plain else []
+    nested = NestedSelection(recipes, samples, folds, outputs, [list(by_name), *sides])
     synthesis = None
-    if made and plain:
-        best = (nested.outputs_of(nested.picks(side)) for side in (list(made), plain))
+    if sides:
+        best = (nested.outputs_of(nested.picks(side)) for side in sides)
         synthesis = scoring.gain(*map(scoring.contributions, best))
     picks = [nested.calibrated(pick) for pick in nested.picks(list(by_name))]
     # Two folds leave no way to score a choice, and so none is made.

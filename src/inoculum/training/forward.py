@@ -8,8 +8,8 @@ from inoculum.core.folds import forward_split
 from inoculum.core.scoring import Estimate
 from inoculum.models.recipe import Recipes
 from inoculum.models.samples import Samples
-from inoculum.models.validation import cross_validate, hold_out, make_folds
-from inoculum.training.selection import choose
+from inoculum.models.validation import hold_out
+from inoculum.training.selection import choose_on_folds
 
 MIN_LATER = 6
 
@@ -32,10 +32,7 @@ def validate_forward(recipes: Recipes, samples: Samples, seed: int) -> Forward |
     counted = np.isin(later.strata, earlier.strata)
     if counted.sum() < MIN_LATER or np.ptp(later.y[counted]) == 0:
         return None
-    name = recipes[0].name
-    if len(recipes) > 1 and earlier.testable.any():
-        outputs = cross_validate(recipes, earlier, make_folds(earlier, 1, seed))
-        name = choose(outputs, earlier.y, earlier.groups, task)
+    name = choose_on_folds(recipes, earlier, seed)
     chosen = [recipe for recipe in recipes if recipe.name == name]
     [fit] = hold_out(chosen, samples, [split], "Testing on later days")
     scoring = task.scoring(later.y, later.groups, counted)
