@@ -36,16 +36,19 @@ def simulate(request: SimulateRequest) -> Simulation:
     kind, out, drift = request.kind, Path(request.out), request.drift
     if drift is not None and kind == "counts":
         raise InputError("A table of counts has no retention time. Leave out `--drift`.")
+    if request.interacting and kind != "gcims":
+        raise InputError("Only gcims has pairs of organisms. Leave out `--interacting`.")
     if out.is_dir() and any(out.iterdir()) and not request.overwrite:
         raise InputError(
             f"{out} is not empty, and simulated files must not mix with measured ones.\n"
             "Choose another `--out`, or pass `--overwrite`."
         )
-    drifting = {} if drift is None else {"drift": drift}
+    settings = {} if drift is None else {"drift": drift}
+    settings |= {"interacting": True} if request.interacting else {}
     listing, destination = out / _LISTING, Destination(out, overwrite=request.overwrite)
     earlier = listing.read_text(encoding="utf-8").splitlines() if listing.is_file() else []
     with destination.staged() as scratch:
-        SIMULATORS[kind](scratch, request.seed, request.full_size, **drifting)
+        SIMULATORS[kind](scratch, request.seed, request.full_size, **settings)
         names = sorted(path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file())
         (scratch / _LISTING).write_text("\n".join(map(Path.as_posix, names)), encoding="utf-8")
     destination.remove(out / name for name in set(map(Path, earlier)) - set(names))

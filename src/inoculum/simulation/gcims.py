@@ -25,6 +25,7 @@ from inoculum.simulation.volatiles import (
     RUN_SECONDS,
     UNSEEN,
     grow,
+    interacted,
     planted_peaks,
 )
 
@@ -49,11 +50,13 @@ class Run:
     seed: int
 
 
-def write_gcims(folder: Path, seed: int, full_size: bool, drift: float = DRIFT) -> None:
+def write_gcims(
+    folder: Path, seed: int, full_size: bool, drift: float = DRIFT, interacting: bool = False
+) -> None:
     """Write .mea files in the folders of the published study, and the truth as truth.json."""
     pure, mixed = FULL_DESIGN if full_size else SMALL_DESIGN
     design = {codes: pure if len(codes) == 1 else mixed for codes in CLASSES}
-    runs = list(_runs(design, drift, 1.0, seed))
+    runs = list(_runs(design, drift, 1.0, seed, interacting))
     write = partial(_write_run, folder, FULL if full_size else SMALL)
     list(parallel_map(write, runs, "Simulating", "threads", _MOST_AT_ONCE))
     peaks = planted_peaks()
@@ -75,6 +78,7 @@ def simulate_records(
     signal: float = 1.0,
     classes: int = len(CLASSES),
     unseen: bool = False,
+    interacting: bool = False,
     seed: int = 0,
 ) -> RecordSet:
     """Records as reduction would leave them, made directly on a grid of this shape.
@@ -86,9 +90,10 @@ def simulate_records(
         signal: Scale of the markers. At 0 the classes do not differ.
         classes: How many classes; the four pure cultures come first, then their pairs.
         unseen: Add a class of a fifth organism, which is in no pair.
+        interacting: The organisms of a pair change each other's products.
     """
     chosen = CLASSES[:classes] + ([tuple(UNSEEN)] if unseen else [])
-    runs = list(_runs(dict.fromkeys(chosen, (hours,) * batches), drift, signal, seed))
+    runs = list(_runs(dict.fromkeys(chosen, (hours,) * batches), drift, signal, seed, interacting))
     plan = _plan(shape)
     times, relative = (axis.values for axis in plan.reduced_axes)
     values = np.empty((len(runs), *shape), np.float32)
@@ -107,6 +112,7 @@ def _runs(
     drift: float,
     signal: float,
     seed: int,
+    interacting: bool,
 ) -> Iterator[Run]:
     """Every class has its first batch before any has its second, so dates give no label away."""
     for number, (codes, hours_by_batch) in enumerate(design.items()):
@@ -118,6 +124,7 @@ def _runs(
             day = FIRST_DAY + timedelta(days=batch * len(design) + number)
             name = f"{day:%y%m%d}_{'_'.join(codes)}_Batch_{batch + 1}"
             culture = grow(names, signal, rng)
+            culture = interacted(culture, names, signal) if interacting else culture
             for hour, knots in enumerate(drift_knots(drift, hours, rng), start=1):
                 stamp = day + timedelta(hours=hour, seconds=int(rng.integers(600)))
                 injection = Injection(

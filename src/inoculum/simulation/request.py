@@ -17,6 +17,7 @@ class SimulateRequest(RunOptions):
         full_size: Match the published study's size; for gcims, 214 files and 8.3 GB.
         drift: Largest shift of retention time, as a share of the run; by default 0.02 for gcims,
             0.005 for gc and 0.003 for hplc.
+        interacting: For gcims, the organisms of a pair change each other's products.
     """
 
     kind: Literal["gcims", "gc", "hplc", "counts"]
@@ -24,3 +25,4 @@ class SimulateRequest(RunOptions):
     _: KW_ONLY
     full_size: bool = False
     drift: float | None = None
+    interacting: bool = False

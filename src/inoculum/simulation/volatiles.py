@@ -3,7 +3,7 @@
 Every seed shares this chemistry, so a study with another seed is fresh batches of one population.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -22,6 +22,9 @@ MARKER_HEIGHTS = (450, 220, 90, 55, 35)  # of each organism, in a grown pure cul
 SMALL_HEIGHT = 100
 # Log-normal deviations of each compound's amount, and of the volume injected.
 BATCH_SPREAD, RUN_SPREAD, INJECTION_SPREAD = 0.3, 0.1, 0.08
+# Where organisms interact: the log-normal deviation of what a partner does to each product, the
+# chance that it uses one up, and the height of the compound that only the pair makes.
+PARTNER_SPREAD, USED_UP, JOINT_HEIGHT = 0.7, 0.3, 150
 RETENTION_RANGE, DRIFT_RANGE = (70, 820), (1.08, 1.95)
 
 
@@ -109,4 +112,21 @@ def grow(organisms: list[str], signal: float, rng: np.random.Generator) -> Cultu
         steady=np.r_[heights * (peaks["role"] == "medium"), strays],
         growing=np.r_[heights * made, np.zeros(STRAY_PEAKS)],
         lag=rng.uniform(0, 0.3),
+    )
+
+
+def interacted(culture: Culture, organisms: list[str], signal: float) -> Culture:
+    """A pair changes each other's products, in the same way in every batch, and makes a new one."""
+    if len(organisms) < 2:
+        return culture
+    rng = np.random.default_rng([2021, *map(list(ORGANISMS.values()).index, organisms)])
+    is_marker = np.r_[_library()["role"] == "marker", np.zeros(STRAY_PEAKS, bool)]
+    changes = rng.lognormal(0, PARTNER_SPREAD, len(is_marker))
+    changes *= rng.uniform(size=len(is_marker)) > USED_UP
+    return replace(
+        culture,
+        retention=np.r_[culture.retention, rng.uniform(*RETENTION_RANGE)],
+        drift=np.r_[culture.drift, rng.uniform(*DRIFT_RANGE)],
+        steady=np.r_[culture.steady, 0],
+        growing=np.r_[culture.growing * np.where(is_marker, changes, 1), signal * JOINT_HEIGHT],
     )
