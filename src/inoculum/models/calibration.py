@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.core.scoring import is_numeric
 from inoculum.core.stored import Stored
 
 INVERSE_TEMPERATURES = np.geomspace(0.05, 200, 120)
@@ -48,18 +47,19 @@ class Confidence:
     )
 
     @classmethod
-    def learn(cls, outputs: Stack, y: Vector) -> Self:
-        """From outputs shaped (repeats, samples, classes or 1)."""
-        scores, truth = outputs.reshape(-1, outputs.shape[-1]), np.tile(y, len(outputs))
-        if is_numeric(y):
-            inverse_temperature, nonconformity = 1.0, np.abs(scores[:, 0] - truth)
-        else:
-            inverse_temperature = _best_inverse_temperature(scores, truth, len(y))
-            nonconformity = (
-                1 - softmax(inverse_temperature * scores, axis=1)[np.arange(len(truth)), truth]
-            )
-        ranks = np.linspace(0, 1, min(len(nonconformity), KEPT_SCORES))
-        return cls(inverse_temperature, np.quantile(nonconformity, ranks, method="higher"), len(y))
+    def of_errors(cls, errors: Matrix, inverse_temperature: float = 1.0) -> Self:
+        """From the nonconformity of held-out samples, shaped (repeats, samples)."""
+        ranks = np.linspace(0, 1, min(errors.size, KEPT_SCORES))
+        kept = np.quantile(errors, ranks, method="higher")
+        return cls(inverse_temperature, kept, errors.shape[1])
+
+    @classmethod
+    def of_scores(cls, scores: Stack, y: Vector) -> Self:
+        """From the scores of held-out samples, shaped (repeats, samples, classes)."""
+        flat, truth = scores.reshape(-1, scores.shape[-1]), np.tile(y, len(scores))
+        inverse_temperature = _best_inverse_temperature(flat, truth, len(y))
+        chances = softmax(inverse_temperature * scores, axis=2)[:, np.arange(len(y)), y]
+        return cls.of_errors(1 - chances, inverse_temperature)
 
     def probabilities(self, outputs: Matrix, doubt: Doubt = NO_DOUBT) -> Matrix:
         draws = outputs[None] if doubt.draws is None else doubt.draws
@@ -86,9 +86,11 @@ class Confidence:
         their probabilities add up to the coverage.
         """
         chances = self.probabilities(outputs, doubt)
-        likelier = np.sum(chances[:, None] * (chances[:, None] > chances[..., None]), axis=2)
+        ranked = -np.sort(-chances, axis=1)
         needed = np.where((doubt.factor > 1) | (doubt.draws is not None), coverage, 0)
-        return (likelier <= needed) | (1 - chances <= self.tolerance(coverage))
+        last = np.sum(ranked.cumsum(axis=1)[:, :-1] <= needed, axis=1, keepdims=True)
+        least = np.take_along_axis(ranked, last, axis=1)
+        return (chances >= least) | (1 - chances <= self.tolerance(coverage))
 
 
 def _best_inverse_temperature(scores: Matrix, truth: Vector, count: int) -> float:

@@ -13,6 +13,7 @@ import pandas as pd
 from inoculum.core.arrays import Stack, Vector
 from inoculum.core.folds import independent_groups
 from inoculum.core.options import DataOptions, TaskName
+from inoculum.data.ages import record_ages
 from inoculum.data.records import Axis, RecordSet
 from inoculum.data.replicates import with_replicates
 from inoculum.io.targets import read_targets
@@ -21,7 +22,8 @@ from inoculum.models.tasks import Task, task_of
 Inputs: TypeAlias = Stack | pd.DataFrame
 
 # The fields of a context that have a value for each sample, and that value for a synthetic one.
-_OF_MADE = {"groups": -1, "synthetic": True, "dates": np.datetime64("NaT"), "run_order": np.nan}
+_OF_MADE = {"groups": -1, "synthetic": True, "dates": np.datetime64("NaT")}
+_OF_MADE |= dict.fromkeys(("run_order", "ages"), np.nan)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Context:
         run_order: Each one's place among all the runs, controls included.
         axes: Those of the records.
         controls: The blanks and QC runs, as they were read.
+        ages: How long each one's culture had grown.
+        age_name: What the ages count, such as `hour`.
     """
 
     groups: Vector | None = None
@@ -46,6 +50,8 @@ class Context:
     run_order: Vector | None = None
     axes: tuple[Axis, ...] | None = None
     controls: RecordSet | None = None
+    ages: Vector | None = None
+    age_name: str | None = None
 
     def take(self, rows: Vector | slice) -> Self:
         return self._changed(lambda name, values: values[rows])
@@ -146,6 +152,8 @@ def labelled_records(
     records = records if options.group else with_replicates(records, used, y)
     groups = independent_groups(records.samples["group"][used].to_numpy(), fingerprints(X))
     context = replace(context_of(records).take(used), groups=groups)
+    if (ages := record_ages(records.samples[used], options.time)) is not None:
+        context = replace(context, ages=ages.to_numpy(float), age_name=str(ages.name))
     return Samples(X, y, task_of(y, classes), context), records
 
 

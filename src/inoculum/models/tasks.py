@@ -62,6 +62,10 @@ class Task:
         """Whether each sample's prediction set or interval holds its truth."""
         raise NotImplementedError
 
+    def allowed(self, calls: pd.DataFrame) -> pd.Series:
+        """Whether each call's prediction set or interval holds the `label` beside it."""
+        raise NotImplementedError
+
     def summary(self, calls: pd.DataFrame) -> dict[str, float]:
         """Totals of calls that stand beside their true `label`."""
         raise NotImplementedError
@@ -69,7 +73,10 @@ class Task:
     def calibrate(self, outputs: Stack, y: Vector, groups: Vector) -> Confidence | None:
         """From held-out outputs, shaped (repeats, samples, width)."""
         counted = self.testable(y, groups)
-        return Confidence.learn(outputs[:, counted], y[counted]) if counted.any() else None
+        return self._confidence(outputs[:, counted], y[counted]) if counted.any() else None
+
+    def _confidence(self, outputs: Stack, y: Vector) -> Confidence:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,7 @@ class Classes(Task):
         return np.array(self.classes, object)[y]
 
     def outputs(self, model: Any, values: Matrix) -> Matrix:
-        scores = np.full((len(values), self.width), -np.inf)  # for classes that it never saw
+        scores = np.full((len(values), len(self.classes)), -np.inf)  # for those that it never saw
         scores[:, model.classes_] = values
         return scores
 
@@ -132,6 +139,14 @@ class Classes(Task):
     ) -> Vector:
         return confidence.sets(outputs, coverage)[np.arange(len(y)), y]
 
+    def allowed(self, calls: pd.DataFrame) -> pd.Series:
+        """A name may hold the separator, so a set's text is checked against its probabilities."""
+        chances = calls[[f"p({name})" for name in self.classes]].to_numpy()
+        own = chances[np.arange(len(calls)), pd.Index(self.classes).get_indexer(calls["label"])]
+        texts = SET_SEPARATOR + calls[["label", "prediction_set"]] + SET_SEPARATOR
+        named = [label in names for label, names in texts.to_numpy()]
+        return (np.sum(chances > own[:, None], axis=1) < calls["set_size"]) & np.array(named)
+
     def summary(self, calls: pd.DataFrame) -> dict[str, float]:
         sure = calls[calls["confidence"].notna()]
         return {
@@ -139,6 +154,9 @@ class Classes(Task):
             "mean_set_size": sure["set_size"].mean(),
             "mean_confidence": sure["confidence"].mean(),
         }
+
+    def _confidence(self, outputs: Stack, y: Vector) -> Confidence:
+        return Confidence.of_scores(outputs, y)
 
 
 @dataclass(frozen=True)
@@ -184,14 +202,19 @@ class Numbers(Task):
     def covered(
         self, outputs: Matrix, confidence: Confidence, coverage: float, y: Vector
     ) -> Vector:
-        calls = self.calls(outputs, confidence, coverage)
-        return ((calls["low"] <= y) & (y <= calls["high"])).to_numpy()
+        return self.allowed(self.calls(outputs, confidence, coverage).assign(label=y)).to_numpy()
+
+    def allowed(self, calls: pd.DataFrame) -> pd.Series:
+        return calls["label"].between(calls["low"], calls["high"])
 
     def summary(self, calls: pd.DataFrame) -> dict[str, float]:
         return {
             "rmse": ((calls["prediction"] - calls["label"]) ** 2).mean() ** 0.5,
             "mean_interval_width": (calls["high"] - calls["low"]).mean(),
         }
+
+    def _confidence(self, outputs: Stack, y: Vector) -> Confidence:
+        return Confidence.of_errors(np.abs(outputs[..., 0] - y))
 
 
 def task_of(y: Vector, classes: Sequence[str] = ()) -> Task:

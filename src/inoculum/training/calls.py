@@ -7,7 +7,6 @@ import pandas as pd
 
 from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.models.samples import Context, Inputs
-from inoculum.models.tasks import SET_SEPARATOR
 from inoculum.training.model import Model
 
 
@@ -76,11 +75,8 @@ def score_calls(
         known = known.drop(foreign.index)
     if known.empty:
         return {}, notes
-    if model.classes:
-        pairs = zip(known["label"], known["prediction_set"], strict=True)
-        held = pd.Series([label in names.split(SET_SEPARATOR) for label, names in pairs])
-    else:
-        held = known["label"].between(known["low"], known["high"])
-    score = model.task.summary(known) | ({"coverage": held.mean()} if model.confidence else {})
+    score = model.task.summary(known)
+    if model.confidence:
+        score["coverage"] = model.task.allowed(known).mean()
     finite = {name: float(value) for name, value in score.items() if pd.notna(value)}
     return {"samples": len(known), **finite}, notes

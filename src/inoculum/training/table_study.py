@@ -77,6 +77,8 @@ def study_of_table(
     ranks = times.rank(method="dense").to_numpy(float) - 1 if times.notna().any() else None
     dates = moments.astype("datetime64[D]")
     context = Context(synthetic=table.synthetic, dates=dates, run_order=ranks)
+    if roles.time:
+        context = replace(context, ages=frame[roles.time].to_numpy(float), age_name=roles.time)
     runs, controls = measured & (kinds != "exclude"), None
     if (kinds[runs] != "sample").any():
         controls = table_controls(frame.loc[runs, list(roles.numbers)], kinds[runs], order)
