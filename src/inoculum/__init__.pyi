@@ -7,6 +7,7 @@ from .imputation.command import impute as impute
 from .inspection.command import inspect as inspect
 from .inspection.preparation import prepare as prepare
 from .quantification.command import peaks as peaks
+from .rates.command import kinetics as kinetics
 from .simulation.command import simulate as simulate
 from .store.model_file import load_model as load_model
 from .synthesis.command import synthesize as synthesize

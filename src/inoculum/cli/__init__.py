@@ -20,6 +20,7 @@ from inoculum.forecasting.request import ForecastRequest
 from inoculum.imputation.request import ImputeRequest
 from inoculum.inspection.request import InspectRequest, PrepareRequest
 from inoculum.quantification.request import PeaksRequest
+from inoculum.rates.request import KineticsRequest
 from inoculum.simulation.request import SimulateRequest
 from inoculum.synthesis.request import SynthesizeRequest
 from inoculum.training.request import DemoRequest, PredictRequest, TrainRequest
@@ -35,6 +36,7 @@ COMMANDS = {
     "compare": CompareRequest,
     "impute": ImputeRequest,
     "forecast": ForecastRequest,
+    "kinetics": KineticsRequest,
     "simulate": SimulateRequest,
 }
 _JSON = Annotated[bool, Parameter(help="Print the facts as JSON, for other programs.")]

@@ -21,6 +21,7 @@ def fit_curves(
     draws: int = 200,
     seed: int = 0,
     ahead: bool = False,
+    keep_spikes: bool = False,
 ) -> list[FittedCurve]:
     """Rising, falling, flat or two-phase curves through each series.
 
@@ -33,6 +34,7 @@ def fit_curves(
         seed: Seed of the draws.
         ahead: Whether the curves will be read past the last sample. Dense series are then
             averaged down to a few samples, so that every way of going on is weighed.
+        keep_spikes: Also fit the readings of a dense series that look like bubbles.
     """
     rng = np.random.default_rng(seed)
     every = [_series(*one, 12 if ahead else _MOST) for one in zip(times, values, strict=True)]
@@ -47,7 +49,7 @@ def fit_curves(
             curves[at] = curve
     if len(many := np.flatnonzero(is_dense)):
         for at, curve in zip(
-            many, fit_readings([every[at] for at in many], draws, rng), strict=True
+            many, fit_readings([every[at] for at in many], draws, rng, keep_spikes), strict=True
         ):
             curves[at] = curve
     return curves

@@ -47,7 +47,9 @@ class _Fit:
     variances: Vector  # of the noise, relative to the readings' weights
 
 
-def fit_readings(every: Sequence[Series], draws: int, rng: Generator) -> list[FittedCurve]:
+def fit_readings(
+    every: Sequence[Series], draws: int, rng: Generator, keep_spikes: bool
+) -> list[FittedCurve]:
     length = max(len(one.times) for one in every)
     real = np.arange(length) < np.array([len(one.times) for one in every])[:, None]
     times, values, calm = (
@@ -58,7 +60,7 @@ def fit_readings(every: Sequence[Series], draws: int, rng: Generator) -> list[Fi
     )
     zeros = np.array([[-one.floor / one.scale] for one in every])
     noise = _noise(_roughness(times, values), calm - zeros, real)
-    values, spikes = _without_spikes(times, values, calm, noise, real)
+    values, spikes = _without_spikes(times, values, calm, noise, real & (not keep_spikes))
     readings = _Readings(times, values, (real / noise).astype(np.float32))
 
     ones = _least_squares(readings, _best_single(readings))

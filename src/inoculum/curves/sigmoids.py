@@ -5,7 +5,7 @@ skew (0 is the logistic, far below it Gompertz's, and far above it growth that s
 those three, the curve is linear in everything else.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -106,3 +106,7 @@ class FittedCurve:
         weights = self.weights.astype(np.float32)
         values = weights @ basis[0] if len(basis) == 1 else (weights[:, None] @ basis)[:, 0]
         return self.series.floor + self.series.scale * values.astype(float)
+
+    def thinned(self, draws: int) -> Self:
+        """Only the first few draws, for a quick look."""
+        return replace(self, phases=self.phases[:draws], weights=self.weights[:draws])

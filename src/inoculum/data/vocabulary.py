@@ -87,6 +87,12 @@ _MEASURE = re.compile(
     r"|[mu\u00b5]?g/\w|%|^\d{3}$",
     re.IGNORECASE,
 )
+_BIOMASS = re.compile(
+    r"(?<![a-z])(?:od|abs(?:orbance)?|a ?(?:5[4-9]|6\d)\d|vcd|tcd|[dw]cw|cd[wm]|bt[sm]|cells?|kbe"
+    r"|ufc|ntu|dry.?(?:weight|mass|cell)|optical.?density|(?:back)?scatter\w*|growth)(?![a-z])"
+    r"|biomas|cfu|turbid|^(?:x|6\d\d|value)(?![a-z\d])",
+    re.IGNORECASE,
+)
 _NO_MEASURE = {
     "control",
     "replicate",
@@ -251,6 +257,11 @@ def can_be_absent(name: str) -> bool:
 
 def names_a_measure(name: str) -> bool:
     return bool(_MEASURE.search(name)) and not _NO_MEASURE & set(words_of(name))
+
+
+def names_biomass(name: str) -> bool:
+    """An amount of cells. A plate reader's unnamed `value` usually is one."""
+    return bool(_BIOMASS.search(name))
 
 
 def names_variables(name: str) -> bool:
