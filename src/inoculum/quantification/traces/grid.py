@@ -1,0 +1,138 @@
+"""The grid on which traces are worked: as fine as their peaks need, and finer where they are narrow.
+
+A usual peak has the same width in points everywhere on it, so all later lengths are in `SIGMA`s.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.preprocessing.maxima import find_maxima
+from inoculum.preprocessing.ranges import Range, inside
+
+SIGMA = 4  # points in the standard deviation of a usual peak
+HALF_HEIGHT = 2.355  # a Gaussian's width there, in standard deviations
+_MOST_POINTS, _FEWEST_POINTS = 60_000, 64
+
+
+class Trace(NamedTuple):
+    """A run as its file holds it, with rising times, and without its empty cells and `spikes`."""
+
+    times: Vector
+    values: Vector
+    spikes: int
+
+    @classmethod
+    def cleaned(cls, times: Vector, values: Vector) -> Self:
+        """A spike is one or two points that stand far out of level surroundings."""
+        order = np.argsort(times, kind="stable")
+        order = order[np.isfinite(values[order])]
+        times, values = times[order].astype(float), values[order].astype(float)
+        smooth = median_filter(values, 5, mode="mirror")
+        around = maximum_filter1d(smooth, 3) - minimum_filter1d(smooth, 3)
+        level = median_filter(values, 9, mode="mirror")
+        excess = np.abs(values - smooth) - 8 * _point_noise(values)
+        spikes = excess > 5 * np.maximum(around, np.abs(smooth - level))
+        return cls(times, np.where(spikes, smooth, values), int(spikes.sum()))
+
+    @property
+    def saturated(self) -> Vector:
+        """The points of a flat top. A round one has few at its summit, and more just below."""
+        depths = (self.values.max() - self.values) / (np.ptp(self.values) or 1)
+        summit = depths < 0.005
+        count, below = summit.sum(), (depths < 0.1).sum() - summit.sum()
+        return summit & (max(3, below) < count < len(summit) / 4)
+
+
+class Gridded(NamedTuple):
+    """Runs on the grid, as (runs, points), or one run. Past its ends a run keeps its last value."""
+
+    values: Matrix
+    covered: Matrix
+    saturated: Matrix
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Each point is the mean of the signal between two `edges`. `masks` are bridged by lines."""
+
+    edges: Vector
+    masks: Sequence[Range] = ()
+
+    @classmethod
+    def suiting(cls, traces: Sequence[Trace], span: Range, masks: Sequence[Range]) -> Self:
+        """Widths follow one robust line through those of the runs' plainest peaks."""
+        times, widths = np.concatenate([_plain_peaks(x, span, masks) for x in traces], axis=1)
+        fine = np.linspace(*span, 1000)
+        steps = np.full(len(fine), np.diff(traces[0].times).mean())
+        if len(times):
+            steps = _trend(times, widths, fine) / HALF_HEIGHT / SIGMA
+        places = np.cumsum(1 / steps) * (fine[1] - fine[0])
+        count = int(np.clip(places[-1], _FEWEST_POINTS, _MOST_POINTS))
+        return cls(np.interp(np.linspace(places[0], places[-1], count + 1), places, fine), masks)
+
+    @property
+    def times(self) -> Vector:
+        return (self.edges[:-1] + self.edges[1:]) / 2
+
+    def time_at(self, places: Vector | Matrix) -> Vector | Matrix:
+        return np.interp(places, np.arange(len(self.edges)) - 0.5, self.edges)
+
+    def place(self, trace: Trace) -> Gridded:
+        kept = ~inside(trace.times, self.masks)
+        times, values = trace.times[kept], trace.values[kept]
+        # With the edges among the points, the integral is exact for a coarse run too.
+        fine = np.union1d(times, self.edges)
+        heights = np.interp(fine, times, values)
+        integral = np.r_[0, np.cumsum(np.diff(fine) * (heights[1:] + heights[:-1]) / 2)]
+        steps = np.diff(self.edges)
+        means = np.diff(integral[np.searchsorted(fine, self.edges)]) / steps
+        after = np.searchsorted(trace.times, self.times).clip(1, len(trace.times) - 1)
+        away = np.abs(trace.times[[after - 1, after]] - self.times).min(axis=0)
+        covered = away <= np.maximum(SIGMA * steps, np.median(np.diff(trace.times)))
+        return Gridded(means, covered, np.interp(self.times, trace.times, trace.saturated) > 0)
+
+
+def _point_noise(values: Vector) -> float:
+    """From neighbouring points, and no less than rounding gives."""
+    jumps = np.abs(np.diff(values, 2))
+    return max(float(np.median(jumps)) / 1.65, float(jumps[jumps > 0].min(initial=jumps.max())) / 2)
+
+
+def _plain_peaks(trace: Trace, span: Range, masks: Sequence[Range]) -> Matrix:
+    """The times, and the widths at half prominence, of a run's most prominent peaks."""
+    kept = inside(trace.times, [span]) & ~inside(trace.times, masks)
+    times, values = trace.times[kept], trace.values[kept]
+    if len(values) < 3:
+        return np.empty((2, 0))
+    noise = _point_noise(values)
+    # Noise would make every peak seem to end early, but only the weak ones by much.
+    found = find_maxima(values, 10 * noise)
+    rows = []
+    for place, height, prominence in zip(
+        found.places[:, 0], found.heights, found.prominences, strict=True
+    ):
+        for level in (height - prominence / 2,):
+            low = np.flatnonzero(values < level)
+            side = np.searchsorted(low, place)
+            if 0 < side < len(low):
+                left, right = low[side - 1], low[side]
+                start = np.interp(level, values[[left, left + 1]], times[[left, left + 1]])
+                end = np.interp(level, values[[right, right - 1]], times[[right, right - 1]])
+                rows.append((prominence, times[place], end - start))
+    peaks = np.array(sorted(rows, reverse=True)[:20]).reshape(-1, 3)
+    # The most prominent may be the solvent, so the second sets the scale.
+    return peaks[peaks[:, 0] >= 0.03 * peaks[:2, 0].min(initial=np.inf), 1:].T
+
+
+def _trend(times: Vector, widths: Vector, at: Vector) -> Vector:
+    """Theil and Sen's line through the logarithms, set low, since overlaps only widen peaks."""
+    logs, apart = np.log(widths), times[:, None] - times
+    far = apart > 10 * np.median(widths)
+    slope = np.median((logs[:, None] - logs)[far] / apart[far]) if far.any() else 0.0
+    level = np.quantile(logs - slope * times, 0.35)
+    return np.exp(level + slope * at.clip(times.min(), times.max()))
