@@ -129,6 +129,9 @@ _DURATION = re.compile(
     r"(?P<before>[^\W\d_]*)[ _]*(?P<number>-?\d{1,12}(?:[.,]\d{1,17})?)"
     r"(?:st|nd|rd|th)?[ _]*(?P<after>[^\W\d_]*)\.?"
 )
+_DILUTION = re.compile(
+    r"(sample|fold)?(dil|dilution|diluted|df|verd(u|ue|\u00fc)nnungs?)(fa[ck]tor)?(x|fold)?"
+)
 
 
 def words_of(name: object) -> list[str]:
@@ -219,6 +222,10 @@ def run_order_candidates(names: Iterable[str]) -> list[str]:
     words = {name: set(words_of(name)) - {"no", "nr", "number", "of"} for name in names}
     found = [name for name, own in words.items() if own and own <= _ORDER_WORDS | _RUN_WORDS]
     return sorted(found, key=lambda name: (not words[name] & _ORDER_WORDS, "run" in words[name]))
+
+
+def names_a_dilution(name: object) -> bool:
+    return bool(_DILUTION.fullmatch("".join(words_of(name))))
 
 
 def names_a_key(name: str) -> bool:

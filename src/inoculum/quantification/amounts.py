@@ -10,7 +10,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
-from inoculum.data.vocabulary import is_dilution, name_key
+from inoculum.data.vocabulary import name_key, names_a_dilution
 from inoculum.io.numbers import parse_numbers
 from inoculum.io.units import conversion, split_unit
 
@@ -24,20 +24,25 @@ _SHEET = Path("The sample sheet")
 
 @dataclass(frozen=True)
 class Amounts:
-    """`known` has a row for each run and a column for each compound that the sheet names.
+    """`known` has a row for each run and a column for each compound.
 
-    It is NaN but in standards, and for an internal standard. `columns` are those of the sheet.
+    It is NaN but in standards, and for an internal standard. `dilutions` says how many times each
+    run's sample was diluted. `columns` and `dilution_columns` are where the sheet says so.
     """
 
     known: pd.DataFrame
     units: dict[str, str]
     columns: list[str]
+    dilutions: Vector
+    dilution_columns: list[str]
 
 
 def read_amounts(samples: pd.DataFrame, compounds: pd.DataFrame, options: TextOptions) -> Amounts:
     is_standard = samples["role"] == "standard"
     internal = set(compounds["internal_standard"])
-    stated = next((samples[x][is_standard] for x in samples if name_key(x) in ("unit", "units")), [])
+    stated = next(
+        (samples[x][is_standard] for x in samples if name_key(x) in ("unit", "units")), []
+    )
     cells, factors, units, columns = {}, {}, {}, []
     for name, listed_unit in zip(compounds["compound"], compounds["unit"], strict=True):
         column, header_unit = _column_of(name, samples)
@@ -61,14 +66,13 @@ def read_amounts(samples: pd.DataFrame, compounds: pd.DataFrame, options: TextOp
                 f"{_SHEET} has '{samples[columns[at]].iloc[row]:.40}' as the {columns[at]} of "
                 f"{samples['file'].iloc[row]}.\nWrite its concentration, or leave the cell empty."
             )
-    return Amounts(known * pd.DataFrame(factors, samples.index), units, columns)
+    known = (known * pd.DataFrame(factors, samples.index)).reindex(columns=compounds["compound"])
+    diluted = [name for name in samples if names_a_dilution(name)][: min(len(compounds), 1)]
+    dilutions = _dilutions(samples, diluted[0], options) if diluted else np.ones(len(samples))
+    return Amounts(known, units, columns, dilutions, diluted)
 
 
-def read_dilutions(samples: pd.DataFrame, options: TextOptions) -> tuple[Vector, str]:
-    """How many times each run's sample was diluted, and the column that says so, if any."""
-    column = next((name for name in samples if is_dilution(name)), "")
-    if not column:
-        return np.ones(len(samples)), ""
+def _dilutions(samples: pd.DataFrame, column: str, options: TextOptions) -> Vector:
     texts = [_TIMES.sub("", str(cell)) for cell in samples[column]]
     texts = ["1" if _EMPTY.fullmatch(x) or x.lower() in ("neat", "undiluted") else x for x in texts]
     pairs = [found.groups() if (found := _RATIO.fullmatch(x)) else ("1", x) for x in texts]
@@ -79,9 +83,8 @@ def read_dilutions(samples: pd.DataFrame, options: TextOptions) -> tuple[Vector,
             f"{_SHEET} has '{samples[column].iloc[row]}' as the {column} of "
             f"{samples['file'].iloc[row]}.\nWrite a tenfold dilution as 10 or 1:10, and none as 1."
         )
-    factors = wholes / parts
-    # No sheet has only samples that were made stronger: 0.1 is then a tenfold dilution.
-    return (1 / factors if factors.max() <= 1 else factors), column
+    # A dilution makes nothing stronger, so 0.1 is tenfold too.
+    return np.maximum(wholes / parts, parts / wholes)
 
 
 def columns_of_standards(samples: pd.DataFrame) -> list[str]:
@@ -94,7 +97,7 @@ def columns_of_standards(samples: pd.DataFrame) -> list[str]:
         if standards[name].str.match(r"[\d.,]").any()
         and (others[name] == "").all()
         and (len(others) or name not in ("file", "group", "date"))
-        and not is_dilution(name)
+        and not names_a_dilution(name)
     ]
 
 

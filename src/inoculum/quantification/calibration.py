@@ -41,6 +41,8 @@ class Calibration:
         detection_limit: The least concentration that is told from none.
         quantification_limit: The least that noise moves by no more than 10%.
         internal_standard: The compound by whose area responses are divided; empty for none.
+        internal_amount: Its usual concentration in a vial; NaN if the sheet gives none.
+        internal_area: Its usual area in the standards.
         scatter: Of the standards about the curve, as a share of a high response; NaN if unknown.
         knee: The rise of the response below which its scatter no longer shrinks in proportion.
         degrees: Of freedom of the `scatter`.
@@ -61,6 +63,8 @@ class Calibration:
     detection_limit: float
     quantification_limit: float
     internal_standard: str
+    internal_amount: float
+    internal_area: float
     scatter: float
     knee: float
     degrees: float
@@ -68,7 +72,9 @@ class Calibration:
     standards: pd.DataFrame
 
     def response(self, amounts: Vector) -> Vector:
-        return self.intercept + self.slope * _rise(np.asarray(amounts, float), self.bend, self.power)
+        return self.intercept + self.slope * _rise(
+            np.asarray(amounts, float), self.bend, self.power
+        )
 
     def amounts(self, responses: Vector) -> Vector:
         """Never below 0, and NaN past the ceiling of a saturating curve."""
@@ -111,7 +117,10 @@ def fit_curve(known: Vector, responses: Vector, errors: Vector) -> Fit:
         return Fit("line", 0, slope, 0, 1, np.nan, 0, 1, unknown, np.ones(len(known), bool), 0)
     everyone = np.ones(len(known), bool)
     best = _best_curve(known, responses, errors, everyone)
-    alone = [_best_curve(known, responses, errors, np.arange(len(known)) != at) for at in range(len(known))]
+    alone = [
+        _best_curve(known, responses, errors, np.arange(len(known)) != at)
+        for at in range(len(known))
+    ]
     suspects = np.argsort([fit.deviance for fit in alone])[:_SUSPECTS]
     pairs = [
         _best_curve(known, responses, errors, ~np.isin(np.arange(len(known)), pair))
@@ -164,7 +173,9 @@ def _fit(
     degrees = max(used.sum() - size, 0) + USUAL_WEIGHT
     design = _slopes(known, curve, slopes[at], bends[at], powers[at]) * np.sqrt(weights)[:, None]
     scales = np.linalg.norm(design, axis=0) + 1e-300
-    inverse = np.linalg.pinv(design / scales) / np.where(design.any(axis=0), scales, np.inf)[:, None]
+    inverse = (
+        np.linalg.pinv(design / scales) / np.where(design.any(axis=0), scales, np.inf)[:, None]
+    )
     deviance = (len(known) - 2 + USUAL_WEIGHT) * np.log(total)
     return Fit(
         curve,

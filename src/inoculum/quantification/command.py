@@ -1,65 +1,143 @@
 """`peaks`: from raw runs to a table of areas and, with standards, of concentrations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
+from inoculum.core.notes import Decision, Note, flag, listed
 from inoculum.io.records.reading_file import with_reading
+from inoculum.io.records.study import Trained
 from inoculum.page.page import Page, Section
 from inoculum.page.result import REPORT, Outputs, Result
+from inoculum.preprocessing.conditions import usual_conditions
+from inoculum.quantification import tables
+from inoculum.quantification.amounts import columns_of_standards, read_amounts
 from inoculum.quantification.compounds import read_compounds
-from inoculum.quantification.concentrations import Concentrations
+from inoculum.quantification.concentrations import (
+    Concentrations,
+    calibrate,
+    checked_against,
+    quantify,
+)
+from inoculum.quantification.earlier import METHOD_FILE, Earlier
+from inoculum.quantification.flags import blank_areas, flagged
 from inoculum.quantification.ladder import indexed
 from inoculum.quantification.method import Measured
 from inoculum.quantification.naming import named
 from inoculum.quantification.peak_table import PeakTable
 from inoculum.quantification.request import PeaksRequest
 from inoculum.quantification.runs import Runs
+from inoculum.quantification.traces.method import find_in_traces
 
-OUTPUTS = (REPORT, "peaks.csv", "areas.csv")
+OUTPUTS = (
+    *(REPORT, "peaks.csv", "areas.csv", "area_flags.csv", METHOD_FILE),
+    *("concentrations.csv", "concentration_intervals.csv", "calibration.csv"),
+)
+_KEPT_WITH_THE_PEAKS = ("crop", "mask", "level", "baseline", "ladder")
 
 
 @dataclass(frozen=True)
 class Quantification(Result):
-    """`concentrations` is None unless standards calibrate a compound."""
+    """`concentrations` is None unless standards calibrate a compound.
+
+    `sheet` has those columns of the sample sheet that stand beside the areas.
+    """
 
     table: PeakTable
     concentrations: Concentrations | None
+    sheet: pd.DataFrame
     source: str
 
     @property
     def areas(self) -> pd.DataFrame:
-        areas = pd.DataFrame(self.table.areas, columns=self.table.peaks["peak"])
-        return pd.concat([self.table.samples, areas], axis=1)
+        names = list(self.table.peaks["peak"])
+        return tables.by_run(self.sheet, pd.DataFrame(self.table.areas, columns=names))
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return (*self.table.notes, *(self.concentrations.notes if self.concentrations else ()))
 
     def page(self) -> Page:
         return Page(f"Peaks of {self.source}", [str(self)], [Section("Peaks", [self.table.peaks])])
 
     def __str__(self) -> str:
-        notes = [f"Note: {note}" for note in self.table.notes]
+        notes = [f"Note: {note}" for note in self.notes]
         runs, peaks = self.table.areas.shape
         return "\n".join([*notes, f"{peaks} peaks were measured in {runs} runs."])
 
 
 @command(PeaksRequest)
 def peaks(request: PeaksRequest) -> Quantification:
-    request = with_reading(request, request.data)
+    request = with_reading(request, request.data, predicting=request.like is not None)
+    earlier = Earlier.load(Path(request.like)) if request.like else None
     outputs = Outputs(request, request.out, OUTPUTS)
     compounds = read_compounds(Path(request.compounds), request) if request.compounds else None
+    table, kept = _measured_like(earlier, request) if earlier else _measured(request)
+    if kept.calibrations and compounds is not None:
+        what = "The names and the calibration are those of `--like`, and `--compounds` is not used."
+        table, compounds = table.noting(Decision(what)), None
+
+    amounts = read_amounts(
+        table.samples, kept.compounds if compounds is None else compounds, request
+    )
+    if compounds is not None:
+        table = named(table, compounds, amounts.known.where(table.samples["role"] == "standard"))
+    table = flagged(table, kept.blank_areas)
+    if compounds is not None:
+        calibrations, notes = calibrate(table, compounds, amounts)
+        table, kept = table.noting(*notes), replace(kept, calibrations=calibrations)
+    elif not earlier and table.has_role("standard").any():
+        table = table.noting(Decision("No concentrations are given.", change=_WITH_COMPOUNDS))
+    found = quantify(table, kept.calibrations, amounts) if kept.calibrations else None
+    if found and compounds is None:
+        table = table.noting(*checked_against(found, table, amounts))
+
+    sheet = tables.sheet_of(table, {*amounts.columns, *columns_of_standards(table.samples)})
+    result = Quantification(table, found, sheet, origin_of(request.data).resolve().name)
+    return outputs.write(
+        result,
+        tables.peak_list(table),
+        result.areas,
+        tables.area_flags(table),
+        replace(kept, peaks=table.peaks).save,
+        found and tables.by_run(sheet.drop(columns=amounts.dilution_columns), found.values),
+        found and tables.intervals(table, found),
+        found and tables.calibration_list(found),
+    )
+
+
+_WITH_COMPOUNDS = "With `--compounds`, the standards calibrate the compounds that it lists."
+
+
+def _measured(request: PeaksRequest) -> tuple[PeakTable, Earlier]:
     runs = Runs.of(request.data, request)
     measured = _find(runs, request)
     table = PeakTable.of(runs, measured)
     if request.ladder:
         table = indexed(table, request, lambda ladder: _find(ladder, request))
-    if compounds is not None:
-        table = named(table, compounds, amounts=None)
-    result = Quantification(table, None, origin_of(request.data).resolve().name)
-    return outputs.write(result, table.peaks, result.areas)
+    stated = pd.DataFrame([one.conditions for one in table.measurements]).fillna("")
+    usual, notes = usual_conditions(stated, "Their areas may not be comparable.")
+    kept = Earlier(measured.method, table.peaks, blank_areas(table), (), request.channel, usual)
+    return table.noting(*notes), kept
+
+
+def _measured_like(earlier: Earlier, request: PeaksRequest) -> tuple[PeakTable, Earlier]:
+    if given := [flag(name) for name in _KEPT_WITH_THE_PEAKS if getattr(request, name)]:
+        raise InputError(
+            f"{listed(given)} cannot be used with `--like`, which measures as before.\n"
+            "Leave that out, or find the peaks anew."
+        )
+    options = replace(request, channel=request.channel or earlier.channel)
+    channel = next(iter(earlier.conditions.get("channel", ())), None)
+    runs = Runs.of(request.data, options, Trained(len(earlier.method.axes) == 1, channel))
+    table = PeakTable.of(runs, Measured(earlier.method, runs.each(earlier.measure, "Measuring")))
+    return replace(table, peaks=earlier.peaks), earlier
 
 
 def _find(runs: Runs, request: PeaksRequest) -> Measured:
-    kind = "traces" if runs.first.values.ndim == 1 else "maps"
-    raise InputError(f"The peaks of {kind} cannot be found yet.")
+    if runs.first.values.ndim == 1:
+        return find_in_traces(runs, request)
+    raise InputError("The peaks of maps cannot be found yet.")

@@ -21,6 +21,13 @@ PLACES = {
     "mz": ("mz", "quantifier", "quantion", "ion", "mass"),
 }
 _NAMES = ("compound", "compoundname", "compounds", "analyte", "metabolite", "substance", "name")
+_OPTIONAL = {
+    "unit": ("unit", "units", "concentrationunit"),
+    "internal_standard": ("internalstandard", "internalstd", "istd", "is"),
+    "role": ("role", "type"),
+}
+_INTERNAL = r"(?i)internal[ _-]?(standard|std)?|istd|is"
+_MARK, _NO_MARK = rf"{_INTERNAL}|y(es)?|true|x|1", r"(?i)\W*|no?|false|0|none|n/?a"
 _UNIT = re.compile(r"\s*[(\[].*|[\s_,/]+(in\s+)?(min(utes)?|s(ec(onds)?)?|ms)\W*$", re.IGNORECASE)
 _NO_NUMBER = re.compile(r"\W*|n\W?[ad]\W?|nan|none", re.IGNORECASE)
 
@@ -28,10 +35,13 @@ _NO_NUMBER = re.compile(r"\W*|n\W?[ad]\W?|nan|none", re.IGNORECASE)
 def read_compounds(path: Path, options: TextOptions) -> pd.DataFrame:
     """A row for each `compound`, with a number or NaN under each of `PLACES`.
 
-    `time_unit` is that which the header states for retention times, or "".
+    `time_unit` is that which the header states for retention times, or "". `unit` is that of the
+    compound's concentration, and `internal_standard` names another compound; both may be "".
     """
-    texts, compounds = read_places(path, options, {"compound": _NAMES})
+    texts, compounds = read_places(path, options, {"compound": _NAMES}, _OPTIONAL)
     compounds.insert(0, "compound", texts["compound"])
+    texts = texts.reindex(columns=["compound", *_OPTIONAL], fill_value="")
+    compounds = compounds.assign(unit=texts["unit"], internal_standard=_internal(texts, path))
     compounds = compounds[compounds["compound"] != ""].reset_index(drop=True)
     if compounds[["retention_time", "retention_index", "mz"]].isna().all(axis=None):
         raise InputError(
@@ -44,8 +54,30 @@ def read_compounds(path: Path, options: TextOptions) -> pd.DataFrame:
     return compounds
 
 
+def _internal(texts: pd.DataFrame, path: Path) -> pd.Series:
+    """Each row names its internal standard, or the row of one that serves all is marked."""
+    names, cells = texts["compound"], texts["internal_standard"]
+    chosen = cells.map(name_key).map(dict(zip(names.map(name_key), names, strict=True))).fillna("")
+    marked = cells.str.fullmatch(_MARK) | texts["role"].str.fullmatch(_INTERNAL)
+    for cell in cells[(chosen == "") & ~marked & ~cells.str.fullmatch(_NO_MARK)]:
+        raise InputError(
+            f"{path} has the internal standard '{cell:.40}', which it does not list.\n"
+            "Add a row with its name and retention time."
+        )
+    marked = (marked & (chosen == "")) | ((chosen == names) & (names != ""))
+    if marked.sum() > 1 and (~marked & (chosen == "")).any():
+        raise InputError(
+            f"{path} marks several internal standards.\n"
+            "Write, under `internal_standard`, the name of the one that each compound goes with."
+        )
+    return chosen.mask(chosen == "", "".join(names[marked][:1]))
+
+
 def read_places(
-    path: Path, options: TextOptions, needed: Mapping[str, Sequence[str]]
+    path: Path,
+    options: TextOptions,
+    needed: Mapping[str, Sequence[str]],
+    optional: Mapping[str, Sequence[str]] | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The `needed` columns as text, each found by its spellings; and `PLACES` and `time_unit`."""
     read = read_rows(path, options)
@@ -53,7 +85,7 @@ def read_places(
     keys = {re.sub(r"[\W_]", "", _UNIT.sub("", x)).casefold(): x for x in reversed(cells.columns)}
     titles = {
         name: title
-        for name, spellings in {**needed, **PLACES}.items()
+        for name, spellings in {**needed, **(optional or {}), **PLACES}.items()
         if (title := next((keys[key] for key in spellings if key in keys), None))
     }
     for name in needed.keys() - titles.keys():

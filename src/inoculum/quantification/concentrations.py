@@ -11,9 +11,9 @@ from inoculum.core.arrays import Vector
 from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.quantification.amounts import Amounts
 from inoculum.quantification.calibration import DISAGREES, Calibration, fit_curve
-from inoculum.quantification.peak_table import PeakTable
+from inoculum.quantification.peak_table import DETECTED, PeakTable
 
-DETECTED, QUANTIFIED = 3.3, 10  # deviations of the response to nothing
+QUANTIFIED = 10  # deviations of the response to nothing
 BEYOND = 0.1  # how far past the standards a concentration may lie unremarked, as a share
 FEW_LEVELS, POOR_SCATTER = 3, 0.15
 LOST = 0.2  # of an internal standard's usual area, below which it was left out of the vial
@@ -50,7 +50,7 @@ class _Response:
 
 
 def calibrate(
-    table: PeakTable, compounds: pd.DataFrame, amounts: Amounts, dilutions: Vector
+    table: PeakTable, compounds: pd.DataFrame, amounts: Amounts
 ) -> tuple[list[Calibration], list[Note]]:
     """A curve for each named peak that has standards, and why the others have none."""
     calibrations, cases = [], _Cases()
@@ -58,7 +58,7 @@ def calibrate(
     for name, internal in zip(compounds["compound"], compounds["internal_standard"], strict=True):
         if name not in found or name in internals:
             continue
-        known = amounts.known.get(name, pd.Series(np.nan, table.samples.index)) / dilutions
+        known = amounts.known[name] / amounts.dilutions
         if not (known > 0).any():
             cases.add("no-standards", name)
         elif internal and internal not in found:
@@ -78,12 +78,12 @@ def calibrate(
                         internal_area=usual[1],
                     )
                 )
-    calibrations = [_with_standards_found(one, cases) for one in calibrations]
+    calibrations = [_with_standards_found(one) for one in calibrations]
     return calibrations, cases.findings() + _decisions(table, calibrations)
 
 
 def quantify(
-    table: PeakTable, calibrations: Sequence[Calibration], amounts: Amounts, dilutions: Vector
+    table: PeakTable, calibrations: Sequence[Calibration], amounts: Amounts
 ) -> Concentrations:
     """Each run's result depends on that run alone."""
     columns: list[dict[str, Any]] = [{}, {}, {}, {}]
@@ -105,21 +105,26 @@ def quantify(
         # Past the top standard the curve may flatten further than the standards show.
         high = np.where(above | flags["saturated"], np.nan, high)
         texts = ["; ".join(x for x in flags if flags[x][run]) for run in range(len(found))]
-        results = found * dilutions, low * dilutions, high * dilutions, texts
+        results = *(np.array([found, low, high]) * amounts.dilutions), texts
         for column, result in zip(columns, results, strict=True):
             column[one.compound] = result
         for code, flag in _FLAGGED.items():
             if count := np.sum(flags.get(flag, False) & is_sample):
                 cases.add(code, f"{one.compound} in {count}")
-    values, low, high, flags = (pd.DataFrame(column) for column in columns)
-    return Concentrations(calibrations, values, low, high, flags, tuple(cases.findings()))
+    notes = cases.findings()
+    if (amounts.dilutions != 1).any():
+        factors = listed((f"{x:g}" for x in np.unique(amounts.dilutions)), 5)
+        what = f"Concentrations are multiplied by each run's dilution: {factors}."
+        notes.insert(0, Decision(what, f"The sheet has '{amounts.dilution_columns[0]}'."))
+    values, lows, highs, texts_by_run = map(pd.DataFrame, columns)
+    return Concentrations(calibrations, values, lows, highs, texts_by_run, tuple(notes))
 
 
 def checked_against(result: Concentrations, table: PeakTable, amounts: Amounts) -> list[Note]:
     """Standards among new runs test an earlier calibration, and do not change it."""
     cases, errors = _Cases(), []
     for one in result.calibrations:
-        known = amounts.known.get(one.compound, pd.Series(np.nan, table.samples.index))
+        known = amounts.known[one.compound]
         name, held = one.compound, known >= max(one.quantification_limit, one.low)
         off = (result.values[name] / known - 1)[held].dropna()
         outside = (known < result.low[name]) | (known > result.high[name])
@@ -208,7 +213,7 @@ def _calibration(
     }
 
 
-def _with_standards_found(one: Calibration, cases: "_Cases") -> Calibration:
+def _with_standards_found(one: Calibration) -> Calibration:
     found = one.amounts(one.standards["response"].to_numpy())
     return replace(one, standards=one.standards.assign(found=found))
 

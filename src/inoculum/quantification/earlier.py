@@ -13,6 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
+from inoculum.core.arrays import Vector
 from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.notes import Finding
 from inoculum.data.records import Record
@@ -36,10 +37,18 @@ class Earlier:
 
     method: Method
     peaks: pd.DataFrame
-    blank_areas: Sequence[float]
+    blank_areas: Vector
     calibrations: Sequence[Calibration]
     channel: str | None
     conditions: Mapping[str, Sequence[str]]
+
+    @property
+    def compounds(self) -> pd.DataFrame:
+        """Those that are calibrated, and their internal standards, as the user's list has them."""
+        rows = {x.internal_standard: ("", "") for x in self.calibrations if x.internal_standard}
+        rows |= {x.compound: (x.unit, x.internal_standard) for x in self.calibrations}
+        columns = ["compound", "unit", "internal_standard"]
+        return pd.DataFrame([(name, *rest) for name, rest in rows.items()], columns=columns)
 
     def measure(self, record: Record, name: str) -> Measurement:
         """Another signal is refused; another column, programme or instrument is pointed out."""
@@ -64,7 +73,8 @@ class Earlier:
             "peaks": self.peaks.to_dict("list"),
             "blank_areas": self.blank_areas,
             "calibrations": [
-                vars(one) | {"standards": one.standards.to_dict("list")} for one in self.calibrations
+                vars(one) | {"standards": one.standards.to_dict("list")}
+                for one in self.calibrations
             ],
             "channel": self.channel,
             "conditions": self.conditions,
@@ -108,7 +118,7 @@ class Earlier:
         return cls(
             kind.from_state({**document["state"], **arrays}),
             pd.DataFrame(document["peaks"]),
-            document["blank_areas"],
+            np.array(document["blank_areas"]),
             calibrations,
             document["channel"],
             document["conditions"],

@@ -14,6 +14,8 @@ from inoculum.data.records import Axis, RecordSet, RunOrder
 from inoculum.quantification.method import Measured, Measurement
 from inoculum.quantification.runs import Runs
 
+DETECTED = 3.3  # deviations of the noise
+
 
 @dataclass(frozen=True)
 class PeakTable:
@@ -67,6 +69,11 @@ class PeakTable:
             tuple(dict.fromkeys(notes)),
             runs.simulated,
         )
+
+    @property
+    def detected(self) -> Matrix:
+        """Which areas stand clear of the noise."""
+        return self.areas > DETECTED * self.errors
 
     def has_role(self, role: str) -> Matrix:
         return (self.samples["role"] == role).to_numpy()

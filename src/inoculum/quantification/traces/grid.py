@@ -1,4 +1,4 @@
-"""The grid on which traces are worked: as fine as their peaks need, and finer where they are narrow.
+"""The grid on which traces are worked: as fine as their peaks need, wherever they lie.
 
 A usual peak has the same width in points everywhere on it, so all later lengths are in `SIGMA`s.
 """

@@ -16,7 +16,7 @@ from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
 from inoculum.io.units import conversion
 from inoculum.preprocessing.plan import KINDS, check_length
-from inoculum.preprocessing.ranges import inside, overlap, parse_ranges
+from inoculum.preprocessing.ranges import overlap, parse_ranges
 from inoculum.quantification.method import Measured, Measurement
 from inoculum.quantification.runs import Runs
 from inoculum.quantification.traces.alignment import (
@@ -26,7 +26,7 @@ from inoculum.quantification.traces.alignment import (
     learn_reference,
 )
 from inoculum.quantification.traces.baseline import baselines, choose_anchors, find_dips
-from inoculum.quantification.traces.grid import SIGMA, Grid, Gridded, Trace
+from inoculum.quantification.traces.grid import Grid, Gridded, Trace
 from inoculum.quantification.traces.shapes import (
     Cluster,
     curves,
@@ -172,7 +172,9 @@ class TraceMethod:
             steps = runs.steps[:, None, places]
             area = ((parts + shares * left) * steps).sum(axis=2).clip(0)
             missed = (shares * np.abs(left) * steps).sum(axis=2)
-            rivals = (sizes.sum(axis=1, keepdims=True) - sizes) / (sizes.sum(1, keepdims=True) + noise)
+            rivals = (sizes.sum(axis=1, keepdims=True) - sizes) / (
+                sizes.sum(1, keepdims=True) + noise
+            )
             disputed = (basis * rivals * np.abs(left) * steps).sum(axis=2)
             by_noise = (basis * noise * steps).sum(axis=2)
             body = basis > 0.1

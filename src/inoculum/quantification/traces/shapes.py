@@ -113,7 +113,9 @@ def fit_runs(cluster: Cluster, shapes: Matrix, strays: Vector) -> tuple[Matrix, 
     fitted = np.zeros((runs, peaks, len(cluster.places)))
     for left in range(RUN_STEPS, -1, -1):
         moves = best + step
-        every = curves(shapes + np.pad(moves, ((0, 0), (0, 0), (0, 2))), cluster.places, 3 * (left > 0))
+        every = curves(
+            shapes + np.pad(moves, ((0, 0), (0, 0), (0, 2))), cluster.places, 3 * (left > 0)
+        )
         basis = every[:, :, 0]
         heights, _ = _heights(cluster, basis)
         residuals = cluster.net - (heights[:, None] @ basis)[:, 0]

@@ -72,7 +72,7 @@ def find_tops(runs: Gridded) -> Tops:
         kept = ~np.isin(np.arange(len(maxima)), maxima.basins[taken])
         kept &= maxima.prominences > 0.1 * maxima.heights
         kept &= heights > 0.01 * maximum_filter1d(response, 8 * SIGMA + 1)[rows, places]
-        kept &= (SIGMA <= places) & (places < response.shape[1] - SIGMA)
+        kept &= (places >= SIGMA) & (places < response.shape[1] - SIGMA)
         kept &= minimum_covered(runs.covered)[rows, places]
         tops = Tops(rows, places, deviations, heights, maxima.heights).where(kept)
         taken[tops.runs, tops.places] = True
@@ -109,7 +109,7 @@ def _flat_tops(runs: Gridded) -> Tops:
 
 
 def study_peaks(tops: Tops, pooled: Tops) -> tuple[Tops, Vector]:
-    """The peaks that aligned runs share, each as its tallest top; and how far each one's tops stray.
+    """The peaks that aligned runs share, each as its tallest top; and how far their tops stray.
 
     A top is a new peak only if every known peak near it has a nearer top in that run. A peak must
     be clear in some run, or show in the `pooled` runs.
