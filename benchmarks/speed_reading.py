@@ -12,6 +12,7 @@ from harness import DATA, best_seconds, peer, product, publish
 from scipy.io import netcdf_file
 
 from inoculum.core.options import RecordOptions
+from inoculum.io.content import suffix_of
 from inoculum.io.records.formats import read_record
 
 POINTS, TRACES = 60_000, 500
@@ -88,7 +89,9 @@ def single_files(scratch):
         ),
         ("60,000-point CSV", write_trace(scratch / "a.csv"), "pandas", in_process(pandas_trace)),
     ]
-    ours = in_process(partial(read_record, options=RecordOptions()))
+    # The peers give only the total ions.
+    totals = {".cdf": "TIC", ".mzml": "MS1 TIC"}
+    ours = in_process(lambda x: read_record(x, RecordOptions(channel=totals.get(suffix_of(x)))))
     rows = [(name, 1e3 * ours(path), other, 1e3 * time(path)) for name, path, other, time in cases]
     table = pd.DataFrame(rows, columns=["file", "ms", "peer", "peer ms"])
     return table.assign(ratio=table["ms"] / table["peer ms"])

@@ -127,7 +127,7 @@ class RecordOptions(StudyOptions):
     """
     Args:
         samples: Sample sheet; the folder's samples.csv by default.
-        channel: Detector to read from chromatograms; `inspect` lists them.
+        channel: Detector to read; `inspect` lists them. Of mass spectra, TIC or mz=326.
         crop: Keep only AXIS=LOW:HIGH, in the units of the axis.
         mask: Blank out AXIS=LOW:HIGH, in the units of the axis.
         level: Level of wavelet compression; each halves an axis. Chosen by size by default.

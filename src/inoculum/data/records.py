@@ -10,9 +10,10 @@ import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.notes import Finding, Note
+from inoculum.data.mass_spectra import MassSpectra
 from inoculum.data.vocabulary import run_order_candidates
 
-Kind: TypeAlias = Literal["ion-mobility", "spectrum", "chromatogram"]
+Kind: TypeAlias = Literal["ion-mobility", "spectrum", "chromatogram", "mass-spectra"]
 
 # What a header may state of how a run was measured. The first three say which signal it is.
 CONDITIONS = (
@@ -56,6 +57,7 @@ class Record:
         processed: Whether other software has edited it, and may have cut its RIP.
         notes: What reading it decided and found.
         conditions: Those of `CONDITIONS` that the file states, such as `wavelength`: `254 nm`.
+        spectra: Of a trace of total ions, the mass spectra that it sums.
     """
 
     values: Vector | Matrix
@@ -68,6 +70,7 @@ class Record:
     processed: bool = False
     notes: tuple[Note, ...] = ()
     conditions: Mapping[str, str] = field(default_factory=dict)
+    spectra: MassSpectra | None = None
 
 
 class RunOrder(NamedTuple):

@@ -201,6 +201,9 @@ def _record_lines(record: Record) -> list[str]:
     if len(record.channels) > 1:
         others = listed((name for name in record.channels if name != record.channel), 20)
         lines.append(f"  {'channel':<16}{record.channel}; `--channel` picks another: {others}")
+    if record.spectra and len(masses := record.spectra.masses):
+        span = f"m/z {masses.min():.5g} to {masses.max():.5g}"
+        lines.append(f"  {'spectra':<16}{span}, shown as their total ions (TIC)")
     stated = {name: text for name, text in record.conditions.items() if name != "channel"}
     return [line.rstrip() for line in lines] + [f"  {x:<16}{stated[x]:.80}" for x in stated]
 

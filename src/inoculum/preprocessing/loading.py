@@ -137,7 +137,8 @@ def _with_options(records: RecordSet, name: str, options: RecordOptions) -> Reco
         "`--baseline`": options.baseline not in (None, plan.baseline),
         "`--rip`": given_rip_time(options) not in (None, time)
         or (options.rip == "keep" and plan.rip is not None),
-        "`--channel`": (options.channel or "").casefold() not in (plan.channel or "").casefold(),
+        "`--channel`": options.channel != plan.channel_asked
+        and (options.channel or "").casefold() not in (plan.channel or "").casefold(),
     }
     if flags := [flag for flag, differs in changed.items() if differs]:
         raise InputError(

@@ -14,7 +14,9 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.notes import Decision
 from inoculum.core.options import RecordOptions
+from inoculum.data.mass_spectra import MZ, MassSpectra
 from inoculum.data.records import Axis, Kind, Record, RecordSet
+from inoculum.io.records.ions import spectra_of, without_totals
 from inoculum.preprocessing.ranges import Range, inside, overlap, parse_ranges
 from inoculum.preprocessing.resampling import SAME_POINT, centres, step
 from inoculum.preprocessing.rip import PEAK_REGION, RIP_REGION, Rip, find_rip
@@ -24,8 +26,9 @@ KINDS = {
     "ion-mobility": "an ion-mobility record",
     "spectrum": "a 2D spectrum",
     "chromatogram": "a chromatogram",
+    "mass-spectra": "a run of mass spectra",
 }
-_FEWEST_POINTS = {"ion-mobility": 3, "spectrum": 2, "chromatogram": 8}
+_FEWEST_POINTS = {"ion-mobility": 3, "spectrum": 2, "chromatogram": 8, "mass-spectra": 8}
 _LONGEST_GRID = 20_000_000
 # Each axis is halved until it has no more points than this.
 _MOST_POINTS: dict[Kind, tuple[int, ...]] = {
@@ -34,6 +37,8 @@ _MOST_POINTS: dict[Kind, tuple[int, ...]] = {
     "chromatogram": (8000,),
 }
 _FEWEST_KEPT = 2
+# Masses are never compressed, so a wide range of them leaves room for fewer rows.
+_MASS_ROWS, _MASS_POINTS, _MOST_MASSES = (120, 450), 400_000, 20_000
 
 
 @dataclass(frozen=True)
@@ -163,6 +168,8 @@ def _axis_plan(settings: Mapping[str, Any]) -> AxisPlan:
 
 def plan_reduction(record: Record, name: str, options: RecordOptions) -> Plan:
     check_length(record, name)
+    if spectra := spectra_of(record):
+        return _plan_of_masses(record, spectra, options)
     mobility = record.kind == "ion-mobility"
     time = given_rip_time(options)
     rip = None
@@ -188,6 +195,28 @@ def plan_reduction(record: Record, name: str, options: RecordOptions) -> Plan:
     baseline = mobility if options.baseline is None else options.baseline
     fixed = time is not None
     return Plan(record.kind, tuple(plans), baseline, rip, fixed, record.channel, options.channel)
+
+
+def _plan_of_masses(record: Record, spectra: MassSpectra, options: RecordOptions) -> Plan:
+    """Retention time by nominal mass. Other runs may hold ions past those of this one, so the
+    grid has room to spare wherever the end of the scan does not show."""
+    if given_rip_time(options):
+        raise InputError("Mass spectra have no RIP. Leave out `--rip`.")
+    time, (low, high) = record.axes[0], spectra.scanned
+    crops, masks = _ranges(options, [time.name, MZ], None)
+    low, high = max(low, 1), min(high, 2 * spectra.nominal.max() + 100, _MOST_MASSES)
+    masses = Axis(MZ, "", np.arange(low, high + 1.0))
+    most = int(np.clip(_MASS_POINTS / np.ptp(spectra.nominal), *_MASS_ROWS))
+    plans = []
+    for axis, crop, mask in zip((time, masses), crops, masks, strict=True):
+        fine = _fine_grid(axis, "mass-spectra", crop, None)
+        level = _level(fine.count, most, options.level, axis.name) if axis is time else 0
+        source = AxisGrid.through(axis.values, axis.unit, even=True)
+        masked = _checked_masks(mask, fine.values, axis.name)
+        plans.append(AxisPlan(axis.name, source, fine, level, (fine.first, fine.last), masked))
+    channel = without_totals(record.channel or "") or None
+    baseline = bool(options.baseline)
+    return Plan("mass-spectra", tuple(plans), baseline, None, False, channel, options.channel)
 
 
 def plan_of(records: RecordSet) -> Plan:
@@ -320,6 +349,10 @@ def describe_reduction(settings: Mapping[str, Any]) -> list[Decision]:
         return []
     plan = Plan.from_settings(settings)
     decisions = [Decision(f"The channel is {plan.channel}.")] if plan.channel else []
+    if plan.kind == "mass-spectra":
+        what = "The runs are read as maps of retention time by nominal mass."
+        change = "`--channel TIC` gives their total ions, and `--channel mz=326` one ion."
+        decisions.append(Decision(what, "They all hold mass spectra.", change))
     if plan.rip:
         where = "given as" if plan.fixed_rip else "found in each file, near"
         what = (

@@ -1,15 +1,18 @@
 """Reduction of one record by a plan. Nothing here sees a second record."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.errors import FailedRunError
 from inoculum.core.notes import Note
+from inoculum.data.mass_spectra import MZ
 from inoculum.data.records import Axis, Record
+from inoculum.io.records.ions import spectra_of
 from inoculum.preprocessing.plan import AxisPlan, Plan
 from inoculum.preprocessing.ranges import Range, inside
 from inoculum.preprocessing.resampling import Band, approximation, resampling, step
@@ -21,6 +24,10 @@ from inoculum.preprocessing.soundness import checked, saturated_share
 # and its peaks can tail for half the run, which a supple line would take for baseline.
 TRACE_KNOTS, SPECTRUM_KNOTS = 14, 3
 QUANTILE = 0.25
+
+
+class NoSpectraError(FailedRunError):
+    """A run holds only a trace, among maps of mass spectra."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,8 @@ class Observation:
 
 def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Observation]:
     """Crop, resample and compress in one product along each axis."""
+    if plan.kind == "mass-spectra":
+        return _compress_masses(record, name, plan)
     record, empty_cells = checked(record, name, plan)
     axes = [np.asarray(axis.values, float) for axis in record.axes]
     rip = plan.rip and find_rip(record, name, plan.rip.time if plan.fixed_rip else None)
@@ -69,6 +78,35 @@ def compress(record: Record, name: str, plan: Plan) -> tuple[Vector | Matrix, Ob
     return -values if downward else values, seen
 
 
+def _compress_masses(record: Record, name: str, plan: Plan) -> tuple[Matrix, Observation]:
+    """Only time is compressed, since neighbouring masses are unrelated ions."""
+    spectra, (time, mass) = spectra_of(record), plan.axes
+    if spectra is None:
+        raise NoSpectraError(
+            f"{name} holds no mass spectra, and the other records do.\n"
+            "Export it with its spectra, or train with `--channel TIC`."
+        )
+    totals = np.bincount(spectra.scans, spectra.intensities, spectra.count)
+    as_trace = Record(totals, record.axes[:1], "chromatogram")
+    checked(as_trace, name, replace(plan, kind="chromatogram", axes=(time,)))
+    times = np.asarray(record.axes[0].values, float)
+    ions = spectra.binned(spectra.nominal - round(mass.fine.first), mass.fine.count)
+    values = (_cached_operator(times.tobytes(), time).astype(np.float32) @ ions).toarray()
+    low, high = spectra.scanned
+    scanned = (mass.fine.first if low < 0 else low, mass.fine.last if np.isinf(high) else high)
+    seen = Observation(
+        extents=((float(times.min()), float(times.max())), scanned),
+        steps=(step(times), 1.0),
+        rip=None,
+        saturated=saturated_share(spectra.intensities),
+        empty_cells=False,
+        channel=record.channel,
+        conditions=record.conditions,
+        notes=record.notes,
+    )
+    return values, seen
+
+
 def finish(values: Vector | Matrix, plan: Plan) -> Vector | Matrix:
     """Cut a compressed record to the study's grid, and remove its baseline."""
     values = values[np.ix_(*(axis.kept for axis in plan.axes))]
@@ -85,7 +123,7 @@ def edited(stack: Stack, axes: Sequence[Vector], plan: Plan) -> Stack:
     """
     for number, (points, axis) in enumerate(zip(axes, plan.axes, strict=True), start=1):
         masked = inside(points, axis.masks + axis.late_masks)
-        if masked.any() and plan.baseline:
+        if masked.any() and (plan.baseline or (axis.name == MZ and plan.kind == "mass-spectra")):
             stack = np.where(masked.reshape(-1, *[1] * (stack.ndim - 1 - number)), 0, stack)
         elif masked.any():
             stack = _along(resampling(points, points, ~masked), stack, number)
@@ -97,8 +135,15 @@ def edited(stack: Stack, axes: Sequence[Vector], plan: Plan) -> Stack:
 def regridded(stack: Stack, axes: Sequence[Axis], targets: Sequence[Axis]) -> Stack:
     """Reduced records moved to another grid."""
     for number, (axis, target) in enumerate(zip(axes, targets, strict=True), start=1):
-        everywhere = np.ones(len(axis.values), bool)
-        stack = _along(resampling(axis.values, target.values, everywhere), stack, number)
+        matrix = resampling(axis.values, target.values, np.ones(len(axis.values), bool))
+        if axis.name == MZ:  # past the last mass lie no ions
+            matrix = (
+                sparse.diags_array(
+                    1.0 * inside(target.values, [(min(axis.values), max(axis.values))])
+                )
+                @ matrix
+            )
+        stack = _along(matrix, stack, number)
     return stack
 
 

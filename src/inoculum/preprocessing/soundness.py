@@ -8,6 +8,7 @@ import numpy as np
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.notes import Decision, Finding, Note
+from inoculum.data.mass_spectra import MZ
 from inoculum.data.records import Record
 from inoculum.preprocessing.plan import KINDS, AxisPlan, Plan, check_length
 from inoculum.preprocessing.ranges import Range, inside
@@ -120,7 +121,8 @@ def shortfalls(plan: Plan, extents: Sequence[Range], name: str, needed: bool) ->
                 f"with `--crop` {axis.name}=LOW:HIGH on the part that they share."
             )
         if missing > UNNOTICED:
-            notes.append(Finding("short-run", f"{fact}; its outermost values fill the rest."))
+            filling = "zeros" if axis.name == MZ else "its outermost values"
+            notes.append(Finding("short-run", f"{fact}; {filling} fill the rest."))
     return notes
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import FailedRunError, InputError
-from inoculum.core.notes import Finding, Note, listed
+from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.core.options import RecordOptions
 from inoculum.core.parallel import parallel_map
 from inoculum.data.records import CONDITIONS, HEADER, Record, RecordSet
@@ -21,7 +21,7 @@ from inoculum.io.records.formats import RecordSource
 from inoculum.io.records.study import Listing
 from inoculum.preprocessing.conditions import check_signal, with_conditions
 from inoculum.preprocessing.plan import Plan, plan_reduction
-from inoculum.preprocessing.reduction import Observation, compress, finish
+from inoculum.preprocessing.reduction import NoSpectraError, Observation, compress, finish
 from inoculum.preprocessing.soundness import narrowed, shortfalls
 
 OTHER_RIP, OTHER_SPAN, OTHER_STEP = 0.1, 0.1, 0.25  # relative differences that matter
@@ -43,11 +43,16 @@ def reduce_study(
     notes: list[Note] = []
     is_new = plan is None
     if plan is None:
-        plan, stack, outcomes = _compress_like_typical(sources, essential, options)
+        try:
+            plan, stack, outcomes = _compress_like_typical(sources, essential, options, True)
+        except NoSpectraError as error:
+            notes.append(Decision("The runs are read as their total ions.", error.fact))
+            plan, stack, outcomes = _compress_like_typical(sources, essential, options, False)
         deciding = [
             (reading.extents, sources[at].name) for at, reading in _read(outcomes, essential)
         ]
-        plan, notes = narrowed(plan, *zip(*deciding, strict=True))
+        plan, cuts = narrowed(plan, *zip(*deciding, strict=True))
+        plan, notes = _within_ions(plan, stack, essential), notes + cuts
     else:
         stack, outcomes = _compress_all(sources, essential, plan)
     notes += _fail_short_runs(outcomes, listing, essential, plan)
@@ -76,6 +81,20 @@ def reduce_study(
         ),
     )
     return with_conditions(records) if is_new else records
+
+
+def _within_ions(plan: Plan, stack: Stack, essential: Vector) -> Plan:
+    """Without the masses, at either end, at which no run has an ion."""
+    if plan.kind != "mass-spectra":
+        return plan
+    time, mass = plan.axes
+    held = np.any([stack[at].any(axis=0) for at in np.flatnonzero(essential)], axis=0)
+    seen = mass.compressed[held & mass.kept]
+    if len(seen) < 2:
+        raise InputError(
+            "Fewer than two masses are left.\nWiden `--crop`, or give one as `--channel mz=326`."
+        )
+    return replace(plan, axes=(time, replace(mass, shared=(float(seen[0]), float(seen[-1])))))
 
 
 def _to_learn_from(rows: pd.DataFrame) -> Vector:
@@ -112,27 +131,30 @@ def _fail_short_runs(
 
 
 def _compress_like_typical(
-    sources: Sequence[RecordSource], essential: Vector, options: RecordOptions
+    sources: Sequence[RecordSource], essential: Vector, options: RecordOptions, spectra: bool
 ) -> tuple[Plan, Stack, list[Outcome]]:
     """Axes are known only once the files are read, so the first file stands in for the rest.
 
-    If its length or rate proves unusual, the files are read again.
+    If its length or rate proves unusual, the files are read again. Without `spectra`, those of a
+    mass spectrometer are read as their totals.
     """
     deciding = np.flatnonzero(essential)
-    plan = _plan_from(sources[deciding[0]], options)
+    plan = _plan_from(sources[deciding[0]], options, spectra)
     stack, outcomes = _compress_all(sources, essential, plan)
     sizes = np.log([np.r_[np.ptp(x.extents, 1), x.steps] for _, x in _read(outcomes, essential)])
     limits = np.repeat([OTHER_SPAN, OTHER_STEP], len(plan.axes))
     oddness = np.abs((sizes - np.median(sizes, axis=0)) / limits).max(axis=1)
     if oddness[0] > oddness.min() + 1:
         del stack
-        plan = _plan_from(sources[deciding[oddness.argmin()]], options)
+        plan = _plan_from(sources[deciding[oddness.argmin()]], options, spectra)
         stack, outcomes = _compress_all(sources, essential, plan)
     return plan, stack, outcomes
 
 
-def _plan_from(source: RecordSource, options: RecordOptions) -> Plan:
-    return plan_reduction(source.read(), source.name, options)
+def _plan_from(source: RecordSource, options: RecordOptions, spectra: bool) -> Plan:
+    record = source.read()
+    plain = replace(record, spectra=None)
+    return plan_reduction(record if spectra else plain, source.name, options)
 
 
 def _compress_all(
@@ -170,7 +192,8 @@ def _compress_all(
 def _bytes_to_read(sources: Sequence[RecordSource], plan: Plan) -> int:
     """Roughly, for one record: its floats, and a few copies of its file while that is parsed."""
     largest = max(file_of(path).stat().st_size for path in {source.path for source in sources})
-    return 8 * math.prod(axis.source.count for axis in plan.axes) + 4 * largest
+    dense = plan.axes[: 1 if plan.kind == "mass-spectra" else None]
+    return 8 * math.prod(axis.source.count for axis in dense) + 4 * largest
 
 
 def _compress_file(plan: Plan, source: RecordSource) -> tuple[Vector | Matrix, Observation]:

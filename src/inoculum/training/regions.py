@@ -12,6 +12,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import FOLDS, grouped_splits
 from inoculum.core.permutations import permuted_targets
 from inoculum.core.scoring import is_numeric
+from inoculum.data.mass_spectra import MZ
 from inoculum.data.records import Axis
 from inoculum.preprocessing.maxima import Box, extent, find_maxima, is_maximum
 from inoculum.training.study import Study
@@ -45,7 +46,7 @@ def find_regions(
 ) -> Regions:
     """`signals` are aligned records on a log scale, or a table's encoded `columns`."""
     cells, y, groups = _cell_means(signals, study)
-    reach = (int(study.records is not None),) * (signals.ndim - 1)
+    reach = tuple(int(axis.name != MZ) for axis in study.records.axes) if study.records else (0,)
     separation = _Separation(cells, reach)
     strength = separation(y)
     peaks, boxes = _strongest(strength, reach)

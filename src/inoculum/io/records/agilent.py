@@ -14,10 +14,12 @@ import numpy as np
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError, import_extra
 from inoculum.core.notes import Decision
+from inoculum.data.mass_spectra import MassSpectra
 from inoculum.data.records import Record
 from inoculum.io.content import damage_reported, read_bytes
 from inoculum.io.records.axes import minutes
 from inoculum.io.records.conditions import wavelength_in
+from inoculum.io.records.ions import wants_totals
 from inoculum.io.records.matrix import second_axis
 from inoculum.io.records.reader import Format, RecordFile, Stamp, diode_array, pick_channel, trace
 
@@ -133,8 +135,11 @@ def _record(file: RecordFile, header: dict[str, str]) -> Record:
         parsed = _masshunter(path) if path.is_dir() else _parsed(file)
         times, values = parsed.xlabels, parsed.data.sum(axis=1, dtype=float)
     record = trace(minutes(times, "min"), values, "", (), header)
-    if suffix != ".uv":
+    if suffix in (".csv", ".ch") or (suffix != ".uv" and wants_totals(file.options.channel)):
         return record
+    if suffix != ".uv":
+        masses = np.asarray(parsed.ylabels, float)
+        return replace(record, spectra=MassSpectra.of_matrix(parsed.data, masses))
     one = diode_array(file, record.axes[0], np.asarray(parsed.ylabels, float), parsed.data, header)
     summed = Decision("The spectra are summed.", change="`--channel 254` picks one wavelength.")
     return one if one.channel else replace(record, notes=(summed,))

@@ -14,11 +14,13 @@ import numpy as np
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision
+from inoculum.data.mass_spectra import MassSpectra, centroids
 from inoculum.data.records import Record
 from inoculum.io.content import damage_reported, is_gzipped, opened, read_bytes
 from inoculum.io.limits import MAX_POINTS, check_size
 from inoculum.io.records.axes import is_ordered, minutes, time_unit
 from inoculum.io.records.block import NoRecordError
+from inoculum.io.records.ions import wants_totals
 from inoculum.io.records.reader import Format, RecordFile, Stamp, pick_channel, trace
 
 _DATES = ("injection_date_time_stamp", "experiment_date_time_stamp")
@@ -36,6 +38,7 @@ _DETECTOR = (
     "actual_delay_time",
 )
 _SCANS = ("scan_acquisition_time", "total_intensity", "scan_index")
+_IONS = ("mass_values", "intensity_values")
 _NULL = -9999
 
 
@@ -43,7 +46,7 @@ def _read(file: RecordFile) -> Record:
     path = file.path
     with damage_reported(path, "an ANDI netCDF file"):
         with _dataset(path) as dataset:
-            numbers, header = _copied(dataset, path)
+            numbers, header = _copied(dataset, path, not wants_totals(file.options.channel))
         if "ordinate_values" in numbers:
             channel, values = header.get("detector_name", "signal"), numbers["ordinate_values"]
             times, unit = _detector_times(numbers), header.get("retention_unit", "")
@@ -67,7 +70,19 @@ def _read(file: RecordFile) -> Record:
         "Their totals alternate, as when the polarity switches.",
         "`--channel TIC` keeps them together.",
     )
-    return replace(record, notes=(parted,) if channel != "TIC" and cycle > 1 else ())
+    notes = (parted,) if channel != "TIC" and cycle > 1 else ()
+    return replace(record, notes=notes, spectra=_spectra(numbers, parts[channel]))
+
+
+def _spectra(numbers: dict[str, Vector], part: slice) -> MassSpectra | None:
+    masses, starts = numbers.get("mass_values"), numbers.get("scan_index", np.empty(0))
+    if masses is None or len(masses) != len(numbers["intensity_values"]):
+        return None
+    if len(starts) != len(numbers["scan_acquisition_time"]) or not (starts >= 0).all():
+        return None
+    ends = starts[1:].astype(int)
+    scans = (np.split(values, ends)[part] for values in (masses, numbers["intensity_values"]))
+    return MassSpectra.of(list(map(centroids, *scans)))
 
 
 @contextmanager
@@ -104,10 +119,12 @@ def _scan_cycle(totals: Vector) -> int:
     return next((cycle for cycle, change in changes.items() if change < next_scan / 3), 1)
 
 
-def _copied(file: Any, path: Path) -> tuple[dict[str, Vector], dict[str, str]]:
+def _copied(file: Any, path: Path, spectra: bool) -> tuple[dict[str, Vector], dict[str, str]]:
     variables = getattr(file, "variables", file)
     numbers = {x: _numbers(variables[x], path) for x in _DETECTOR + _SCANS if x in variables}
-    if "intensity_values" in variables and not np.any(numbers.get("total_intensity", 0) > 0):
+    if spectra and all(name in variables for name in (*_IONS, _SCANS[0])):
+        numbers |= {name: _numbers(variables[name], path) for name in _IONS}
+    elif "intensity_values" in variables and not _has_totals(numbers):
         numbers["intensity_values"] = _numbers(variables["intensity_values"], path)
     texts = {key: _text(file, key) for key in _TEXTS}
     texts["scan_time_unit"] = _text(variables.get("scan_acquisition_time"), "units")
@@ -123,9 +140,13 @@ def _detector_times(numbers: dict[str, Vector]) -> Vector:
     return delay + step * np.arange(len(numbers["ordinate_values"]))
 
 
+def _has_totals(numbers: dict[str, Vector]) -> bool:
+    return bool(np.any(numbers.get("total_intensity", 0) > 0))
+
+
 def _total_ions(numbers: dict[str, Vector]) -> Vector:
     """The stored total, or else the sum of each scan."""
-    if "intensity_values" not in numbers:
+    if _has_totals(numbers) or "intensity_values" not in numbers:
         return numbers["total_intensity"]
     running = np.concatenate([[0], np.nancumsum(numbers["intensity_values"])])
     return np.diff(running[[*numbers["scan_index"].astype(int), -1]])

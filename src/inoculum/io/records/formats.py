@@ -1,5 +1,6 @@
 """The one list of the formats of records, and reading a file in whichever is its own."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,6 +30,7 @@ from inoculum.io.records import (
 )
 from inoculum.io.records.block import NoRecordError
 from inoculum.io.records.conditions import conditions_of, wavelength_in
+from inoculum.io.records.ions import ion_trace, split_ion
 from inoculum.io.records.netcdf import write_records
 from inoculum.io.records.reader import SHEETS, Columns, Format, RecordFile, Stamp, pick_channel
 from inoculum.io.records.unread import is_binary, refuse_unread
@@ -91,6 +93,13 @@ def _read_as(format: Format, file: RecordFile) -> Record | Columns | None:
 
 def read_record(path: Path, options: RecordOptions, member: str | None = None) -> Record:
     """One record as its file holds it. Of several columns of traces, --channel picks one."""
+    scans, ion = split_ion(options.channel)
+    if ion:
+        record = read_record(path, replace(options, channel=scans), member)
+        stored = [name for name in record.channels if re.search(rf"m/z\W*{ion}\b", name)]
+        if stored and not record.spectra:
+            return read_record(path, replace(options, channel=stored[0]), member)
+        return ion_trace(record, ion, path)
     file = RecordFile(path, options, member)
     record = read_file(file)
     if isinstance(record, Columns):
@@ -157,6 +166,8 @@ def _fault(record: Record) -> str | None:
         if backwards.any():
             return f"has its {axis.name} out of order after {axis.values[backwards.argmax()]:g}"
     values = record.values
+    if record.conditions.get("detector", "").startswith("MS at"):  # a run may lack an ion
+        return None
     # The first test spares a pass over a large record.
     if not np.diff(values[len(values) // 2].ravel()).any() and values.min() == values.max():
         return f"is flat: every value is {values.flat[0]:g}"

@@ -1,4 +1,4 @@
-"""mzML: total-ion traces summed from the spectra, and the chromatograms that the file stores."""
+"""mzML: the spectra with their total-ion traces, and the chromatograms that the file stores."""
 
 import base64
 import re
@@ -6,6 +6,7 @@ import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from html import unescape
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,19 +16,24 @@ import numpy as np
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
+from inoculum.data.mass_spectra import MassSpectra, centroids
 from inoculum.data.records import Axis, Record
 from inoculum.io.content import damage_reported, opened
 from inoculum.io.limits import MAX_CELLS, check_size
 from inoculum.io.records.axes import convert_time, minutes, time_unit
+from inoculum.io.records.ions import wants_totals
 from inoculum.io.records.reader import Format, RecordFile, Stamp, pick_channel, trace
 
 # An element's terms from the PSI-MS vocabulary, by accession.
 Terms: TypeAlias = dict[str, dict[str, str]]
+# Its time, its total, and perhaps its masses and intensities.
+_Scan: TypeAlias = tuple[float, float, tuple[Vector, Vector] | None]
 
+_EMPTY = np.empty(0, np.float32), np.empty(0, np.float32)
 _NS = "{http://psi.hupo.org/ms/mzml}"
 _MAX_ELEMENT = 1 << 27  # bytes of one spectrum; the file is streamed and may be far larger
 _LEVEL, _START, _TOTAL = "MS:1000511", "MS:1000016", "MS:1000285"
-_TIMES, _INTENSITIES, _SERIAL = "MS:1000595", "MS:1000515", "MS:1000529"
+_MASSES, _TIMES, _INTENSITIES, _SERIAL = "MS:1000514", "MS:1000595", "MS:1000515", "MS:1000529"
 # Spectra of radiation, emission, absorption or a diode array, and an array of wavelengths.
 _LIGHT = {"MS:1000804", "MS:1000805", "MS:1000806", "MS:1000620", "MS:1000617"}
 _SUMMED_LIGHT = "UV, summed"
@@ -41,7 +47,7 @@ def _read(file: RecordFile) -> Record:
     """Each MS level and polarity is a channel of its own, so interleaved scans never mix."""
     path = file.path
     shared: dict[str, Terms] = {}
-    scans: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    scans: dict[str, list[_Scan]] = defaultdict(list)
     stored: dict[str, Element] = {}
     header = {}
     with damage_reported(path, "mzML"):
@@ -55,14 +61,19 @@ def _read(file: RecordFile) -> Record:
                 if _find_array(element, _INTENSITIES, shared):
                     stored[element.get("id", "")] = element
             else:
-                _add_scan(element, shared, scans, path)
+                _add_scan(element, shared, scans, file)
                 element.clear()
         ions = sorted(scans.keys() - {_SUMMED_LIGHT}, key=lambda x: (x[:3], "positive" not in x, x))
         channels = [*ions, *stored, *(scans.keys() & {_SUMMED_LIGHT})]
         channel = pick_channel(channels, file.options.channel, path)
         if channel in scans:
-            times, totals = np.array(scans[channel]).T
-            return trace(minutes(times, "min"), totals, channel, channels, header)
+            times, totals, spectra = zip(*scans[channel], strict=True)
+            record = trace(
+                minutes(np.array(times), "min"), np.array(totals), channel, channels, header
+            )
+            if any(spectra):
+                return replace(record, spectra=MassSpectra.of([x or _EMPTY for x in spectra]))
+            return record
         return trace(*_stored_trace(stored[channel], shared, path), channel, channels, header)
 
 
@@ -93,21 +104,26 @@ def _terms(element: Element, shared: dict[str, Terms]) -> Terms:
 def _add_scan(
     spectrum: Element,
     shared: dict[str, Terms],
-    scans: dict[str, list[tuple[float, float]]],
-    path: Path,
+    scans: dict[str, list[_Scan]],
+    file: RecordFile,
 ) -> None:
-    terms = _terms(spectrum, shared)
+    """Fragments keep only their totals, since those of different precursors make no map."""
+    terms, path = _terms(spectrum, shared), file.path
     if _START not in terms:
         return
+    level, ions = int(terms[_LEVEL]["value"]) if _LEVEL in terms else 1, None
     if found := _find_array(spectrum, _INTENSITIES, shared):
-        total = _decode(spectrum, *found, path).sum(dtype=float)
+        intensities = _decode(spectrum, *found, path)
+        total = intensities.sum(dtype=float)
+        is_wanted = level == 1 and not wants_totals(file.options.channel)
+        if is_wanted and (masses := _find_array(spectrum, _MASSES, shared)):
+            ions = centroids(_decode(spectrum, *masses, path), intensities)
     else:
         total = float(terms[_TOTAL]["value"]) if _TOTAL in terms else 0.0
     time = convert_time(np.array(terms[_START]["value"], float), _unit(terms[_START]), "min")
-    level = int(terms[_LEVEL]["value"]) if _LEVEL in terms else 1
     sign = next((name for term, name in _POLARITIES.items() if term in terms), "")
     name = _SUMMED_LIGHT if _LIGHT & terms.keys() else f"MS{level} {sign}".strip()
-    scans[name].append((float(time), total))
+    scans[name].append((float(time), total, ions))
 
 
 def _stored_trace(element: Element, shared: dict[str, Terms], path: Path) -> tuple[Axis, Vector]:

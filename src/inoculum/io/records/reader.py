@@ -20,6 +20,7 @@ from inoculum.data.vocabulary import name_key
 from inoculum.io.content import opened, read_text, suffix_of, text_of
 from inoculum.io.records.block import NoRecordError, NumberBlock, block_of_rows, block_of_text
 from inoculum.io.records.conditions import detector_in, wavelength_in
+from inoculum.io.records.ions import wants_totals, without_totals
 from inoculum.io.text import Rows, read_rows
 from inoculum.io.workbook import WORKBOOKS
 
@@ -155,6 +156,9 @@ def pick_channel(
     ):
         if len(matches) == 1:
             return matches[0]
+    ions = [name for name in names if detector_in(name).startswith("MS")]
+    if ions and wants_totals(wanted):
+        return pick_channel(ions, without_totals(wanted) or None, path)
     raise FailedRunError(
         f"{path} has no single channel '{wanted}'.\nGive `--channel` one of: {listed(names, 20)}"
     )
