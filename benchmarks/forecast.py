@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from harness import DATA, publish
 
-from inoculum.core.options import TableOptions
+from inoculum.forecasting import ForecastRequest
 from inoculum.forecasting.batches import prepare_batches
+from inoculum.forecasting.history import History
 from inoculum.forecasting.outlook import look_ahead
-from inoculum.io.tables.loading import load_table
-from inoculum.io.tables.new_rows import load_new_rows
+from inoculum.forecasting.parting import read_cellar
 from inoculum.simulation.counts import TAXA, measure, true_courses
 
 # Table, time column, samples given, options.
@@ -24,12 +24,10 @@ TABLES = [
 ]
 
 
-def outlook(past, running, until=None, **options):
+def outlooks(past, running, until=None, **options):
     """What `inoculum.forecast` computes, less its back-test."""
-    settings = TableOptions(**options)
-    table = load_table(past, settings)
-    rows = load_new_rows(running, settings, table.roles, table.time_unit)
-    return look_ahead(prepare_batches(table, rows, until, seed=0), coverage=0.9)
+    batches = prepare_batches(read_cellar(ForecastRequest(past, running=running, **options)), until)
+    return look_ahead(batches.running, History.of(batches, 0), batches, coverage=0.9, seed=0)
 
 
 def line(times, values, wanted):
@@ -56,7 +54,7 @@ def scored_cells(name, time, given, options):
         head, tail, past = rows.iloc[:given], rows.iloc[given:], table[table["batch"] != batch]
         if head[columns].isna().all(axis=None):
             continue
-        curves = outlook(raw[raw["batch"] != batch], raw.loc[head.index], **options).curves
+        curves = outlooks(raw[raw["batch"] != batch], raw.loc[head.index], **options)[0].curves
         alike = past[(past[design] == rows[design].iloc[0]).all(axis=1)]
         for column, curve in curves.groupby("column"):
             last = head[column].dropna()
@@ -109,11 +107,13 @@ def simulated_times(studies=100):
             fine = np.linspace(0, 10, 1001)
             for until, (column, sign, limit) in conditions.items():
                 met = fine[sign * np.interp(fine, true["day"], true[column]) > sign * limit]
-                result = outlook(past, running, until)
+                (result,) = outlooks(past, running, until)
                 row = {"until": until, "truth": met[0] if len(met) else np.inf}
                 stalled = _stalled(samples[samples["batch"] == name])
+                (halted,) = outlooks(past, stalled, until)
                 row |= vars(result.crossing) | {"flagged": result.outside_range}
-                rows.append(row | {"stalled flagged": outlook(past, stalled, until).outside_range})
+                row |= {"sound stalled": bool(result.stalls), "stall found": bool(halted.stalls)}
+                rows.append(row | {"stalled flagged": halted.outside_range or bool(halted.stalls)})
         for until, found in pd.DataFrame(rows).groupby("until", sort=False):
             met = found[np.isfinite(found["truth"])]
             yield {
@@ -125,6 +125,8 @@ def simulated_times(studies=100):
                 "forecast not met": found["chance_not_met"].mean(),
                 "sound flagged": found["flagged"].mean(),
                 "stalled flagged": found["stalled flagged"].mean(),
+                "sound called stalled": found["sound stalled"].mean(),
+                "stalled called so": found["stall found"].mean(),
             }
 
 

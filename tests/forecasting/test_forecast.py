@@ -103,7 +103,6 @@ def test_a_batch_with_dates_is_told_the_date():
     ("past", "running", "message"),
     [
         (PAST.head(12), PAST.tail(6).head(2), "needs 3 past batches"),
-        (PAST, PAST.head(8), "holds 2 batches"),
         (PAST, PAST.head(6), "last sampled at day 5"),
         (PAST, PAST.iloc[[0, 0]], "day 0 is repeated"),
         (PAST.drop(columns="day"), PAST.head(2), "no time column"),

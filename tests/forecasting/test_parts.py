@@ -12,7 +12,7 @@ from inoculum.core.errors import InputError
 from inoculum.curves.condition import parse_condition
 from inoculum.forecasting import learners
 from inoculum.forecasting.blend import band, detection_limits, project
-from inoculum.forecasting.crossing import crossing_times, observed_crossing
+from inoculum.forecasting.crossing import observed_crossing
 from inoculum.forecasting.grid import Course, on_nodes, usual_times
 from inoculum.forecasting.learners import LEARNERS
 from inoculum.forecasting.problem import Setting, pose
@@ -79,25 +79,17 @@ def test_later_samples_of_a_running_batch_do_not_change_its_forecast():
     np.testing.assert_array_equal(*(project(past, [one], SETTING).centre for one in sparse))
 
 
-def test_bands_and_time_intervals_hold_their_stated_share():
+def test_bands_hold_their_stated_share():
     unseen = lines(300, 1)
     projection = project(lines(60, 0), unseen, SETTING)
     errors = np.abs(on_nodes(unseen, NODES)[:, 2:] - projection.centre)
     assert 0.84 < np.mean(errors <= projection.spread * projection.errors.multiple(0.9)) < 0.96
 
-    condition, inside = parse_condition("x > 3.5", {"x": None}), []
-    for at, one in enumerate(unseen[:80]):
-        times = crossing_times(one.until(1), projection, at, SETTING, condition, [0])
-        low, high = np.quantile(times, [0.05, 0.95], method="inverted_cdf")
-        inside.append(low <= observed_crossing(one, SETTING, condition, [0]).time <= high)
-    assert 0.8 < np.mean(inside) < 0.99
 
-
-def test_a_part_crosses_its_limit_along_an_s_curve():
+def test_a_batch_crosses_its_limit_along_an_s_curve():
     times = np.array([0, 4, 8, 12])
     batch = course(times, 100 / (1 + np.exp(-0.6 * (times - 6))))
-    setting = replace(SETTING, highest=np.array([100.0]))
-    found = observed_crossing(batch, setting, parse_condition("x > 90", {"x": 100}), [0])
+    found = observed_crossing(batch, parse_condition("x > 90", {"x": 100}), [0])
     assert found.time == pytest.approx(6 + np.log(9) / 0.6, abs=0.15)
 
 

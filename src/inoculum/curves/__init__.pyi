@@ -1,2 +1,3 @@
 from .fitting import fit_curves as fit_curves
+from .gaps import GapShapes as GapShapes
 from .sigmoids import FittedCurve as FittedCurve

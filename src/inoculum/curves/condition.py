@@ -57,6 +57,11 @@ class Limit:
     def holds(self, times: Vector, values: Stack) -> Stack:
         return _COMPARISONS[self.sign](values, self.limit)
 
+    def share_of_step(self, before: Vector, after: Vector) -> Vector:
+        """How far into a step that ends by meeting it a straight line meets it."""
+        was_met = _COMPARISONS[self.sign](before, self.limit) | (before == after)
+        return np.where(was_met, 0, (self.limit - before) / np.where(was_met, 1, after - before))
+
 
 @dataclass(frozen=True)
 class Stable:
@@ -80,6 +85,9 @@ class Stable:
         )
         has_moved = np.fmax.accumulate(np.abs(values - values[..., :1]), axis=-1)
         return is_still & (has_moved > _UNDER_WAY * self.tolerance) & (looks[-1] >= times[0] - 1e-9)
+
+    def share_of_step(self, before: Vector, after: Vector) -> Vector:
+        return np.full(len(before), 0.5)
 
 
 @dataclass(frozen=True)
@@ -130,6 +138,19 @@ class Condition:
         """`values` is (..., times, columns), from the batch's start on. A gap meets nothing."""
         met = [clause.holds(times, values[..., at]) for at, clause in enumerate(self.clauses)]
         return np.logical_and.reduce(met)
+
+    def first_met(self, times: Vector, values: Stack, after: float = -np.inf) -> Vector:
+        """When each of the curves (curves, times, columns) first meets it; infinite for never."""
+        met = self.holds(times, values) & (times > after)
+        first, curves = met.argmax(axis=1), np.arange(len(values))
+        before = (first - 1).clip(min=0)
+        shares = np.zeros(len(values))
+        for at, clause in enumerate(self.clauses):
+            share = clause.share_of_step(values[curves, before, at], values[curves, first, at])
+            shares = np.maximum(shares, share)
+        return np.where(
+            met.any(axis=1), times[before] + shares * (times[first] - times[before]), np.inf
+        )
 
 
 def changing_columns(frame: pd.DataFrame, roles: Roles) -> dict[str, float | None]:

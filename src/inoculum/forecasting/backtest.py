@@ -9,38 +9,50 @@ import pandas as pd
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.folds import Split, grouped_splits, over_splits
 from inoculum.forecasting.batches import Batches
-from inoculum.forecasting.blend import Projection, band, detection_limits, project
-from inoculum.forecasting.crossing import crossing_times, observed_crossing, summarise
+from inoculum.forecasting.crossing import bracket
 from inoculum.forecasting.grid import Course, along, latest_for, slack
+from inoculum.forecasting.history import History
 from inoculum.forecasting.learners import LAST_VALUE, MEAN_CURVE, SAME_DESIGN
+from inoculum.forecasting.outlook import Outlook, look_ahead, sampled_alike
 from inoculum.forecasting.problem import deviations
 
 FORECAST = "forecast"
 _FOLDS, _FOLDS_OF_MANY, _MANY = 12, 5, 100
+_MOST_FITS = 6  # in a fold; a batch that was sampled like no other needs its own
 _CURVES_FOR_PROCESSES = 1000
+_CLOSE = 0.05  # of the span: between samples this near, a straight line gives the time
 
 
 @dataclass(frozen=True)
 class Timing:
     """How the time of the condition was forecast, for the `batches` that had not met it yet.
 
-    The errors are medians over those that went on to meet it: of the forecast, and of taking the
-    median time of the other batches. `in_interval` counts the batches whose interval was right.
+    Samples only show that a batch met it between two of them, which are `gap` apart (a median).
+    The interval was right for the batches `in_interval` and wrong for the `missed`; for the others
+    the samples cannot tell. The errors are the least that the samples allow, as medians: of the
+    forecast, and of taking the median time of the other batches.
     """
 
     batches: int
     in_interval: int
+    missed: int
+    gap: float | None
     not_met: int
     expected_not_met: float
     error: float | None
     error_of_usual_time: float | None
+
+    @property
+    def undecided(self) -> int:
+        return self.batches - self.in_interval - self.missed
 
 
 @dataclass(frozen=True)
 class Backtest:
     """`rmse` is in column deviations, and `ratio` divides the forecast's by the better of the mean
     past curve's and the last value's. `coverage` leaves aside what was absent and stayed so.
-    `by_column` gives errors in each column's own unit.
+    `by_column` gives errors in each column's own unit. In `crossings`, a batch met the condition
+    between `earliest` and `latest`, and is `observed` only where its samples were close.
     """
 
     batches: int
@@ -53,13 +65,18 @@ class Backtest:
     crossings: pd.DataFrame
 
 
-def backtest(batches: Batches, coverage: float) -> Backtest | None:
-    """None if no past batch has samples both before and after the running batch's last."""
-    count = _FOLDS if len(batches.past) < _MANY else _FOLDS_OF_MANY
-    groups = np.arange(len(batches.past))
-    splits = grouped_splits(groups, None, count, batches.setting.seed)
-    is_long = len(batches.past) * len(batches.columns) >= _CURVES_FOR_PROCESSES
-    test = partial(_test_fold, batches, coverage)
+def backtest(
+    history: History, batches: Batches, ages: list[float], coverage: float, seed: int
+) -> Backtest | None:
+    """Each fold is cut off at one of the `ages`. None if no batch has samples on both sides."""
+    groups = np.arange(len(history.past))
+    splits = grouped_splits(groups, None, _FOLDS if len(groups) < _MANY else _FOLDS_OF_MANY, seed)
+    shares = (np.arange(len(splits)) + 0.5) / len(splits)
+    cutoffs = np.zeros(len(groups))
+    for (_, held), age in zip(splits, np.quantile(ages, shares, method="nearest"), strict=True):
+        cutoffs[held] = _cutoff(age, history.nodes)
+    is_long = len(groups) * len(batches.columns) >= _CURVES_FOR_PROCESSES
+    test = partial(_test_fold, history, batches, cutoffs, coverage, seed)
     folds = over_splits(test, groups, splits, "Back-testing", is_long=is_long)
     blocks = [block for cells, _ in folds for block in cells]
     if not blocks:
@@ -87,99 +104,101 @@ def backtest(batches: Batches, coverage: float) -> Backtest | None:
     )
 
 
+def _cutoff(age: float, nodes: Vector) -> float:
+    """Samples of the same visit count, though they were taken a little later."""
+    return max(age, latest_for(nodes, max(int(np.sum(nodes - slack(nodes)[0] <= age)) - 1, 0)))
+
+
 def _test_fold(
-    batches: Batches, coverage: float, split: Split
+    history: History, batches: Batches, cutoffs: Vector, coverage: float, seed: int, split: Split
 ) -> tuple[list[pd.DataFrame], list[dict]]:
-    past, held = ([batches.past[at] for at in side] for side in split)
-    cutoff = batches.setting.cutoff
+    cutoff, others = cutoffs[split[1][0]], history.take(split[0])
+    held = [history.past[at] for at in split[1]]
     held = [course for course in held if course.times[0] <= cutoff < course.times[-1]]
-    if not held:
-        return [], []
-    projection = project(past, [course.until(cutoff) for course in held], batches.setting)
-    limits = detection_limits(past)
-    cells = [
-        _cells(course, projection, at, batches, coverage, limits) for at, course in enumerate(held)
-    ]
-    crossings = [
-        _crossing(course, projection, at, batches, coverage) for at, course in enumerate(held)
-    ]
+    alike = sampled_alike([course.until(cutoff) for course in held], others)
+    held = [held[at] for members in sorted(alike, key=len)[-_MOST_FITS:] for at in members]
+    outlooks = look_ahead(
+        [course.until(cutoff) for course in held], others, batches, coverage, seed
+    )
+    tested = [pair for pair in zip(held, outlooks, strict=True) if pair[1].paths.guided]
+    cells = [_cells(*pair) for pair in tested]
+    crossings = [_crossing(*pair, np.ptp(history.nodes)) for pair in tested]
     return [block for block in cells if len(block)], list(filter(None, crossings))
 
 
-def _cells(
-    course: Course,
-    projection: Projection,
-    at: int,
-    batches: Batches,
-    coverage: float,
-    limits: Vector,
-) -> pd.DataFrame:
+def _cells(course: Course, outlook: Outlook) -> pd.DataFrame:
     """The batch's later measurements, each beside what was forecast for its own time."""
-    setting = batches.setting
-    end = latest_for(setting.nodes, -1)
-    later = (course.times > setting.cutoff) & (course.times <= end)
-    times, truth, start = course.times[later], course.values[later], projection.start[at]
-    seen = ~np.isnan(truth)
+    assert outlook.paths.guided
+    projection, batches = outlook.paths.guided.projection, outlook.batches
+    nodes = np.r_[outlook.now, outlook.times]
+    later = (course.times > outlook.now) & (course.times <= latest_for(nodes, -1))
+    times, start = course.times[later], projection.start[0]
+    last = pd.DataFrame(np.r_[[start], outlook.course.values]).ffill().to_numpy()[-1]
 
-    def at_samples(first: Matrix, curve: Matrix) -> Matrix:
-        values = along(setting.nodes[setting.known - 1 :], np.r_[[first], curve], times)
-        return values.clip(setting.lowest, setting.highest)[seen]
+    def at_samples(first: Vector, curve: Matrix) -> Matrix:
+        values = along(nodes, np.r_[[first], curve[: len(nodes) - 1]], times)
+        return values.clip(batches.lowest, batches.highest)
 
-    curves = {name: projection.by_learner[name] for name in (MEAN_CURVE, SAME_DESIGN)}
-    curves[FORECAST] = projection.centre
-    spread = projection.spread[at] * projection.errors.multiple(coverage)
-    last = np.array(pd.DataFrame(np.r_[[start], course.until(setting.cutoff).values]).ffill())[-1]
-    columns = np.nonzero(seen)[1]
-    forecasts = {name: at_samples(start, curve[at]) for name, curve in curves.items()}
-    low, high = band(forecasts[FORECAST], at_samples(spread[0], spread), limits[columns])
+    centre, low, high = outlook.bands(with_gaps=False)[1]
+    truth, start = course.values[later], np.where(np.isnan(centre[0]), np.nan, start)
+    cells = {
+        "column": np.arange(len(last)),
+        "truth": truth,
+        "absent": (truth == 0) & (last == 0),
+        "low": at_samples(start + low[0] - centre[0], low),
+        "high": at_samples(start + high[0] - centre[0], high),
+        FORECAST: at_samples(start, centre),
+        LAST_VALUE: last,
+        **{
+            name: at_samples(start, projection.by_learner[name][0])
+            for name in (MEAN_CURVE, SAME_DESIGN)
+        },
+    }
+    seen = ~np.isnan(truth + cells[FORECAST])
     return pd.DataFrame(
-        {
-            "column": columns,
-            "truth": truth[seen],
-            "absent": (truth[seen] == 0) & (last[columns] == 0),
-            "low": low,
-            "high": high,
-            LAST_VALUE: last[columns],
-            **forecasts,
-        }
+        {name: np.broadcast_to(one, seen.shape)[seen] for name, one in cells.items()}
     )
 
 
-def _crossing(
-    course: Course, projection: Projection, at: int, batches: Batches, coverage: float
-) -> dict | None:
+def _crossing(course: Course, outlook: Outlook, span: float) -> dict | None:
     """None for a batch that had met the condition already, or was not followed long enough."""
-    condition, setting, watched = batches.condition, batches.setting, batches.watched
-    head = course.until(setting.cutoff)
-    if condition is None or observed_crossing(head, setting, condition, watched):
+    condition, watched = outlook.batches.condition, outlook.batches.watched
+    if condition is None or bracket(outlook.course, condition, watched):
         return None
-    truth = observed_crossing(course, setting, condition, watched)
-    measured = course.times[~np.isnan(course.values[:, watched]).any(axis=1)]
-    if not truth and not (measured >= setting.nodes[-1] - slack(setting.nodes)[0][-1]).any():
+    assert outlook.crossing
+    (times, values), edges = course.series(watched), np.r_[outlook.now, outlook.times]
+    found, end = bracket(course, condition, watched), outlook.end - slack(edges)[0][-1]
+    if found is None and not (times >= end).any():
         return None
-    forecast = summarise(
-        crossing_times(head, projection, at, setting, condition, watched), coverage
-    )
-    observed = truth.time if truth and truth.time <= setting.nodes[-1] else np.inf
-    return {"batch": course.name, "observed": observed, **vars(forecast)}
+    earliest, latest = (np.inf, np.inf) if found is None or found[0] >= end else found
+    observed = np.inf if np.isinf(earliest) else np.nan
+    if latest <= earliest + _CLOSE * span < np.inf:
+        observed = condition.first_met(times, values[None])[0]
+    truth = {"observed": observed, "earliest": earliest, "latest": latest}
+    return {"batch": course.name, **truth, **vars(outlook.crossing)}
 
 
 def _timing(crossings: pd.DataFrame) -> Timing:
-    observed = crossings["observed"].to_numpy()
-    met = np.flatnonzero(np.isfinite(observed))
-    usual = np.array(
-        [np.median(np.delete(observed, at)) if len(observed) > 1 else np.inf for at in met]
+    earliest, latest = (
+        crossings["observed"].fillna(crossings[end]) for end in ("earliest", "latest")
     )
+    met = np.flatnonzero(np.isfinite(earliest))
+    middles = ((earliest + latest) / 2).to_numpy()
+    usual = [np.median(np.delete(middles, at)) if len(middles) > 1 else np.inf for at in met]
+
+    def median(values: Vector) -> float | None:
+        return float(np.median(values)) if len(met) and np.isfinite(np.median(values)) else None
 
     def error(times: Vector) -> float | None:
-        median = np.median(np.abs(times - observed[met])) if len(met) else np.inf
-        return float(median) if np.isfinite(median) else None
+        return median(np.maximum(earliest[met] - times, times - latest[met]).clip(0))
 
     return Timing(
         len(crossings),
-        int(crossings["observed"].between(crossings["low"], crossings["high"]).sum()),
-        len(observed) - len(met),
+        int(((crossings["low"] <= earliest) & (latest <= crossings["high"])).sum()),
+        int(((crossings["high"] < earliest) | (latest < crossings["low"])).sum()),
+        median(crossings["latest"][met] - crossings["earliest"][met]),
+        len(crossings) - len(met),
         float(crossings["chance_not_met"].sum()),
         error(crossings["time"].to_numpy()[met]),
-        error(usual),
+        error(np.array(usual)),
     )

@@ -1,7 +1,7 @@
-"""From a table of past batches and one of a running batch, to courses and their setting."""
+"""From the tables of past and running batches, to courses of the same columns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,104 +9,114 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, listed, prefixed
-from inoculum.curves.condition import Condition, parse_condition
+from inoculum.curves.condition import Condition, changing_columns, parse_condition
 from inoculum.data.courses import batch_numbers
 from inoculum.data.growth import growing_columns, to_logs
-from inoculum.data.parts import share_total, to_shares
-from inoculum.data.roles import JOINT, outer_batch
+from inoculum.data.parts import to_shares
+from inoculum.data.roles import JOINT
 from inoculum.data.table import Roles, Table
 from inoculum.data.typos import find_typos, typo_findings
-from inoculum.forecasting.grid import Course, latest_for, on_nodes, slack, usual_times, was_measured
-from inoculum.forecasting.problem import Setting, pose
+from inoculum.forecasting.grid import Course, on_nodes, usual_times
+from inoculum.forecasting.parting import FEWEST_BATCHES, RUNNING, Cellar
+from inoculum.forecasting.problem import deviations
 
-RUNNING = "Running batch: "
-FEWEST_BATCHES = 3
-# The kernels take the cube of the batches, and the trees the square of the columns.
+# The kernels take the cube of the batches, for each column.
 MOST_BATCHES, MOST_COLUMNS = 200, 50
 
 
 @dataclass(frozen=True)
 class Batches:
-    """The values of the courses follow `columns`; those in `percent` were read counts."""
+    """The values of the courses follow `columns`; those in `percent` were read counts.
 
-    past: Sequence[Course]
-    running: Course
-    setting: Setting
+    Values stay between `lowest` and `highest`, and the `parts` sum to their highest value.
+    `categorical` marks columns of the design. `new_designs` lists, by running batch, any
+    settings that no past batch had.
+    """
+
+    past: list[Course]
+    running: list[Course]
+    time: str
     columns: list[str]
     percent: list[str]
+    lowest: Vector
+    highest: Vector
+    parts: Vector
+    categorical: Vector
     condition: Condition | None
-    new_designs: list[str]
+    new_designs: dict[str, list[str]]
     notes: list[Note]
 
     @property
     def watched(self) -> list[int]:
-        return (
-            [self.columns.index(name) for name in self.condition.columns] if self.condition else []
-        )
+        names = self.condition.columns if self.condition else []
+        return [self.columns.index(name) for name in names]
+
+    @cached_property
+    def decimals(self) -> dict[str, int]:
+        """For each column, enough to show a fortieth of its range."""
+        values = np.concatenate([course.values for course in (*self.past, *self.running)])
+        ranges = np.fmax.reduce(values) - np.fmin.reduce(values)
+        digits = np.ceil(np.log10(40 / np.where(ranges > 0, ranges, 1))).clip(min=0)
+        return dict(zip(self.columns, digits.astype(int).tolist(), strict=True))
+
+    @property
+    def has_history(self) -> bool:
+        return len(self.past) >= FEWEST_BATCHES
 
 
-def prepare_batches(
-    past: Table, running: Table, until: str | None, seed: int, *, keep_outliers: bool = False
-) -> Batches:
-    roles = past.roles
-    if (count := running.frame[unit_of_forecast(past)].nunique()) > 1:
-        raise InputError(f"`--running` holds {count} batches.\nGive it the samples of one.")
-    history, notes = _measured(past)
-    current, _ = _measured(running)
+def prepare_batches(cellar: Cellar, until: str | None, *, keep_outliers: bool = False) -> Batches:
+    roles = cellar.past.roles
+    history, notes = _measured(cellar.past)
+    current, _ = _measured(cellar.running)
     history, current, typos = _without_typos(history, current, roles, keep_outliers)
     notes += typos
-    if (outer := unit_of_forecast(past)) != roles.batch:
-        roles = _roles_of_means(history, roles, outer)
+    if cellar.unit != roles.batch:
+        roles = _roles_of_means(pd.concat([history, current]), roles, cellar.unit)
         history, current = (_mean_of_replicates(frame, roles) for frame in (history, current))
-        notes.append(Decision(f"The replicates of each {outer} were averaged."))
-    changing = [
-        name for name in roles.numbers if name not in roles.constants and history[name].count()
-    ]
-    totals = {name: _whole_of(name, roles) for name in changing}
-    condition = parse_condition(until, totals, past.time_unit) if until is not None else None
-    condition = condition and condition.with_tolerances(history, roles)[0]
-    columns = _chosen_columns(history[changing], roles, condition, notes)
+        notes.append(Decision(f"The replicates of each {cellar.unit} were averaged."))
+    both = pd.concat([history, current], ignore_index=True)
+    known = history if history[roles.batch].nunique() >= FEWEST_BATCHES else both
+    totals = changing_columns(known, roles)
+    condition = None if until is None else parse_condition(until, totals, cellar.past.time_unit)
+    columns = _chosen_columns(known[list(totals)], roles, condition, notes)
     design = [name for name in roles.constants if current[name].count()]
 
-    name = next(iter(current[roles.batch].dropna()), "the running batch")
-    if (history[roles.batch] == name).any():
-        history = history[history[roles.batch] != name]
-        notes.append(
-            Decision(f"Batch {name} is the running one, so it does not count among the past ones.")
-        )
-    both = pd.concat([history, current.assign(**{str(roles.batch): name})], ignore_index=True)
-    logs = {name: f"log10 {name}" for name in growing_columns(history, roles) if name in columns}
+    logs = [name for name in growing_columns(known, roles) if name in columns]
+    names = {name: f"log10 {name}" for name in logs}
     notes += [
-        Decision(f"'{name}' spans powers of ten, so it is forecast as '{logs[name]}'.")
+        Decision(f"'{name}' spans powers of ten, so it is forecast as '{names[name]}'.")
         for name in logs
     ]
-    *courses, course = _courses(to_logs(both, list(logs)), roles, columns, design, name)
+    if condition:
+        in_logs = to_logs(known, logs).rename(columns=names)
+        condition, tolerances = condition.in_logs(names).with_tolerances(in_logs, roles)
+        notes += tolerances
 
-    setting = _find_setting(courses, course, roles, columns, design, condition, seed)
-    if course.times[-1] > setting.cutoff:
-        early = setting.nodes[setting.known - 1]
-        what = f"The forecast rests on the samples up to {early:.3g}."
-        why = f"Past batches were not sampled near {roles.time} {course.times[-1]:g}."
-        notes.append(Decision(f"{what} The later one only starts its curves.", why))
-    percent = [name for name in columns if name in roles.parts] if roles.has_reads else []
-    new = _new_designs(history, current, design, roles)
+    courses = _courses(to_logs(both, logs), roles, columns, design)
+    running = [courses.pop(name) for name in current[roles.batch].unique()]
+    past = [course for course in courses.values() if len(course.times) > 1]
+    if not any(len(course.times) for course in running):
+        raise InputError(
+            f"The running batch has no measurement of {listed(columns) or 'anything'}.\n"
+            "Add its first samples, under the column names of the past batches."
+        )
+    if past:
+        span = float(np.median([np.ptp(course.times) for course in past]))
+        past, running = ([one.averaged(span) for one in side] for side in (past, running))
     return Batches(
-        _nearest(courses, course, setting, notes),
-        course,
-        setting,
-        [logs.get(name, name) for name in columns],
-        percent,
-        condition and condition.in_logs(logs),
-        new,
-        notes,
+        _nearest(past, running, notes),
+        running,
+        str(roles.time),
+        [names.get(name, name) for name in columns],
+        percent=[name for name in columns if name in roles.parts] if roles.has_reads else [],
+        lowest=np.where(np.isin(columns, roles.amounts), 0, -np.inf),
+        highest=np.array([totals[name] or np.inf for name in columns]),
+        parts=np.isin(columns, roles.parts) & set(roles.parts).issubset(columns),
+        categorical=np.isin(design, roles.categories),
+        condition=condition,
+        new_designs=_new_designs(history, current.groupby(roles.batch)[design].first(), roles),
+        notes=notes,
     )
-
-
-def unit_of_forecast(past: Table) -> str:
-    """The column that names a course: a batch with all its replicates, if there are enough."""
-    outer = outer_batch(past.roles.batch)
-    is_enough = past.real_rows().frame[outer].nunique() >= FEWEST_BATCHES
-    return str(outer if is_enough else past.roles.batch)
 
 
 def _measured(table: Table) -> tuple[pd.DataFrame, list[Note]]:
@@ -124,13 +134,13 @@ def _without_typos(
     history: pd.DataFrame, current: pd.DataFrame, roles: Roles, keep: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[Note]]:
     """A sudden turn in the running batch's latest sample may be real, and is left to the flag."""
-    in_past = find_typos(history, roles)
+    in_past = find_typos(history, roles) if len(history) else history.isna()
     batches = batch_numbers(current, roles)
     both = pd.concat([history.mask(in_past), current.assign(**{str(roles.batch): batches})])
     found = find_typos(both.reset_index(drop=True), roles, judge_ends=False)
     in_running = found.iloc[len(history) :].set_axis(current.index)[current.columns]
     notes: list[Note] = [*typo_findings(history, roles, in_past, keep)]
-    unnamed = replace(roles, batch=None)
+    unnamed = roles if batches.any() else replace(roles, batch=None)
     notes += [prefixed(RUNNING, one) for one in typo_findings(current, unnamed, in_running, keep)]
     if keep:
         return history, current, notes
@@ -156,58 +166,51 @@ def _chosen_columns(
 
 
 def _courses(
-    frame: pd.DataFrame, roles: Roles, columns: list[str], design: list[str], running: str
-) -> list[Course]:
-    """The batches that have a measurement, with the running one last."""
+    frame: pd.DataFrame, roles: Roles, columns: list[str], design: list[str]
+) -> dict[str, Course]:
     codes = {name: frame[name].rank(method="dense") for name in design if name in roles.categories}
     designs = frame.assign(**codes).groupby(roles.batch)[design].first()
     frame = frame[frame[columns].notna().any(axis=1)].sort_values(roles.time)
     times, values = frame[roles.time].to_numpy(float), frame[columns].to_numpy(float)
-    courses = {
-        name: Course(name, times[rows], values[rows], designs.loc[name].to_numpy(float))
-        for name, rows in sorted(frame.groupby(roles.batch).indices.items())
+    rows = frame.groupby(roles.batch).indices
+    return {
+        name: Course(name, times[rows.get(name, [])], values[rows.get(name, [])], own)
+        for name, own in zip(designs.index, designs.to_numpy(float), strict=True)
     }
-    if running not in courses:
-        raise InputError(
-            f"The running batch has no measurement of {listed(columns) or 'anything'}.\n"
-            "Add its first samples, under the column names of the past batches."
-        )
-    course = courses.pop(running)
-    past = [one for one in courses.values() if len(one.times) > 1]
-    if len(past) < FEWEST_BATCHES:
-        raise InputError(
-            f"A forecast needs {FEWEST_BATCHES} past batches with two samples or more, to learn "
-            f"how batches differ, and the table has {len(past)}.\nAdd batches, or check `--group`."
-        )
-    return [*past, course]
 
 
-def _nearest(
-    past: list[Course], running: Course, setting: Setting, notes: list[Note]
-) -> list[Course]:
+def _nearest(past: list[Course], running: list[Course], notes: list[Note]) -> list[Course]:
+    """Each running batch in turn names the past ones that began most like it."""
     if len(past) <= MOST_BATCHES:
         return past
-    problem = pose(past, [running], setting)
-    distances = (
-        np.mean((problem.heads[:-1] - problem.heads[-1]) ** 2, axis=(1, 2)) + problem.unlikeness[-1]
-    )
+    nodes, scale = usual_times(past), deviations(past)
+    cube, designs = on_nodes(past, nodes) / scale, np.array([course.design for course in past])
+    distances = [
+        np.ma.masked_invalid((cube - head) ** 2).mean(axis=(1, 2)).filled(np.inf)
+        + (designs != course.design).sum(axis=1) / max(len(course.design), 1)
+        for course, head in zip(running, on_nodes(running, nodes) / scale, strict=True)
+    ]
+    ranks = np.argsort(np.argsort(distances, kind="stable")).min(axis=0)
     notes.append(
         Decision(f"Of {len(past)} past batches, the {MOST_BATCHES} that began most alike are used.")
     )
-    return [past[at] for at in np.sort(np.argsort(distances, kind="stable")[:MOST_BATCHES])]
+    return [past[at] for at in np.sort(np.argsort(ranks, kind="stable")[:MOST_BATCHES])]
 
 
 def _new_designs(
-    history: pd.DataFrame, current: pd.DataFrame, design: list[str], roles: Roles
-) -> list[str]:
-    """The settings of the running batch that no past batch had, as COLUMN = VALUE."""
-    new = []
-    for name in design:
-        value, before = current[name].dropna().iloc[0], history[name].dropna()
+    history: pd.DataFrame, designs: pd.DataFrame, roles: Roles
+) -> dict[str, list[str]]:
+    """The settings of each running batch that no past batch had, as COLUMN = VALUE."""
+    new: dict[str, list[str]] = {}
+    for name in designs if len(history) else ():
+        values, before = designs[name].dropna(), history[name].dropna()
         if name not in roles.categories:
-            new += [] if before.min() <= value <= before.max() else [f"{name} = {value:g}"]
-        elif value not in set(before) and before.nunique() < history[roles.batch].nunique() / 2:
-            new.append(f"{name} = {value}")
+            unknown = values[~values.between(before.min(), before.max())].map("{:g}".format)
+        else:
+            is_setting = before.nunique() < history[roles.batch].nunique() / 2
+            unknown = values[~values.isin(before) & is_setting]
+        for batch, value in unknown.items():
+            new.setdefault(batch, []).append(f"{name} = {value}")
     return new
 
 
@@ -228,57 +231,3 @@ def _mean_of_replicates(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
     by_sample = frame.groupby([roles.batch, roles.time], dropna=False)
     means = by_sample[list(roles.numbers)].mean()
     return means.join(by_sample[list(roles.categories)].first()).reset_index()
-
-
-def _whole_of(name: str, roles: Roles) -> float | None:
-    """The whole of which this column is a part. Read counts are forecast in percent."""
-    return share_total(roles) if name in roles.parts else None
-
-
-def _find_setting(
-    past: list[Course],
-    running: Course,
-    roles: Roles,
-    columns: list[str],
-    design: list[str],
-    condition: Condition | None,
-    seed: int,
-) -> Setting:
-    nodes = usual_times(past)
-    known = _known_nodes(nodes, running, roles)
-    for watched in condition.columns if condition else ():
-        measured = was_measured(past, nodes)[:, columns.index(watched)]
-        nodes = _while_measured(watched, measured, nodes, known)
-    head = running.until(latest_for(nodes, known - 1))
-    return Setting(
-        nodes,
-        known,
-        measured=~np.isnan(on_nodes([head], nodes)[0, :known]),
-        categorical=np.isin(design, roles.categories),
-        lowest=np.where(np.isin(columns, roles.amounts), 0, -np.inf),
-        highest=np.array([_whole_of(name, roles) or np.inf for name in columns]),
-        parts=np.isin(columns, roles.parts) & set(roles.parts).issubset(columns),
-        seed=seed,
-    )
-
-
-def _known_nodes(nodes: Vector, course: Course, roles: Roles) -> int:
-    known = int(np.sum(nodes - slack(nodes)[0] <= course.times[-1])) if len(nodes) > 1 else 0
-    if not 0 < known < len(nodes):
-        span = f"from {nodes[0]:g} to {nodes[-1]:g}" if len(nodes) > 1 else "over no common span"
-        raise InputError(
-            f"The running batch was last sampled at {roles.time} {course.times[-1]:g}, and past "
-            f"batches were sampled {span}.\nA forecast needs a sample within that span and "
-            "before its end. Check that both tables count time alike."
-        )
-    return known
-
-
-def _while_measured(name: str, measured: Vector, nodes: Vector, known: int) -> Vector:
-    """A condition can be followed only as far as past batches measured its columns."""
-    if not measured[known]:
-        raise InputError(
-            f"Past batches have no values of '{name}' around {nodes[known]:.3g}, the next time to "
-            "forecast.\nGive `--until` a column that was measured throughout, or leave it out."
-        )
-    return nodes[: np.flatnonzero(measured)[-1] + 1]

@@ -1,7 +1,7 @@
 """The forecast: learners blended by how well they forecast past batches, and its bands."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -58,6 +58,18 @@ class Projection:
     by_learner: dict[str, Stack]
     weights: dict[str, float]
 
+    def of(self, batch: int) -> "Projection":
+        """That of one running batch."""
+        own = slice(batch, batch + 1)
+        learned = {name: curves[own] for name, curves in self.by_learner.items()}
+        return replace(
+            self,
+            start=self.start[own],
+            centre=self.centre[own],
+            spread=self.spread[own],
+            by_learner=learned,
+        )
+
 
 def project(past: Sequence[Course], running: Sequence[Course], setting: Setting) -> Projection:
     """Forecast each running batch from its samples up to the cutoff, and from `past` alone."""
@@ -68,7 +80,7 @@ def project(past: Sequence[Course], running: Sequence[Course], setting: Setting)
     ]
     stacked = np.stack(learned, axis=-1)
     weights = _weights(stacked[: problem.past] / problem.scale[:, None], problem)
-    centre = _with_total(stacked @ weights, setting)
+    centre = with_total(stacked @ weights, setting.parts, setting.highest)
     disagreement = np.abs(stacked - centre[..., None]) @ weights
     spread, errors = _expected_errors(centre / problem.scale, disagreement / problem.scale, problem)
     return Projection(
@@ -89,15 +101,15 @@ def _weights(left_out: Stack, problem: Problem) -> Vector:
     return blending_weights(errors, prior, np.sqrt(_PRIOR_BATCHES / problem.past), 100.0)
 
 
-def _with_total(centre: Stack, setting: Setting) -> Stack:
+def with_total(centre: Stack, is_part: Vector, highest: Vector) -> Stack:
     """A surplus is taken from all parts alike, since scaling would dilute a dominant one.
 
     A shortfall is shared in proportion, so that what is absent stays so.
     """
-    if setting.parts.any():
-        parts, total = centre[..., setting.parts], setting.highest[setting.parts][0]
+    if is_part.any():
+        parts, total = centre[..., is_part], highest[is_part][0]
         has_surplus = parts.sum(axis=-1, keepdims=True) > total
-        centre[..., setting.parts] = closed(parts, total, np.where(has_surplus, 1, parts))
+        centre[..., is_part] = closed(parts, total, np.where(has_surplus, 1, parts))
     return centre
 
 
@@ -124,13 +136,9 @@ def _expected_errors(centre: Stack, disagreement: Stack, problem: Problem) -> tu
     sizes = np.abs(errors)
     overall = sizes.sum() / max(problem.seen.sum(), 1)
     usual = (sizes.sum(axis=(0, 1)) + 0.1 * overall) / (problem.seen.sum(axis=(0, 1)) + 0.1)
-    spread = np.empty_like(centre)
-    for node, column in np.ndindex(centre.shape[1:]):
-        cell = np.s_[:, node, column]
-        spread[cell] = _among_neighbours(
-            centre[cell], sizes[cell], problem.seen[cell], usual[column]
-        )
-    spread = (spread + disagreement).clip(min=_LEAST_SPREAD)
+    spread = (_among_neighbours(centre, sizes, problem.seen, usual) + disagreement).clip(
+        min=_LEAST_SPREAD
+    )
     curves = errors / spread[: problem.past]
     # What was absent and stayed so is easy, and would narrow the bands of everything else.
     present = (problem.tails != 0) | (
@@ -141,15 +149,19 @@ def _expected_errors(centre: Stack, disagreement: Stack, problem: Problem) -> tu
     return spread, Errors(curves, multiples)
 
 
-def _among_neighbours(forecasts: Vector, sizes: Vector, seen: Vector, usual: float) -> Vector:
+def _among_neighbours(forecasts: Stack, sizes: Stack, seen: Stack, usual: Vector) -> Stack:
     """A past batch's own error is left out, and the column's `usual` one counts as a neighbour."""
-    order = np.flatnonzero(seen)[np.argsort(forecasts[: len(seen)][seen], kind="stable")]
-    width = min(len(order), max(_FEWEST_NEIGHBOURS, len(order) // 4))
-    places = np.searchsorted(forecasts[order], forecasts)
-    places[order] = np.arange(len(order))
-    starts = (places - width // 2).clip(0, len(order) - width)
-    running_sum = np.r_[0, sizes[order].cumsum()]
-    sums, counts = running_sum[starts + width] - running_sum[starts], np.full(len(starts), width)
-    sums[order] -= sizes[order]
-    counts[order] -= 1
+    ranked = np.where(seen, forecasts[: len(seen)], np.inf)
+    order, known = np.argsort(ranked, axis=0, kind="stable"), seen.sum(axis=0)
+    places = [
+        *np.argsort(order, axis=0),
+        *((ranked < one).sum(axis=0) for one in forecasts[len(seen) :]),
+    ]
+    width = np.minimum(known, np.maximum(_FEWEST_NEIGHBOURS, known // 4))
+    starts = (np.array(places) - width // 2).clip(0, known - width)
+    totals = np.r_[0 * sizes[:1], np.take_along_axis(sizes, order, 0).cumsum(axis=0)]
+    sums = np.take_along_axis(totals, starts + width, 0) - np.take_along_axis(totals, starts, 0)
+    counts = np.tile(width, (len(sums), 1, 1))
+    sums[: len(seen)] -= sizes
+    counts[: len(seen)] -= seen
     return (sums + usual) / (counts + 1)

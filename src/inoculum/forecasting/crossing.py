@@ -1,25 +1,22 @@
-"""When a condition is first met."""
+"""When a condition is first met, and which sample would tell most about that."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
-from scipy.special import expit, logit
 
-from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.arrays import Stack, Vector
+from inoculum.curves import GapShapes
 from inoculum.curves.condition import Condition
-from inoculum.forecasting.blend import Projection
 from inoculum.forecasting.grid import Course
-from inoculum.forecasting.problem import Setting
 
-_PATHS = 1000
-_TRACE = 0.005  # added to shares, so that 0 and 1 have odds
-_STEPS = 300  # at which paths are looked at
+_STEPS = 120  # at which paths are looked at
+_DRAWS, _CANDIDATES, _OUTCOMES = 200, 24, 10
+_NOISE = 0.02  # of a column's range, in the sample that is yet to be taken
 
 
 @dataclass(frozen=True)
 class Crossing:
-    """The median time and its interval, which are infinite where they lie past the last node.
+    """The median time and its interval, which are infinite where they lie past the forecast's end.
 
     If a sample has `already` met the condition, the interval runs from the sample before it.
     """
@@ -31,52 +28,43 @@ class Crossing:
     already: bool = False
 
 
-def observed_crossing(
-    course: Course, setting: Setting, condition: Condition, columns: list[int]
-) -> Crossing | None:
+@dataclass(frozen=True)
+class NextSample:
+    """A sample at `time` is expected to leave an interval of this `share` of today's width."""
+
+    time: float
+    share: float
+
+
+def bracket(course: Course, condition: Condition, columns: list[int]) -> tuple[float, float] | None:
+    """The times of the first sample that meets the condition, and of the one before it."""
+    times, values = course.series(columns)
+    met = np.flatnonzero(condition.holds(times, values)) if len(times) else np.empty(0, int)
+    return (float(times[max(met[0] - 1, 0)]), float(times[met[0]])) if len(met) else None
+
+
+def observed_crossing(course: Course, condition: Condition, columns: list[int]) -> Crossing | None:
     """Where the samples first meet the condition, or None if none does."""
-    values = course.values[:, columns]
-    complete = ~np.isnan(values).any(axis=1)
-    times, values = course.times[complete], values[complete]
-    met = np.flatnonzero(condition.holds(times, values))
-    if not len(met):
+    if (found := bracket(course, condition, columns)) is None:
         return None
-    low, high = times[max(met[0] - 1, 0)], times[met[0]]
+    (low, high), (times, values) = found, course.series(columns)
     if low == high:
         return Crossing(high, low, high, 0.0, already=True)
-    fine = np.linspace(low, high, _STEPS)
+    shapes, rng = GapShapes.of(times), np.random.default_rng(0)
+    fine = np.r_[times[times < low], np.linspace(low, high, _STEPS)]
+    picks = shapes.draw(shapes.chances(times, values), _DRAWS, rng)
     curves = [
-        _through(times, values[None, :, at], fine, setting.highest[column])
-        for at, column in enumerate(columns)
+        shapes.bend(times, np.tile(column, (_DRAWS, 1)), fine, own, rng)
+        for column, own in zip(values.T, picks, strict=True)
     ]
-    time = _first(fine, condition.holds(fine, np.stack(curves, axis=-1)))[0]
+    time = np.median(condition.first_met(fine, np.stack(curves, axis=-1), low))
     return Crossing(min(time, high), low, high, 0.0, already=True)
 
 
-def crossing_times(
-    course: Course,
-    projection: Projection,
-    at: int,
-    setting: Setting,
-    condition: Condition,
-    columns: list[int],
-) -> Vector:
-    """The time on each of many paths for the `at`th batch of `projection`; infinite for never."""
-    noise = projection.errors.draw(columns, _PATHS, np.random.default_rng(setting.seed))
-    paths = projection.centre[at][:, columns] + noise * projection.spread[at][:, columns]
-    paths = paths.clip(setting.lowest[columns], setting.highest[columns])
-    nodes, now = setting.nodes[setting.known :], course.times[-1]
-    edges = np.r_[now, nodes]
-    fine = np.interp(np.linspace(0, len(nodes), _STEPS), np.arange(len(edges)), edges)
-    curves = []
-    for place, column in enumerate(columns):
-        seen = ~np.isnan(course.values[:, column])
-        times, values = course.times[seen][-2:], course.values[seen, column][-2:]
-        if not seen.any():
-            times, values = np.array([now]), projection.start[at, [column]]
-        knots = np.c_[np.tile(values, (_PATHS, 1)), paths[:, :, place]]
-        curves.append(_through(np.r_[times, nodes], knots, fine, setting.highest[column]))
-    return _first(fine, condition.holds(fine, np.stack(curves, axis=-1)))
+def between(edges: Vector, steps: int = _STEPS) -> Vector:
+    """The `edges`, and times between them that are about 1 / `steps` of their span apart."""
+    counts = np.ceil(np.diff(edges) / np.ptp(edges) * steps - 0.5).clip(min=1)
+    return np.interp(np.arange(counts.sum() + 1), np.r_[0, counts.cumsum()], edges)
 
 
 def summarise(times: Vector, coverage: float) -> Crossing:
@@ -85,16 +73,26 @@ def summarise(times: Vector, coverage: float) -> Crossing:
     return Crossing(time, low, high, float(np.isinf(times).mean()))
 
 
-def _through(times: Vector, values: Matrix, wanted: Vector, whole: float) -> Matrix:
-    """Smooth curves through each row. A part takes over its `whole` along an S, not a line."""
-    if np.isinf(whole):
-        return PchipInterpolator(times, values, axis=1)(wanted)
-    odds = logit((values.clip(0, whole) / whole + _TRACE) / (1 + 2 * _TRACE))
-    shares = expit(PchipInterpolator(times, odds, axis=1)(wanted)) * (1 + 2 * _TRACE) - _TRACE
-    return (whole * shares).round(9)
+def best_sample(
+    times: Vector, paths: Stack, answers: Stack, now: float, last: float
+) -> NextSample | None:
+    """Groups the paths that would give like readings, and compares their `answers`."""
+    later = np.flatnonzero((times > now) & (times <= last))
+    count = len(paths) // _OUTCOMES * _OUTCOMES
 
+    def width(groups: Stack) -> float:
+        ranked = np.sort(groups, axis=1)
+        edge = len(ranked[0]) // 20
+        return float(np.mean(ranked[:, -1 - edge] - ranked[:, edge]))
 
-def _first(times: Vector, met: Stack) -> Vector:
-    """Halfway between the last time at which each row is not met and the first at which it is."""
-    first = met.argmax(axis=1)
-    return np.where(met.any(axis=1), (times[first] + times[(first - 1).clip(min=0)]) / 2, np.inf)
+    if not len(later) or not (whole := width(answers[None])):
+        return None
+    later = later[np.unique(np.linspace(0, len(later) - 1, _CANDIDATES).astype(int))]
+    ranges = np.ptp(np.median(paths, axis=0), axis=0) + np.ptp(paths[:, -1], axis=0) / 10
+    noise = _NOISE * ranges * np.random.default_rng(0).standard_normal((count, len(ranges)))
+    orders = np.argsort(paths[:count, later] + noise[:, None], axis=0).transpose(1, 2, 0)
+    widths = [
+        min(width(answers[order.reshape(_OUTCOMES, -1)]) for order in by_column)
+        for by_column in orders
+    ]
+    return NextSample(times[later[np.argmin(widths)]], min(min(widths) / whole, 1))

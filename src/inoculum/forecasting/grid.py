@@ -1,13 +1,14 @@
 """Batches that were sampled at their own times, brought onto common ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 
-_MOST_NODES = 24
+_MOST_NODES = 101
 _SLACK = 0.25  # of a step: a sample this near to a node counts as taken there
 
 
@@ -27,9 +28,40 @@ class Course:
         early = self.times <= time
         return Course(self.name, self.times[early], self.values[early], self.design)
 
+    def series(self, columns: list[int]) -> tuple[Vector, Matrix]:
+        """The samples in which all these columns were measured."""
+        complete = ~np.isnan(self.values[:, columns]).any(axis=1)
+        return self.times[complete], self.values[complete][:, columns]
+
+    def blocks(self) -> Iterator[tuple[list[int], Vector, Matrix]]:
+        """Columns that were measured in the same samples, with their `series`."""
+        seen = ~np.isnan(self.values)
+        patterns: dict[bytes, list[int]] = {}
+        for column in np.flatnonzero(seen.any(axis=0)).tolist():
+            patterns.setdefault(seen[:, column].tobytes(), []).append(column)
+        return ((columns, *self.series(columns)) for columns in patterns.values())
+
+    def averaged(self, span: float) -> "Course":
+        """A dense log as the means of short runs of readings, and still ending at its newest."""
+        step = span / (_MOST_NODES - 1)
+        if len(self.times) < 10 or np.median(np.diff(self.times)) > 0.9 * step:
+            return self
+        runs = ((self.times[-1] - self.times) / step + 1e-6).astype(int)
+        if runs[0] < 4:
+            return self
+        means = pd.DataFrame(np.c_[self.times, self.values]).groupby(-runs).mean().to_numpy()
+        times, values = means[:, 0], means[:, 1:]
+        ends = along(times, values, self.times[[0, -1]])
+        ends = np.where(np.isnan(ends), values[[0, -1]], ends)
+        return replace(
+            self,
+            times=np.r_[self.times[0], times[1:-1], self.times[-1]],
+            values=np.r_[ends[:1], values[1:-1], ends[1:]],
+        )
+
 
 def usual_times(courses: Sequence[Course]) -> Vector:
-    """The sampling plan behind the times, as far as a fair share of the batches followed it."""
+    """The sampling plan behind the times, as far as two batches followed it."""
     times = np.sort(np.concatenate([course.times for course in courses]))
     nodes = np.unique(times)
     samples = max(len(course.times) for course in courses)
@@ -45,7 +77,7 @@ def usual_times(courses: Sequence[Course]) -> Vector:
     first, last = np.array([course.times[[0, -1]] for course in courses]).T
     before, after = slack(nodes)
     reaching = (first[:, None] <= nodes + after) & (last[:, None] >= nodes - before)
-    return nodes[reaching.sum(axis=0) >= max(2, len(courses) / 4)]
+    return nodes[reaching.sum(axis=0) >= 2]
 
 
 def slack(nodes: Vector) -> tuple[Vector, Vector]:
@@ -63,21 +95,10 @@ def on_nodes(courses: Sequence[Course], nodes: Vector) -> Stack:
     before, after = slack(nodes)
     cube = np.full((len(courses), len(nodes), courses[0].values.shape[1]), np.nan)
     for course, out in zip(courses, cube, strict=True):
-        seen = ~np.isnan(course.values)
-        patterns: dict[bytes, list[int]] = {}
-        for column in np.flatnonzero(seen.any(axis=0)).tolist():
-            patterns.setdefault(seen[:, column].tobytes(), []).append(column)
-        for columns in patterns.values():
-            rows = seen[:, columns[0]]
-            times = course.times[rows]
+        for columns, times, values in course.blocks():
             near = np.flatnonzero((nodes + after >= times[0]) & (nodes - before <= times[-1]))
-            out[near[:, None], columns] = along(times, course.values[rows][:, columns], nodes[near])
+            out[near[:, None], columns] = along(times, values, nodes[near])
     return cube
-
-
-def was_measured(courses: Sequence[Course], nodes: Vector) -> Matrix:
-    """The nodes and columns at which enough batches have a value for a forecast to rest on."""
-    return (~np.isnan(on_nodes(courses, nodes))).sum(axis=0) >= 2
 
 
 def along(times: Vector, values: Matrix, wanted: Vector) -> Matrix:

@@ -18,7 +18,8 @@ from inoculum.forecasting.problem import Problem
 _NOISE = 0.1  # of the variance between batches
 _LEVEL = 5.0  # prior variance of the mean, which is all but free
 _DESIGN = 2.0
-_TREES = 32
+_SHARPNESS = 10.0
+_TREES, _TREE_NODES = 32, 6
 _LEFT_OUT = 4  # each tree goes without a quarter of the batches, and forecasts those
 MEAN_CURVE, LAST_VALUE, SAME_DESIGN = "mean past curve", "last value", "mean curve, same design"
 
@@ -116,11 +117,18 @@ def _standard(values: Matrix, past: int) -> Matrix:
     return (values - values[:past].mean(axis=0)) / np.where(spread > 1e-9, spread, np.inf)
 
 
+def _linear_in_head(problem: Problem) -> Stack:
+    """Straight in the column's early values, which averages out their noise and reads its slope."""
+    heads = np.moveaxis(problem.heads - problem.heads[: problem.past].mean(axis=0), -1, 0)
+    products = heads @ heads[:, : problem.past].mT
+    sizes = np.trace(products, axis1=1, axis2=2)[:, None, None] / problem.past
+    return _by_column(iter(_SHARPNESS * products / (sizes + 1e-12)), problem)
+
+
 def _extra_trees(problem: Problem) -> Stack:
     """They find the few early values that decide a column."""
-    features = np.c_[problem.heads.reshape(len(problem.heads), -1), problem.design].astype(
-        np.float32
-    )
+    heads = problem.heads[:, :: -1 - problem.heads.shape[1] // _TREE_NODES]
+    features = np.c_[heads.reshape(len(heads), -1), problem.design].astype(np.float32)
     state = np.random.RandomState(problem.seed)
     sums = np.zeros((len(features), *problem.tails.shape[1:]))
     votes = np.zeros(len(features))
@@ -143,8 +151,9 @@ LEARNERS = {
     LAST_VALUE: (_last_value, 0.0),
     "last value and mean change": (_mean_change, 0.1),
     SAME_DESIGN: (_same_design, 0.1),
-    "batches alike overall": (_alike_overall, 0.2),
-    "batches alike in the column": (_alike_in_column, 0.2),
+    "batches alike overall": (_alike_overall, 0.15),
+    "batches alike in the column": (_alike_in_column, 0.15),
     "batches alike in growth": (_alike_in_growth, 0.2),
+    "straight in the early values": (_linear_in_head, 0.1),
     "extra trees": (_extra_trees, 0.2),
 }

@@ -1,147 +1,261 @@
 """Everything that is said about a running batch: curves, the time of a condition, and flags."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.data.growth import roots
+from inoculum.core.errors import InputError
 from inoculum.forecasting.batches import Batches
-from inoculum.forecasting.blend import Projection, band, detection_limits, project
-from inoculum.forecasting.crossing import Crossing, crossing_times, observed_crossing, summarise
-from inoculum.forecasting.grid import Course, along, on_nodes, slack, was_measured
+from inoculum.forecasting.blend import band, project, with_total
+from inoculum.forecasting.crossing import (
+    Crossing,
+    NextSample,
+    best_sample,
+    between,
+    observed_crossing,
+    summarise,
+)
+from inoculum.forecasting.departures import Departures, find_departures
+from inoculum.forecasting.grid import Course, slack
+from inoculum.forecasting.history import History
+from inoculum.forecasting.paths import FEWEST_SAMPLES, Guided, Paths, own_curves
+from inoculum.forecasting.stalls import Stall, find_stalls
 
-_FALSE_ALARMS = 0.05
-_FEW = 5  # with this many past batches, the margins double
-_MARGINS = (0.1, 1.0)  # least and most, in widths of the range
-_NARROWEST = 0.05  # of a range at one time, as a share of the column's whole range
+_WIDE_GAP = 0.21  # of the span; a line across a wider one would hide what is not known
+_ROWS = 24  # to the span, where the forecast chooses its own times
+_HORIZON = 3  # times its age so far, for a batch with no guide
+_OWN_SHARE = 0.75  # of the paths, at most, where past batches are a poor guide
+_FAR_OUTSIDE = (0.5, 2)  # widths of the past range, over which that share grows
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """`curves` has the columns column, time, forecast, low and high.
+    """One batch's forecast for the coming `times`, in the columns that `reach` marks for each.
 
-    `departures` lists values outside the past range, `flagged` if far outside, and `false_alarms`
-    counts the past batches that the same rule flags.
-    `path_times` holds the condition's time on each possible path.
+    With no coming times, `refusal` says why. The rest is worked out when it is asked for.
     """
 
+    course: Course
     batches: Batches
     coverage: float
-    curves: pd.DataFrame
-    crossing: Crossing | None
-    path_times: Vector
-    departures: pd.DataFrame
-    false_alarms: int
-    weights: dict[str, float]
+    paths: Paths
+    times: Vector
+    reach: Matrix
+    stalls: list[Stall]
+    range_check: Departures | None
+    refusal: InputError | None = None
+
+    @property
+    def now(self) -> float:
+        return float(self.course.times[-1]) if len(self.course.times) else np.nan
+
+    @property
+    def end(self) -> float:
+        return float(self.times[-1]) if len(self.times) else self.now
+
+    @property
+    def is_unguided(self) -> bool:
+        """Whether the forecast rests on the batch's own curve alone."""
+        return not (self.paths.guided or self.refusal)
+
+    @property
+    def departures(self) -> pd.DataFrame:
+        nothing = pd.DataFrame(columns=["column", "time", "value", "low", "high", "flagged"])
+        return self.range_check.table if self.range_check else nothing.astype({"flagged": bool})
+
+    @property
+    def new_designs(self) -> list[str]:
+        return self.batches.new_designs.get(self.course.name, [])
 
     @property
     def outside_range(self) -> bool:
-        return bool(self.departures["flagged"].any() or self.batches.new_designs)
+        return bool(self.departures["flagged"].any() or self.new_designs)
+
+    @cached_property
+    def crossing(self) -> Crossing | None:
+        if not (condition := self.batches.condition):
+            return None
+        if met := observed_crossing(self.course, condition, self.batches.watched):
+            return met
+        return summarise(self.path_times, self.coverage) if len(self.times) else None
+
+    @cached_property
+    def path_times(self) -> Vector:
+        """The condition's time on each path."""
+        assert self.batches.condition
+        sampled = self.course.series(self.batches.watched)[0]
+        return self.batches.condition.first_met(
+            *self._watched_paths, sampled.max(initial=self.now * (not len(sampled)))
+        )
+
+    @cached_property
+    def next_sample(self) -> NextSample | None:
+        """The one that would tell most about the time or, with no condition, about the curves."""
+        if not len(self.times) or (self.crossing and self.crossing.already):
+            return None
+        times, paths = self._watched_paths
+        if self.crossing:
+            last = min(self.crossing.high, self.end)
+            return best_sample(times, paths, self.path_times.clip(max=self.end), self.now, last)
+        later = paths[:, times > self.now]
+        later = later[:, :: 1 + later.shape[1] // 12] / (np.ptp(paths, axis=(0, 1)) + 1e-300)
+        return best_sample(times, paths, later.reshape(len(paths), -1), self.now, self.end)
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """It has the columns column, time, forecast, low and high."""
+        times, bands = self.bands(with_gaps=True)
+        values = dict(zip(("forecast", "low", "high"), bands.mT.reshape(3, -1), strict=True))
+        keys = pd.MultiIndex.from_product([self.batches.columns, times], names=["column", "time"])
+        return pd.DataFrame(values, keys).dropna().reset_index()
+
+    def bands(self, *, with_gaps: bool) -> tuple[Vector, Stack]:
+        """Times, and the forecast, low and high as (3, times, columns), with NaN out of reach."""
+        batches, guided, times = self.batches, self.paths.guided, self.times
+        if guided and with_gaps:
+            times = _across_wide_gaps(np.r_[self.now, times], np.ptp(guided.history.nodes))[1:]
+        bands = np.full((3, len(times), len(batches.columns)), np.nan)
+        if not len(times):
+            return times, bands
+        if guided:
+            found, count = guided.projection, len(self.times)
+            centre, spread = found.centre[0, :count], found.spread[0, :count]
+            half_width = spread * found.errors.multiple(self.coverage)
+            limits = guided.history.detection_limits
+            bands[:, np.isin(times, self.times)] = centre, *band(centre, half_width, limits)
+        is_drawn = np.isnan(bands[0]) | np.isin(np.arange(bands.shape[2]), list(self.paths.own))
+        if columns := np.flatnonzero(is_drawn.any(axis=0)).tolist():
+            shares = [0.5, (1 - self.coverage) / 2, (1 + self.coverage) / 2]
+            drawn = np.quantile(self.paths.draw(columns, times), shares, axis=0)
+            bands[..., columns] = np.where(is_drawn[:, columns], drawn, bands[..., columns])
+            with_total(bands[0], batches.parts, batches.highest)
+            bands[1], bands[2] = bands.min(axis=0), bands.max(axis=0)
+        after = np.searchsorted(self.times, times)
+        reach = self.reach[after] & (
+            self.reach[(after - 1).clip(min=0)] | (self.times[after] == times)[:, None]
+        )
+        return times, np.where(reach, bands.clip(batches.lowest, batches.highest), np.nan)
+
+    @cached_property
+    def _watched_paths(self) -> tuple[Vector, Stack]:
+        """With no condition, they are of the first few columns."""
+        columns = self.batches.watched or np.flatnonzero(self.reach.any(axis=0))[:3].tolist()
+        sampled = self.course.series(columns)[0]
+        last = sampled[-1] if len(sampled) else self.now
+        times = np.r_[sampled[:-1], between(np.unique(np.r_[last, self.now, self.times]))]
+        return times, self.paths.draw(columns, times)
 
 
-def look_ahead(batches: Batches, coverage: float) -> Outlook:
-    running, setting, watched = batches.running, batches.setting, batches.watched
-    projection = project(batches.past, [running], setting)
-    crossing, path_times = None, np.empty(0)
-    if batches.condition:
-        crossing = observed_crossing(running, setting, batches.condition, watched)
-        if crossing is None:
-            path_times = crossing_times(running, projection, 0, setting, batches.condition, watched)
-            crossing = summarise(path_times, coverage)
-    departures, false_alarms = _find_departures(batches.past, running, setting.nodes, watched)
-    departures["column"] = [batches.columns[at] for at in departures["column"]]
-    return Outlook(
-        batches,
-        coverage,
-        _curves(batches, projection, coverage),
-        crossing,
-        path_times,
-        departures,
-        false_alarms,
-        projection.weights,
+def look_ahead(
+    heads: Sequence[Course], history: History | None, batches: Batches, coverage: float, seed: int
+) -> list[Outlook]:
+    """A batch's forecast does not depend on the other `heads`; those sampled alike share a fit."""
+    guides = dict(_guides(heads, history, batches)) if history else {}
+    return [
+        _outlook(head, guides.get(at), history, batches, coverage, seed)
+        for at, head in enumerate(heads)
+    ]
+
+
+def sampled_alike(heads: Sequence[Course], history: History) -> list[list[int]]:
+    groups = defaultdict(list)
+    for at, head in enumerate(heads):
+        parts = history.visits(head.times), np.isnan(head.values), np.isnan(head.design)
+        groups[tuple(part.tobytes() for part in parts)].append(at)
+    return list(groups.values())
+
+
+def _guides(
+    heads: Sequence[Course], history: History, batches: Batches
+) -> Iterator[tuple[int, Guided]]:
+    for members in sampled_alike(heads, history):
+        first = heads[members[0]]
+        if not len(first.times) or first.times[-1] < history.nodes[0] - slack(history.nodes)[0][0]:
+            continue
+        setting = history.setting(first, batches)
+        if len(nodes := setting.nodes[setting.known :]):
+            found = project(history.completed, [heads[at] for at in members], setting)
+            yield from (
+                (at, Guided(history, found.of(row), nodes)) for row, at in enumerate(members)
+            )
+
+
+def _outlook(
+    head: Course,
+    guided: Guided | None,
+    history: History | None,
+    batches: Batches,
+    coverage: float,
+    seed: int,
+) -> Outlook:
+    stalls, count = find_stalls(head, history, batches), len(batches.columns)
+    is_comparable = history and len(head.times) and head.times[0] <= history.nodes[-1]
+    check = find_departures(head, history, batches) if history and is_comparable else None
+    try:
+        times, reach = _guided_reach(head, guided, batches) if guided else (np.empty(0),) * 2
+        if guided and check and len(times):
+            guided, shares = replace(guided, nodes=times), _own_shares(stalls, check, batches)
+        else:
+            guided, shares = None, np.ones(count)
+            times, reach = _own_reach(head, history, batches)
+    except InputError as refusal:
+        paths, nothing = Paths(head, batches, None, {}, seed), np.zeros((0, count), bool)
+        return Outlook(head, batches, coverage, paths, np.empty(0), nothing, stalls, check, refusal)
+    paths = Paths(head, batches, guided, own_curves(head, shares, seed), seed)
+    return Outlook(head, batches, coverage, paths, times, reach, stalls, check)
+
+
+def _guided_reach(head: Course, guided: Guided, batches: Batches) -> tuple[Vector, Matrix]:
+    """A condition can be followed only as far as batches of this kind measured its columns."""
+    nodes, watched = guided.nodes, batches.watched
+    reach = guided.history.reach(head, batches.categorical)[-len(nodes) :]
+    for at in watched:
+        if reach[:, at].any() and not reach[0, at]:
+            raise InputError(
+                f"Past batches have no values of '{batches.columns[at]}' around {nodes[0]:.3g}, "
+                "the next time to forecast.\nGive `--until` a column that was measured throughout, "
+                "or leave it out."
+            )
+    followed = reach.any(axis=1) & reach[:, watched].all(axis=1)
+    count = np.flatnonzero(followed).max(initial=-1) + 1
+    return nodes[:count], reach[:count]
+
+
+def _own_reach(head: Course, history: History | None, batches: Batches) -> tuple[Vector, Matrix]:
+    """For a batch with no past ones to follow, or that outlasted them short of the condition."""
+    enough = (~np.isnan(head.values)).sum(axis=0) >= FEWEST_SAMPLES
+    can_fit = enough[batches.watched].all() and enough.any()
+    if history and len(head.times) and not (batches.condition and can_fit):
+        raise InputError(
+            f"Batch {head.name} was last sampled at {batches.time} {head.times[-1]:g}, and past "
+            f"batches like it were not measured after that, or only long after.\nA forecast needs "
+            f"a sample within their span. Check that both tables count time alike."
+        )
+    if not can_fit:
+        raise InputError(
+            f"Batch {head.name} has too few samples: a forecast needs 3 past batches, or "
+            f"{FEWEST_SAMPLES} samples of the batch itself.\nAdd samples, or check `--group`."
+        )
+    lead = (1 if history else _HORIZON) * np.ptp(head.times)
+    times = head.times[-1] + lead * np.linspace(0, 1, _ROWS + 1)[1:] ** 1.5
+    return times, np.tile(enough, (_ROWS, 1))
+
+
+def _own_shares(stalls: list[Stall], check: Departures, batches: Batches) -> Vector:
+    shares = np.zeros(len(batches.columns))
+    shares[batches.watched] = np.interp(
+        check.latest[batches.watched], _FAR_OUTSIDE, [0, _OWN_SHARE]
     )
+    shares[[batches.columns.index(stall.column) for stall in stalls]] = _OWN_SHARE
+    return shares
 
 
-def _curves(batches: Batches, projection: Projection, coverage: float) -> pd.DataFrame:
-    setting, centre = batches.setting, projection.centre[0]
-    half_width = projection.spread[0] * projection.errors.multiple(coverage)
-    low, high = band(centre, half_width, detection_limits(batches.past))
-    values = {"forecast": centre, "low": low, "high": high}
-    keys = [batches.columns, setting.nodes[setting.known :]]
-    curves = pd.DataFrame(
-        {name: one.clip(setting.lowest, setting.highest).T.ravel() for name, one in values.items()},
-        pd.MultiIndex.from_product(keys, names=["column", "time"]),
-    )
-    return curves[
-        was_measured(batches.past, setting.nodes)[setting.known :].T.ravel()
-    ].reset_index()
-
-
-def _find_departures(
-    past: Sequence[Course], running: Course, nodes: Vector, watched: list[int]
-) -> tuple[pd.DataFrame, int]:
-    """The values outside the past range, and how many past batches would have been flagged."""
-    cube = on_nodes(past, nodes)
-    lower, upper = _at_times(cube, nodes, running.times)
-    least, most = (roots(limit.reduce(cube, axis=(0, 1))) for limit in (np.fmin, np.fmax))
-    floor = _NARROWEST * (most - least) + 1e-9
-    lows, highs = np.sort(lower, axis=0), -np.sort(-upper, axis=0)  # gaps go last
-    excess = _excess(running.values, running.values, lows[0], highs[0], floor)
-    # For the batch that sets a limit, the limit is that of the next one.
-    own_low = np.where(lower == lows[0], lows[1], lows[0])
-    own_high = np.where(upper == highs[0], highs[1], highs[0])
-    past_excess = _excess(lower, upper, own_low, own_high, floor) * ~np.isnan(running.values)
-
-    flagged = _flagged(np.r_[past_excess, [excess]], watched)
-    rows, columns = cells = np.nonzero(excess > _MARGINS[0] / 2)
-    found = {
-        "column": columns,
-        "time": running.times[rows],
-        "value": running.values[cells],
-        "low": lows[0][cells],
-        "high": highs[0][cells],
-        "flagged": flagged[-1][cells],
-    }
-    return pd.DataFrame(found), int(flagged[:-1].any(axis=(1, 2)).sum())
-
-
-def _at_times(cube: Stack, nodes: Vector, times: Vector) -> tuple[Stack, Stack]:
-    """The least and most that each past batch may have held. Between two nodes that is a range."""
-    before, after = slack(nodes)
-    near = (times[:, None] >= nodes - before) & (times[:, None] <= nodes + after)
-    upper = np.searchsorted(nodes, times).clip(1, len(nodes) - 1)
-    ends = np.stack([cube[:, upper - 1], cube[:, upper]])
-    lines = np.array([along(nodes, batch, times) for batch in cube])
-    lines = np.where(np.isnan(lines), cube[:, near.argmax(axis=1)], lines)
-    ends[:, :, times < nodes[0]] = np.nan
-    lines = np.maximum(lines, np.fmin.reduce(cube, axis=(0, 1)))
-    at_node = near.any(axis=1, keepdims=True)
-    return np.where(at_node, lines, ends.min(axis=0)), np.where(at_node, lines, ends.max(axis=0))
-
-
-def _excess(least: Stack, most: Stack, low: Matrix, high: Matrix, floor: Vector) -> Stack:
-    """The distance beyond the range, in widths of it, on a scale that suits skewed amounts."""
-    beyond = np.maximum(roots(low) - roots(least), roots(most) - roots(high))
-    return np.nan_to_num(beyond / np.maximum(roots(high) - roots(low), floor)).clip(min=0)
-
-
-def _flagged(excess: Stack, watched: list[int]) -> Stack:
-    """Of many values a few lie just outside by chance, so past batches set what is far enough.
-
-    A batch stands out by one value, by one of the `watched` columns, or by all its values together.
-    """
-    allowance = 1 + _FEW / (len(excess) - 1)
-
-    def limit(scores: Vector) -> float:
-        return float(np.quantile(scores[:-1], 1 - _FALSE_ALARMS, method="higher"))
-
-    flagged = excess > allowance * np.clip(limit(excess.max(axis=(1, 2))), *_MARGINS)
-    if watched:
-        own = excess[:, :, watched]
-        flagged[:, :, watched] |= own > allowance * np.clip(limit(own.max(axis=(1, 2))), *_MARGINS)
-    together = excess.clip(max=_MARGINS[0]).sum(axis=(1, 2))
-    broadly = together > allowance * max(limit(together), 2 * _MARGINS[0])
-    return flagged | (broadly[:, None, None] & (excess > _MARGINS[0] / 2))
+def _across_wide_gaps(edges: Vector, span: float) -> Vector:
+    gaps = np.diff(edges) / span
+    counts = np.where(gaps > _WIDE_GAP, np.round(gaps * _ROWS), 1)
+    return np.interp(np.arange(counts.sum() + 1), np.r_[0, counts.cumsum()], edges)

@@ -13,7 +13,7 @@ from inoculum.forecasting.grid import Course, latest_for, on_nodes
 
 @dataclass(frozen=True)
 class Setting:
-    """What every forecast of one run shares.
+    """What the forecasts of batches that were sampled alike share.
 
     The first `known` of the `nodes` have been sampled, in the cells that are `measured`.
     `categorical` marks columns of the design, and values stay between `lowest` and `highest`.
@@ -56,13 +56,12 @@ class Problem:
 
 
 def pose(past: Sequence[Course], running: Sequence[Course], setting: Setting) -> Problem:
-    """Heads come from early samples alone, so that interpolation cannot carry in later ones."""
+    """Of the `running` batches, only the samples up to the cutoff count."""
     everyone, known = [*past, *running], setting.known
-    early = [course.until(setting.cutoff) for course in everyone]
-    heads = on_nodes(early, setting.nodes)[:, :known]
     whole = on_nodes(past, setting.nodes).clip(setting.lowest, setting.highest)
-    scale = deviations(past)
-    mean = _carried(np.ma.masked_invalid(whole).mean(axis=0, keepdims=True).filled(np.nan))[0]
+    early = [on_nodes([course.until(setting.cutoff)], setting.nodes) for course in running]
+    heads = np.concatenate([whole, *early])[:, :known]
+    scale, mean = deviations(past), _mean_curve(whole)
     heads = _bridged(np.where(setting.measured, heads, np.nan), mean[:known])
     design, unlikeness = _compare_designs(everyone, len(past), setting.categorical)
     return Problem(
@@ -79,6 +78,15 @@ def pose(past: Sequence[Course], running: Sequence[Course], setting: Setting) ->
 def deviations(courses: Sequence[Course]) -> Vector:
     """Each column's standard deviation over all samples, or 1 if it has none."""
     return centre_and_scale(np.concatenate([course.values for course in courses]))[1]
+
+
+def _mean_curve(cube: Stack) -> Matrix:
+    """It follows the mean change, so it does not jump where some batches end."""
+    known = np.ma.masked_invalid(cube)
+    level = _carried(known.mean(axis=0, keepdims=True).filled(np.nan))[0]
+    changes = np.ma.diff(known, axis=1).mean(axis=0).filled(np.nan)
+    changes = np.where(np.isnan(changes), np.diff(level, axis=0), changes)
+    return np.cumsum(np.r_[level[:1], changes], axis=0)
 
 
 def _bridged(cube: Stack, mean: Matrix) -> Stack:
@@ -101,8 +109,9 @@ def _compare_designs(
     columns, unlike = [np.zeros((len(courses), 0))], []
     for values, is_category in zip(designs.T, categorical, strict=True):
         levels = np.unique(values[:past][~np.isnan(values[:past])])
-        if len(levels) < 2 or (is_category and len(levels) > 0.7 * past):
-            continue  # the same everywhere, or a name of the batch
+        is_name = is_category and len(levels) > 0.7 * past
+        if len(levels) < 2 or is_name or np.isnan(values[past:]).any():
+            continue
         if is_category:
             columns.append(values[:, None] == levels)
             unlike.append(values[:, None] != values[:past])

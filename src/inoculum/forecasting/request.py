@@ -9,13 +9,13 @@ from inoculum.core.options import OUTPUT, Between, File, TableData, TableOptions
 
 @dataclass(frozen=True)
 class ForecastRequest(TableOptions):
-    """Say where a running batch is heading, and when.
+    """Say where running batches are heading, and when.
 
     The forecast is tested on the past batches. It is no food-safety release test.
 
     Args:
-        table: Past batches, with a sample in each row.
-        out: Folder for report.html, results.json and forecast.csv.
+        table: Past batches, running ones or both, with a sample in each row.
+        out: Folder for report.html, results.json, batches.csv and forecast.csv.
         running: A file with the samples so far, or the running batches of `table`: their names,
             COLUMN=VALUE or `all`. By default, those of `table` that are unfinished.
         until: What to wait for, such as "pH < 4.6" or "gravity stable for 2 days".
