@@ -179,14 +179,16 @@ def _cached_band(source: bytes, axis: AxisPlan) -> Band:
     return Band.of(_operator(np.frombuffer(source), axis))
 
 
-def remove_baseline(values: Vector | Matrix) -> Vector | Matrix:
+def remove_baseline(values: Vector | Matrix, most: int | None = None) -> Vector | Matrix:
     """Subtract the line through the lower quartiles of overlapping windows of rows.
 
     Peaks may fill three quarters of a window, and dips one quarter, before they move it. A slope
-    pulls a quartile down, so a second pass fits what the first left.
+    pulls a quartile down, so a second pass fits what the first left. The line has at `most`
+    so many knots.
     """
     rows = len(values)
-    most = TRACE_KNOTS if values.ndim == 1 else SPECTRUM_KNOTS
+    if most is None:
+        most = TRACE_KNOTS if values.ndim == 1 else SPECTRUM_KNOTS
     knots = np.linspace(0, rows - 1, max(2, min(most, rows // 8)))
     reach = knots[1]
     windows = [slice(max(0, round(knot - reach)), round(knot + reach) + 1) for knot in knots]

@@ -1,0 +1,1 @@
+"""The peaks of GC-IMS maps and of mass spectra over time."""

@@ -1,0 +1,176 @@
+"""Where a map has peaks, and what shapes they have. Places and widths are in rows and columns."""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+from scipy.ndimage import correlate1d
+from scipy.spatial import KDTree
+
+from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.preprocessing.maxima import extent, find_maxima, is_maximum
+from inoculum.quantification.maps.grid import BLUR, WIDTH, smoothed
+from inoculum.quantification.maps.shapes import SPREAD, TAIL, TOP, Shapes, profile
+
+# A peak's prominence, in deviations of the noise and as a share of its height.
+LEAST_PROMINENCE, LEAST_SHARE = 6.0, 0.1
+SHOULDER_BEND = 0.3  # of the bend of a lone peak as high
+ROUNDS, NEIGHBOURS = 8, 9
+SHAPE_ERROR = 0.03  # of the signal, which even the right shape misses
+# How far a top, a deviation and the two tails are expected to lie from their first guesses, along
+# each axis; and how far they may. The first is in deviations.
+_EXPECTED = np.array([[0.5, 0.3, 0.3, 0.7], [0.3, 0.15, 0.15, 0.15]])
+_FURTHEST = np.array([[1.5, 1.2, 1.5, 2.5], [1.2, 0.9, 1.0, 1.0]])
+_SHORT_TAIL, _USUAL_TAIL = np.log([0.5, 0.8])
+_SAMPLED = np.r_[-4:4:0.33, 4:12], np.r_[-3:3.1:0.5]  # in deviations from the top
+
+
+def find_tops(
+    smooth: Matrix, noise: Vector, widths: Vector, share: float = LEAST_SHARE
+) -> tuple[Matrix, Vector]:
+    """The places of a smoothed map's peaks, highest first; and the shares that are prominent."""
+    scale = np.full_like(noise, np.median(noise)) if widths[1] else noise
+    found = find_maxima(smooth / scale, LEAST_PROMINENCE / 2, 2, (1, int(widths[1] > 0)))
+    rows, columns = found.places.T
+    # The floor saves time, and a peak that reaches it stands on the baseline.
+    prominences = found.prominences + 2 * (found.heights - found.prominences < 2.001)
+    kept = prominences > np.maximum(
+        LEAST_PROMINENCE * (noise / scale)[columns], share * found.heights
+    )
+    kept &= (rows > 0) & (rows < len(smooth) - 1)
+    return found.places[kept], (prominences / found.heights)[kept]
+
+
+def widths_at(values: Matrix, places: Matrix) -> Matrix:
+    """(peaks, 2) widths at half height: twice the steeper side, which no neighbour has raised."""
+    widths = np.empty(places.shape)
+    for at, place in enumerate(places):
+        half = values[*place] / 2
+        for axis, box in enumerate(extent(values, place, half)):
+            line = values[:, place[1]] if axis == 0 else values[place[0]]
+            sides = [float(len(line))]
+            for last, past in ((box.start, box.start - 1), (box.stop - 1, box.stop)):
+                if 0 <= past < len(line) and line[last] > line[past]:
+                    share = (line[last] - half) / (line[last] - line[past])
+                    sides.append(abs(last - place[axis]) + share)
+            both = sum(sides[1:]) if len(sides) == 3 else np.inf
+            widths[at, axis] = min(both, 2 * min(sides) + 1)
+    return widths
+
+
+def find_shapes(mean: Matrix, noise: Vector, widths: Vector, searched: Matrix) -> Shapes:
+    """`noise` is that of the map once smoothed, and `widths` are those of a narrow peak."""
+    smooth = smoothed(mean, widths)
+    tops, shares = find_tops(smooth, noise, widths)
+    tops, shares = tops[searched[*tops.T]], shares[searched[*tops.T]]
+    if not len(tops):
+        return Shapes(np.empty((0, 2, 4)), mean.shape)
+    own = widths_at(smooth, tops) ** 2 - (WIDTH * BLUR * widths) ** 2
+    own = np.sqrt(np.maximum(own, (widths / 2) ** 2))
+    clear = (shares > 0.6) & (smooth[*tops.T] >= np.median(smooth[*tops.T]))
+    clear |= not clear.any()
+
+    def usual(places: Matrix) -> Matrix:
+        return nearby(tops[clear], own[clear], places) * (widths > 0)
+
+    shoulders = _bends(smooth, noise, widths, usual)
+    shoulders = shoulders[searched[*shoulders.T]]
+    guesses = np.where(shares[:, None] > 0.6, np.sqrt(own * usual(tops)), usual(tops))
+    apart = is_apart(shoulders, tops, np.maximum(guesses, usual(tops)) * 0.8)
+    places = np.r_[tops, shoulders[apart]]
+    shapes = first_shapes(places, np.r_[guesses, usual(shoulders[apart])])
+    return _fitted(Shapes(shapes, mean.shape), mean, noise, widths[1] > 0)
+
+
+def nearby(places: Matrix, values: Stack, wanted: Matrix) -> Stack:
+    """The median of the `values` of the peaks that are nearest in time to each wanted place."""
+    count = min(max(NEIGHBOURS, len(places) // 20), len(places))
+    nearest = KDTree(places[:, :1]).query(wanted[:, :1], np.arange(count) + 1)[1]
+    return np.median(values[nearest], axis=1)
+
+
+def first_shapes(places: Matrix, widths: Matrix) -> Stack:
+    parameters = np.full((len(places), 2, 4), _SHORT_TAIL)
+    parameters[..., TOP], parameters[..., SPREAD] = places, np.log(widths.clip(0.1) / WIDTH)
+    parameters[:, 0, TAIL] = _USUAL_TAIL
+    return parameters
+
+
+def is_apart(places: Matrix, others: Matrix, reaches: Matrix) -> Vector:
+    """Whether each place lies outside the ellipse of each of the `others`."""
+    reaches = reaches.clip(0.4)
+    return np.array([(np.hypot(*((others - x) / reaches).T) > 1).all() for x in places], bool)
+
+
+def _bends(
+    smooth: Matrix, noise: Vector, widths: Vector, usual: Callable[[Matrix], Matrix]
+) -> Matrix:
+    """Where the map bends down along both axes as a peak does, which no tail or ridge does.
+
+    That finds the shoulders, which have no top of their own.
+    """
+    axes = np.flatnonzero(widths)
+    lags = np.maximum(1, (widths / 2).round().astype(int))
+    bends = np.array([_bend(smooth, lags[axis], axis) for axis in axes])
+    least = bends.min(axis=0)
+    found = is_maximum(least, tuple(lags * (widths > 0))) & (smooth > LEAST_PROMINENCE * noise)
+    places = np.argwhere(found & (least > LEAST_PROMINENCE * noise))
+    expected = 1 - 0.5 ** (
+        (2 * lags[axes] / np.hypot(usual(places), WIDTH * BLUR * widths)[:, axes]) ** 2
+    )
+    shares = bends[:, *places.T].T / smooth[*places.T][:, None] / expected
+    return places[(shares > SHOULDER_BEND).all(axis=1)]
+
+
+def _bend(values: Matrix, lag: int, axis: int) -> Matrix:
+    weights = np.zeros(2 * lag + 1)
+    weights[[0, lag, -1]] = -0.5, 1, -0.5
+    return correlate1d(values, weights, axis, mode="nearest")
+
+
+def _fitted(shapes: Shapes, values: Matrix, noise: Vector, both_axes: bool) -> Shapes:
+    """Each round moves every peak's profiles one step towards what the other peaks leave of the map.
+
+    The rounds are counted and the steps are bounded, so the fit cannot hang or run away.
+    """
+    first = shapes.parameters
+    units = np.ones(first.shape)
+    units[..., TOP] = np.exp(first[..., SPREAD]).clip(0.5)
+    limits = first - units * _FURTHEST, first + units * _FURTHEST
+    peaks = np.arange(len(first))[:, None]
+    for _ in range(ROUNDS):
+        heights, parameters = shapes.heights(values), shapes.parameters.copy()
+        fitted = shapes.drawn(heights)
+        places = [
+            (parameters[:, axis, [TOP]] + np.exp(parameters[:, axis, [SPREAD]]) * offsets)
+            .round()
+            .astype(int)
+            .clip(0, values.shape[axis] - 1)
+            for axis, offsets in enumerate(_SAMPLED if both_axes else (_SAMPLED[0], 0))
+        ]
+        patch = places[0][:, :, None], places[1][:, None, :]
+        weights = 1 / np.hypot(3 * noise[patch[1]], SHAPE_ERROR * fitted[patch])
+        lines = [profile(at, parameters[peaks, axis]) for axis, at in enumerate(places)]
+        slopes = [(lines[0][:, :, None] * lines[1][:, None, :])]
+        for axis, which in product(range(1 + both_axes), range(4)):
+            moved, both = parameters[peaks, axis], list(lines)
+            moved[..., which] += 0.01 * units[peaks, axis, which]
+            both[axis] = (profile(places[axis], moved) - lines[axis]) / 0.01
+            slopes.append(both[0][:, :, None] * both[1][:, None, :])
+        design = np.stack(slopes, axis=-1) * (heights[:, None, None] * weights)[..., None]
+        design = design.reshape(len(first), -1, len(slopes))
+        misfit = ((values[patch] - fitted[patch]) * weights).reshape(len(first), -1, 1)
+        free = slice(0, 1 + both_axes)
+        pulls = np.r_[1, _EXPECTED[free].ravel() ** -2.0]
+        strayed = np.c_[
+            0 * heights, ((parameters - first) / units)[:, free].reshape(len(first), -1)
+        ]
+        steps = np.linalg.solve(
+            design.mT @ design + np.diag(pulls), design.mT @ misfit - (pulls * strayed)[..., None]
+        )
+        # Neighbours move at the same time, so each goes only part of the way.
+        steps = (0.7 * steps[:, 1:, 0]).clip(-0.5, 0.5).reshape(len(first), -1, 4)
+        parameters[:, free] += steps * units[:, free]
+        shapes = Shapes(parameters.clip(*limits), shapes.size)
+    needed = shapes.heights(values) > LEAST_PROMINENCE / 2 * noise[first[:, 1, TOP].astype(int)]
+    return Shapes(shapes.parameters[needed], shapes.size)
