@@ -8,11 +8,13 @@ import pandas as pd
 from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, flag, listed
+from inoculum.io.records.ions import spectra_of
 from inoculum.io.records.reading_file import with_reading
 from inoculum.io.records.study import Trained
 from inoculum.page.page import Page, Section
 from inoculum.page.result import REPORT, Outputs, Result
 from inoculum.preprocessing.conditions import usual_conditions
+from inoculum.preprocessing.reduction import NoSpectraError
 from inoculum.quantification import tables
 from inoculum.quantification.amounts import columns_of_standards, read_amounts
 from inoculum.quantification.compounds import read_compounds
@@ -25,6 +27,7 @@ from inoculum.quantification.concentrations import (
 from inoculum.quantification.earlier import METHOD_FILE, Earlier
 from inoculum.quantification.flags import blank_areas, flagged
 from inoculum.quantification.ladder import indexed
+from inoculum.quantification.maps.method import find_in_maps
 from inoculum.quantification.method import Measured
 from inoculum.quantification.naming import named
 from inoculum.quantification.peak_table import PeakTable
@@ -138,6 +141,11 @@ def _measured_like(earlier: Earlier, request: PeaksRequest) -> tuple[PeakTable, 
 
 
 def _find(runs: Runs, request: PeaksRequest) -> Measured:
-    if runs.first.values.ndim == 1:
+    if runs.first.values.ndim == 1 and not spectra_of(runs.first):
         return find_in_traces(runs, request)
-    raise InputError("The peaks of maps cannot be found yet.")
+    try:
+        return find_in_maps(runs, request)
+    except NoSpectraError as error:
+        totals = find_in_traces(runs, request)
+        why = Decision("The runs are read as their total ions.", error.fact)
+        return totals._replace(notes=[why, *totals.notes])

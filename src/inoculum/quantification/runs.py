@@ -18,6 +18,7 @@ from inoculum.io.records.formats import RecordSource
 from inoculum.io.records.netcdf import is_prepared
 from inoculum.io.records.study import Trained, list_samples
 from inoculum.preprocessing.loading import load_records
+from inoculum.quantification.signals import measurable
 
 Done = TypeVar("Done")
 
@@ -63,7 +64,7 @@ class Runs:
         failures = []
         for source in self.sources:
             try:
-                return source.read()
+                return measurable(source.read(), source.name)
             except FailedRunError as error:
                 failures.append(error)
         raise failures[0]
@@ -75,7 +76,7 @@ class Runs:
 
         def attempt(source: RecordSource) -> Done | FailedRunError:
             try:
-                return work(source.read(), source.name)
+                return work(measurable(source.read(), source.name), source.name)
             except FailedRunError as error:
                 return error.with_traceback(None)  # whose frames hold the raw record
 

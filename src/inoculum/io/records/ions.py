@@ -11,6 +11,7 @@ from inoculum.data.mass_spectra import MZ, MassSpectra, nominal
 from inoculum.data.records import Record
 from inoculum.io.records.conditions import detector_in
 
+MASS_AXES = MZ, "m_z"
 LEAST_WINDOW = 2e-5  # to each side of an exact mass, as a share of it
 _ION = re.compile(r"(.*?)[ ,]*m/?z *= *(\d+(?:[.,]\d+)?) *", re.IGNORECASE)
 _TOTALS = re.compile(r"(?<![a-z])tic(?![a-z])", re.IGNORECASE)
@@ -34,7 +35,7 @@ def split_ion(channel: str | None) -> tuple[str | None, str | None]:
 def spectra_of(record: Record) -> MassSpectra | None:
     """Those that a run came with, or that a map of whole masses holds."""
     axis = record.axes[-1]
-    if record.values.ndim == 2 and axis.name in (MZ, "m_z") and not (axis.values % 1).any():
+    if record.values.ndim == 2 and axis.name in MASS_AXES and not (axis.values % 1).any():
         spectra = MassSpectra.of_matrix(record.values, axis.values)
     else:
         spectra = record.spectra

@@ -129,7 +129,7 @@ def _bend(values: Matrix, lag: int, axis: int) -> Matrix:
 
 
 def _fitted(shapes: Shapes, values: Matrix, noise: Vector, both_axes: bool) -> Shapes:
-    """Each round moves every peak's profiles one step towards what the other peaks leave of the map.
+    """Each round moves every peak one step towards what the others leave of the map.
 
     The rounds are counted and the steps are bounded, so the fit cannot hang or run away.
     """

@@ -54,10 +54,6 @@ _NO_SHAPES = Shapes(np.empty((0, 2, 4)), (0, 0))
 _GRIDS = {"ion-mobility": MobilityGrid, "mass-spectra": MassGrid}
 
 
-def holds_maps(record: Record) -> bool:
-    return bool(spectra_of(record)) or record.axes[-1].name == "drift_time" != record.axes[0].name
-
-
 @dataclass(frozen=True)
 class _Aligned:
     """`noise` is each column's, once smoothed. `guide` is what alignment sees."""

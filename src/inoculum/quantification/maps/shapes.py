@@ -86,7 +86,7 @@ class Shapes:
         return (self.matrix > 0.5).astype(np.float32)
 
     def heights(self, values: Matrix) -> Vector:
-        """By least squares. Peaks that come out under zero are dropped, and the rest fitted again."""
+        """By least squares. Peaks under zero are dropped, and the rest fitted again."""
         sums, heights = (self.matrix @ values.ravel()).astype(float), np.zeros(len(self))
         present = np.flatnonzero(sums > 0)
         while present.size:
