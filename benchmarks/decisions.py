@@ -48,7 +48,7 @@ def prediction_sets(name, records):
 def flagged(train, test):
     """The limit of the familiar does not depend on the recipe, so none is compared."""
     study = study_of_records(train, Path(), None, DataOptions())
-    novelty = held_out_novelty([*preparation(study), novelty_step(study)], study.samples, seed=0)
+    novelty, _ = held_out_novelty([*preparation(study), novelty_step(study)], study.samples, seed=0)
     model = fit_model(
         study, prepare_study(study), build_recipes(study, ["pls-da"], 0)[0], None, novelty
     )

@@ -148,6 +148,11 @@ class BalancedAccuracy(Scoring):
         return class_of, np.ones(len(self.y)), 1 / len(classes)
 
 
+def share_of_groups(marks: Vector, groups: Vector) -> Estimate:
+    """The share of samples that are marked, with the interval that their groups allow."""
+    return BalancedAccuracy(np.zeros(len(marks), int), groups).estimate(marks[None].astype(float))
+
+
 class RSquared(Scoring):
     """One stratum; a sample earns its squared distance from the mean less its squared error."""
 

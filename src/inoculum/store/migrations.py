@@ -92,6 +92,7 @@ _VIEWS = {
 # By step, and the version that they start from. Steps inside a state have been upgraded and built.
 UPGRADES: dict[tuple[str, int], Callable[[State], State]] = {
     ("model", 0): _model,
+    ("model", 1): lambda state: state | {"origin": state["origin"] | {"false_alarms": 0.1}},
     ("confidence", 0): _confidence,
     ("novelty", 0): _novelty,
     ("table-encoder", 0): _table_encoder,

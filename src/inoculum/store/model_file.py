@@ -34,6 +34,7 @@ STEPS = {
     "target-range": "models.extrapolation:TargetRange",
     "edge": "models.extrapolation:Edge",
     "novelty": "training.novelty:Novelty",
+    "drift-test": "training.drift:DriftTest",
     "roles": "data.table:Roles",
     "table-encoder": "training.table_encoder:TableEncoder",
     "gaussian-imputer": "imputation.gaussian:GaussianImputer",

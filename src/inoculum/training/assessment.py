@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Stack, Vector
-from inoculum.core.notes import Decision, Finding, texts
+from inoculum.core.notes import Decision, Finding, prefixed, texts
 from inoculum.core.scoring import Estimate
 from inoculum.models.extrapolation import learn_range
 from inoculum.models.recipe import (
@@ -28,18 +28,21 @@ from inoculum.training.checks import design as columns
 from inoculum.training.checks.advice import gravity
 from inoculum.training.comparison import Comparison, compare_recipes
 from inoculum.training.controls import Controls, describe_controls
+from inoculum.training.drift import DriftTest
 from inoculum.training.forward import Forward, validate_forward
 from inoculum.training.learning_curve import LearningCurve, learning_curve
 from inoculum.training.model import Model
 from inoculum.training.novelty import familiar_limit, held_out_novelty
-from inoculum.training.out_of_fold import out_of_fold, summarise_calls
+from inoculum.training.out_of_fold import COVERAGE, out_of_fold, summarise_calls
 from inoculum.training.overview import Overview, comparable_signals, describe_study
 from inoculum.training.regions import Regions, find_regions
 from inoculum.training.report.autoregression import (
     AutoregressiveDescription,
     describe_autoregression,
 )
+from inoculum.training.request import FALSE_ALARMS
 from inoculum.training.study import Study
+from inoculum.training.whole_set import judge_set, known_groups
 
 FEWEST_COMPLETE = 30
 
@@ -84,7 +87,12 @@ def prepare_study(study: Study) -> Prepared:
 
 
 def fit_model(
-    study: Study, prepared: Prepared, recipe: Recipe, comparison: Comparison | None, novelty: Vector
+    study: Study,
+    prepared: Prepared,
+    recipe: Recipe,
+    comparison: Comparison | None,
+    novelty: Vector,
+    false_alarms: float = FALSE_ALARMS,
 ) -> Model:
     real, confidence = study.samples, None
     if comparison:
@@ -97,6 +105,7 @@ def fit_model(
     origin = {
         "id": joblib.hash(outputs(steps, real.X[:8], study.task, real.context.take(slice(8))))[:8],
         "samples": len(real),
+        "false_alarms": false_alarms,
         "score": comparison
         and f"{comparison.scoring.name} {comparison.scoring.estimate_text(comparison.score)}",
     }
@@ -107,7 +116,7 @@ def fit_model(
         steps=steps,
         confidence=confidence,
         novelty=[*prepared.steps, *fit_steps([novelty_step(study)], prepared.samples)],
-        familiar_up_to=familiar_limit(novelty),
+        familiar_up_to=familiar_limit(novelty, false_alarms),
         reading=study.reading,
         target_range=target_range,
         origin=origin,
@@ -134,13 +143,19 @@ def _fit_on_all(recipe: Recipe, study: Study, prepared: Prepared) -> Steps:
     return [*prepared.steps, *fit_steps(recipe.steps[count:], known)]
 
 
-def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
+def assess(
+    study: Study, recipes: Recipes, seed: int, false_alarms: float = FALSE_ALARMS
+) -> Assessment:
     comparison = compare_recipes(recipes, study.samples, repeats_for(study), seed)
     forward = validate_forward(recipes, study.samples, seed)
     curve = learning_curve(recipes, study.samples, comparison, seed) if comparison else None
-    novelty = held_out_novelty([*preparation(study), novelty_step(study)], study.samples, seed)
+    novelty, sets = held_out_novelty(
+        [*preparation(study), novelty_step(study)], study.samples, seed
+    )
     prepared, chosen = prepare_study(study), comparison.chosen if comparison else recipes[0]
-    model = fit_model(study, prepared, chosen, comparison, novelty)
+    model = fit_model(study, prepared, chosen, comparison, novelty, false_alarms)
+    drift_test = DriftTest.learn(study.samples, novelty / model.familiar_up_to, sets)
+    model = replace(model, drift_test=drift_test)
     steps, (signals, unit) = prepared.steps, comparable_signals(study, prepared.samples.X)
     del prepared  # which is as large as the study
     controls = study.controls if study.records is None else describe_controls(study.records, steps)
@@ -150,11 +165,7 @@ def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
         estimates.unstable_qc(controls),
     )
     calls = out_of_fold(study, comparison)
-    unlabelled = study.unlabelled_names
-    if len(unlabelled):
-        unlabelled = unlabelled.join(
-            model.predict(study.unlabelled, context=study.unlabelled_context)
-        )
+    unlabelled, drift = call_unlabelled(model, study)
     return Assessment(
         study=study,
         model=model,
@@ -168,9 +179,22 @@ def assess(study: Study, recipes: Recipes, seed: int) -> Assessment:
         controls=controls,
         autoregression=describe_autoregression(study.samples.X) if study.has_traces else None,
         adaptations=adaptations(study),
-        findings=sorted(findings, key=gravity),
+        findings=[*sorted(findings, key=gravity), *drift],
         unlabelled=unlabelled,
     )
+
+
+def call_unlabelled(model: Model, study: Study) -> tuple[pd.DataFrame, list[Finding]]:
+    """The calls on the samples that have no label, and whether those have drifted."""
+    names = study.unlabelled_names
+    if not len(names):
+        return names, []
+    examined = model.examine(study.unlabelled, COVERAGE, study.unlabelled_context)
+    every = np.ones(len(names), bool)
+    whole = judge_set(model, examined, every, every, known_groups(names["group"]))
+    drift = [prefixed("Unlabelled: ", note) for note in whole.notes]
+    calls = names.join(examined.calls).assign(label_next=whole.ranks)
+    return calls, [note for note in drift if isinstance(note, Finding)]
 
 
 def examine(study: Study, signals: Stack, novelty: Vector) -> list[Finding]:

@@ -27,14 +27,14 @@ class NewSamples:
     unlike: pd.Series | str = ""
 
 
-def call_samples(model: Model, new: NewSamples, coverage: float) -> pd.DataFrame:
+def call_samples(model: Model, new: NewSamples, calls: pd.DataFrame) -> pd.DataFrame:
+    """The `calls` on the usable samples, with a row and the names for every sample."""
     usable = new.faults == ""
-    calls = model.predict(new.X, coverage, new.context)
     calls = calls.set_axis(new.names.index[usable]).reindex(new.names.index)
     reasons = calls["reason"].where(usable, new.faults)
     calls["reason"] = (new.unlike + ("; " + reasons)).str.strip("; ")
     calls["unfamiliar"] = calls["reason"] != ""
-    if model.classes:
+    if "set_size" in calls:
         calls["set_size"] = calls["set_size"].fillna(0).astype(int)
     calls["model"] = model.name
     names = new.names.rename(columns=lambda name: f"{name} (input)" if name in calls else name)

@@ -22,7 +22,7 @@ from inoculum.training.catalogue import build_recipes
 from inoculum.training.model import Model
 from inoculum.training.report.page import training_page
 from inoculum.training.report.verdicts import opening
-from inoculum.training.request import DemoRequest, TrainRequest
+from inoculum.training.request import FALSE_ALARMS, DemoRequest, TrainRequest
 from inoculum.training.study import study_of_records
 from inoculum.training.table_study import study_of_table
 
@@ -77,7 +77,7 @@ def train(request: TrainRequest) -> Training:
         study = study_of_table(loaded, origin, request.task, request)
     neural = {"autoencoder": request.autoencoder, "steps": request.steps, "device": request.device}
     recipes = build_recipes(study, request.recipe, request.seed, neural)
-    assessment = assess(study, recipes, request.seed)
+    assessment = assess(study, recipes, request.seed, request.false_alarms or FALSE_ALARMS)
     saving = None
     if can_store(assessment.model.steps):
         saving = partial(save_model, assessment.model, study.samples.X)

@@ -16,10 +16,22 @@ from inoculum.models.extrapolation import TargetRange
 from inoculum.models.recipe import Steps, transformed
 from inoculum.models.samples import Context, Inputs
 from inoculum.models.tasks import Classes, Numbers, Task
+from inoculum.training.drift import DriftTest
 from inoculum.training.novelty import departing_columns, departing_place
 from inoculum.training.table_encoder import TableEncoder
 
 _ROWS_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Examined:
+    """A model's `calls`, the samples as they are `seen` for their novelty, and how far each point
+    lies `away` from the training data.
+    """
+
+    calls: pd.DataFrame
+    seen: Stack
+    away: Stack
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,8 @@ class Model:
         familiar_up_to: The distance beyond which a sample is unfamiliar.
         reading: How to read new data.
         target_range: For a numeric target, what to say past the range of the training targets.
-        origin: The model's `id`, and the `samples` and `score` of its training.
+        origin: The model's `id`, and the `samples`, `score` and `false_alarms` of its training.
+        drift_test: Judges new samples as a whole; None where the groups were too few for it.
     """
 
     recipe: str
@@ -49,8 +62,10 @@ class Model:
     reading: Mapping[str, Any]
     target_range: TargetRange | None
     origin: Mapping[str, Any]
+    drift_test: DriftTest | None = None
 
     STORED = Stored(
+        version=2,
         recipe="recipe",
         target="target",
         classes="classes",
@@ -61,6 +76,7 @@ class Model:
         reading="reading",
         target_range="target_range",
         origin="origin",
+        drift_test="drift_test",
     )
 
     @property
@@ -77,18 +93,28 @@ class Model:
     def name(self) -> str:
         return f"{self.recipe} {self.origin.get('id', '')}".strip()
 
+    @property
+    def columns(self) -> list[str]:
+        """Of a table, the numbers that come first in a sample as it is seen."""
+        first = self.novelty[0]
+        return first.numbers_ if isinstance(first, TableEncoder) else []
+
     def predict(
         self, X: Inputs, coverage: float = 0.9, context: Context | None = None
     ) -> pd.DataFrame:
         """A row for each sample, which does not depend on the other samples."""
+        return self.examine(X, coverage, context or Context()).calls
+
+    def examine(self, X: Inputs, coverage: float, context: Context) -> Examined:
         prepared, inputs = self._transformed(X, context)
-        novelty = self.novelty[-1].outputs(prepared)[:, 0] / self.familiar_up_to
+        seen, away = self.novelty[-1].departures(prepared)
+        novelty = np.linalg.norm(away.reshape(len(X), -1), axis=1) / self.familiar_up_to
         scores = self._scores(inputs)
         parts = (
             self.task.calls(
                 scores[rows], self.confidence, coverage, Doubt(novelty[rows], draws)
             ).set_axis(rows)
-            for rows, draws in self._draws(X, context or Context())
+            for rows, draws in self._draws(X, context)
         )
         calls = pd.concat(parts).sort_index().reset_index(drop=True)
         reasons = np.where(novelty > 1, "unlike the training data", "").astype(object)
@@ -101,9 +127,10 @@ class Model:
         flags = pd.DataFrame(
             {"unfamiliar": reasons != "", "novelty": novelty.round(3), "reason": reasons}
         )
-        flags["differs_in"] = self._differences(prepared, novelty > 1, context or Context())
+        flags["differs_in"] = self._differences(away, novelty > 1, context)
         flags_at = sum(not name.startswith("p(") for name in calls)
-        return pd.concat([calls.iloc[:, :flags_at], flags, calls.iloc[:, flags_at:]], axis=1)
+        columns = [calls.iloc[:, :flags_at], flags, calls.iloc[:, flags_at:]]
+        return Examined(pd.concat(columns, axis=1), seen, away)
 
     @cached_property
     def _shares_preparation(self) -> bool:
@@ -119,14 +146,12 @@ class Model:
             return prepared, transformed(self.steps[len(self.novelty) - 1 : -1], prepared, context)
         return prepared, transformed(self.steps[:-1], X, context)
 
-    def _differences(self, prepared: Stack, is_far: Vector, context: Context) -> Vector:
+    def _differences(self, away: Stack, is_far: Vector, context: Context) -> Vector:
         found = np.full(len(is_far), "", object)
-        if is_far.any():
-            departures, first = self.novelty[-1].departures(prepared[is_far]), self.novelty[0]
-            if isinstance(first, TableEncoder):
-                found[is_far] = [departing_columns(each, first.numbers_) for each in departures]
-            elif context.axes:
-                found[is_far] = [departing_place(each, context.axes) for each in departures]
+        if self.columns:
+            found[is_far] = [departing_columns(each, self.columns) for each in away[is_far]]
+        elif context.axes:
+            found[is_far] = [departing_place(each, context.axes) for each in away[is_far]]
         return found
 
     def _scores(self, inputs: Stack) -> Matrix:

@@ -1,6 +1,7 @@
 """How far a sample lies from everything in the training set."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from inoculum.models.recipe import Steps, fit_steps, transformed
 from inoculum.models.samples import Samples
 from inoculum.models.views import VIEWS
 from inoculum.preprocessing.smoothing import coarse, typical_size
+from inoculum.training.drift import HeldSet, held_sets
 
 MAX_AXES, MAX_USUAL, MAX_SAMPLES = 60, 30, 800
 LEAST_WEIGHT = 0.1  # of a square; a known peak in a new amount must still count
@@ -61,56 +63,72 @@ class Novelty(BaseEstimator):
 
         features = self._features(X[:: -(-len(X) // MAX_SAMPLES)])
         scatter = winsorised(features) - centres[nearest_rows(features, centres)]
-        # With the pools' axes, these span at most half as many directions as there are samples.
-        count = min(MAX_USUAL, len(X) // (2 * POOL))
-        span = orth(np.vstack([self.axes_, principal_components(scatter, 0.9).axes[:count]]).T)
-        powers, turns = decomposed((scatter @ span).T @ (scatter @ span))
-        self.usual_ = (span @ turns).T
-        # Axes that vary more than the average one are discounted. Among few samples with many
-        # points every axis would, so the average is over no more than four axes a sample.
-        average = np.square(scatter).sum() / min(scatter.shape[1], 4 * len(scatter)) or 1.0
-        self.weights_ = np.maximum(average / np.maximum(powers, average), LEAST_WEIGHT)
+        self.usual_, self.weights_ = usual_axes(scatter, self.axes_, len(X))
         return self
 
     def outputs(self, X: Stack) -> Matrix:
-        return np.linalg.norm(self._away(X), axis=1, keepdims=True)
+        away = self.departures(X)[1].reshape(len(X), -1)
+        return np.linalg.norm(away, axis=1, keepdims=True)
 
-    def departures(self, X: Stack) -> Stack:
-        """What makes up each sample's distance, on the grid to which it is pooled."""
-        return self._away(X).reshape(len(X), *coarse(X[:1], self.MAX_POINTS).shape[1:])
-
-    def _away(self, X: Stack) -> Matrix:
-        centred = self._features(X) - self.mean_
+    def departures(self, X: Stack) -> tuple[Stack, Stack]:
+        """Each sample in the view, and what makes up its distance; both on the pooled grid."""
+        seen, shape = self._features(X), (len(X), *coarse(X[:1], self.MAX_POINTS).shape[1:])
+        centred = seen - self.mean_
         nearest = cdist(centred @ self.axes_.T, self.known_, "sqeuclidean").argmin(axis=1)
-        away = centred - self.known_[nearest] @ self.axes_
-        return away - (away @ self.usual_.T * (1 - np.sqrt(self.weights_))) @ self.usual_
+        away = discounted(centred - self.known_[nearest] @ self.axes_, self.usual_, self.weights_)
+        return seen.reshape(shape), away.reshape(shape)
 
     def _features(self, X: Stack) -> Matrix:
         return self.form_.features(coarse(X, self.MAX_POINTS) / self.scale_)
 
 
-FLAGGED_SHARE = 0.1
+def usual_axes(scatter: Matrix, pool_axes: Matrix, samples: int) -> tuple[Matrix, Vector]:
+    """The axes of the `scatter` of samples about their pools, and a square's weight along each."""
+    # With the pools' axes, these span at most half as many directions as there are samples.
+    count = min(MAX_USUAL, samples // (2 * POOL))
+    span = orth(np.vstack([pool_axes, principal_components(scatter, 0.9).axes[:count]]).T)
+    powers, turns = decomposed((scatter @ span).T @ (scatter @ span))
+    # Axes that vary more than the average one are discounted. Among few samples with many
+    # points every axis would, so the average is over no more than four axes a sample.
+    average = np.square(scatter).sum() / min(scatter.shape[1], 4 * len(scatter)) or 1.0
+    return (span @ turns).T, np.maximum(average / np.maximum(powers, average), LEAST_WEIGHT)
 
 
-def held_out_novelty(steps: Steps, samples: Samples, seed: int) -> Vector:
-    """How novel real samples look when their group is held out: the yardstick for new ones."""
+def discounted(away: Matrix, axes: Matrix, weights: Vector) -> Matrix:
+    return away - (away @ axes.T * (1 - np.sqrt(weights))) @ axes
+
+
+def held_out_groups(samples: Samples, count: int, seed: int) -> tuple[Vector, list[Split]]:
+    """What is held out together, and `count` splits. Of under three groups, single samples are."""
     several = len(np.unique(samples.groups)) > 2
     groups = samples.groups if several else np.arange(len(samples))
-    splits = grouped_splits(groups, samples.strata, FOLDS, seed)
+    return groups, grouped_splits(groups, samples.strata, count, seed)
 
-    def novelty(split: Split) -> Vector:
+
+def held_out_novelty(
+    steps: Steps, samples: Samples, seed: int
+) -> tuple[Vector, list[list[HeldSet]]]:
+    """How novel real samples, and sets of them, look when their groups are held out."""
+    groups, splits = held_out_groups(samples, FOLDS, seed)
+
+    def novelty(split: Split) -> tuple[Vector, list[HeldSet]]:
         known, unseen = map(samples.take, split)
         *preparation, last = fit_steps(steps, known)
-        return last.outputs(transformed(preparation, unseen.X, unseen.context))[:, 0]
+        away = last.departures(transformed(preparation, unseen.X, unseen.context))[1]
+        away = away.reshape(len(unseen), -1)
+        sets = held_sets(samples, split[1], away) if groups is samples.groups else []
+        return np.linalg.norm(away, axis=1), sets
 
     distances = np.empty(len(samples))
-    found = over_splits(novelty, groups, splits, "Learning what is familiar")
+    found, sets = zip(
+        *over_splits(novelty, groups, splits, "Learning what is familiar"), strict=True
+    )
     distances[np.concatenate([test for _, test in splits])] = np.concatenate(found)
-    return distances
+    return distances, list(sets)
 
 
-def familiar_limit(distances: Vector) -> float:
-    return max(float(np.quantile(distances, 1 - FLAGGED_SHARE)), 1e-9)
+def familiar_limit(distances: Vector, false_alarms: float) -> float:
+    return max(float(np.quantile(distances, 1 - false_alarms)), 1e-9)
 
 
 def departing_columns(departure: Vector, names: Sequence[str]) -> str:
@@ -122,9 +140,22 @@ def departing_columns(departure: Vector, names: Sequence[str]) -> str:
 
 def departing_place(departure: Vector | Matrix, axes: Sequence[Axis]) -> str:
     smooth = uniform_filter(departure, 3)
-    peak = np.unravel_index(np.abs(smooth).argmax(), smooth.shape)
-    places = []
-    for axis, at, size in zip(axes, peak, smooth.shape, strict=True):
-        value = axis.values[int((at + 0.5) * len(axis.values) / size)]
-        places.append(f"{axis.name.replace('_', ' ')} {value:.4g} {axis.unit}".strip())
-    return f"{'more' if smooth[peak] > 0 else 'less'} signal at {', '.join(places)}"
+    return place_text(smooth, np.unravel_index(np.abs(smooth).argmax(), smooth.shape), axes)
+
+
+def place_text(departure: Vector | Matrix, place: Sequence[int], axes: Sequence[Axis]) -> str:
+    parts = [
+        f"{axis.name.replace('_', ' ')} {axis.values[at]:.4g} {axis.unit}".strip()
+        for axis, at in zip(pooled_axes(axes, departure.shape), place, strict=True)
+    ]
+    return f"{'more' if departure[tuple(place)] > 0 else 'less'} signal at {', '.join(parts)}"
+
+
+def pooled_axes(axes: Sequence[Axis], shape: Sequence[int]) -> list[Axis]:
+    """The axes of records that were pooled to this `shape`."""
+    pooled = []
+    for axis, size in zip(axes, shape, strict=True):
+        step = -(-len(axis.values) // size)
+        middles = np.minimum(step * np.arange(size) + step // 2, len(axis.values) - 1)
+        pooled.append(replace(axis, values=axis.values[middles]))
+    return pooled

@@ -15,7 +15,7 @@ from inoculum.core.options import DataOptions
 from inoculum.data.reading import Reading
 from inoculum.data.records import RecordSet
 from inoculum.data.roles import JOINT
-from inoculum.data.table import Table
+from inoculum.data.table import Table, batch_names
 from inoculum.data.vocabulary import likeness_to_time, name_key, names_a_batch, names_an_identifier
 from inoculum.io.numbers import parse_numbers
 from inoculum.io.records.reading_file import with_reading
@@ -32,11 +32,13 @@ from inoculum.preprocessing.conditions import other_conditions
 from inoculum.preprocessing.loading import input_paths, load_records, refuse_foreign_options
 from inoculum.store.model_file import load_model
 from inoculum.training.calls import NewSamples, call_replicates, call_samples, score_calls
+from inoculum.training.drift import Drift
 from inoculum.training.model import Model
-from inoculum.training.novelty import FLAGGED_SHARE
+from inoculum.training.report.departures import Departures, most_unusual
 from inoculum.training.report.predictions import prediction_lead, prediction_page
 from inoculum.training.request import PredictRequest
 from inoculum.training.table_study import has_measurement, typed_cells
+from inoculum.training.whole_set import judge_set, known_groups
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Prediction(Result):
     """`table` has a row for each sample, and `replicates` one for each group if they were named.
 
     `score` is that on the samples whose target the data gave, and is empty if it gave none.
+    `drift` is None where the samples were not tested for it.
     """
 
     table: pd.DataFrame
@@ -51,15 +54,18 @@ class Prediction(Result):
     score: dict[str, float]
     model: Model
     notes: tuple[Note, ...]
+    drift: Drift | None = None
+    departures: Departures | None = None
 
     def page(self) -> Page:
-        return prediction_page(self.table, self.replicates, self._lead(), texts(self.notes))
+        notes = texts(self.notes)
+        return prediction_page(self.table, self.replicates, self.departures, self._lead(), notes)
 
     def __str__(self) -> str:
         return "\n".join([*self._lead(), *texts(self.notes)])
 
     def _lead(self) -> list[str]:
-        return prediction_lead(self.table, self.model, self.score)
+        return prediction_lead(self.table, self.model, self.score, self.drift)
 
 
 @command(PredictRequest)
@@ -70,14 +76,22 @@ def predict(request: PredictRequest) -> Prediction:
     outputs = Outputs.of_table(request, request.out, inputs=inputs)
     model = model if isinstance(model, Model) else load_model(model)
     new = _read(model, data, request)
-    calls, replicates = call_samples(model, new, request.coverage), None
+    examined = model.examine(new.X, request.coverage, new.context)
+    names, unlabelled = (each[new.faults == ""] for each in (new.names, new.truth.isna()))
+    real = np.ones(len(names), bool) & (names.get("role", "sample") == "sample")
+    real = np.asarray(real & ~new.context.synthetic)
+    whole = judge_set(model, examined, real, unlabelled.to_numpy(), new.context.groups)
+    calls = examined.calls.assign(label_next=pd.array(whole.ranks, "Int64"))
+    calls, replicates = call_samples(model, new, calls), None
     score, remarks = score_calls(model, calls, new.truth)
     if request.group:
         replicates = call_replicates(calls, calls["group"], model.classes)
         shared = replicates.set_index("group").filter(["prediction", "agreement", "spread"])
         calls = calls.join(shared.add_prefix("group_"), on="group")
-    notes = (*new.notes, *remarks, *_limits(model, request.coverage))
-    return outputs.write(Prediction(calls, replicates, score, model, notes), calls)
+    notes = (*whole.notes, *new.notes, *remarks, *_limits(model, request.coverage))
+    departures = most_unusual(examined, names, new.context.axes, model.columns)
+    prediction = Prediction(calls, replicates, score, model, notes, whole.drift, departures)
+    return outputs.write(prediction, calls)
 
 
 def _read(model: Model, data: Any, options: DataOptions) -> NewSamples:
@@ -126,6 +140,9 @@ def _read_records(model: Model, data: Any, options: DataOptions) -> NewSamples:
     names = rows[list(dict.fromkeys(["file", *shown, *filter(wanted.get, wanted)]))]
     truth = truth.mask(is_control | rows["synthetic"])
     context = context_of(records)
+    groups = known_groups(records.samples["group"])
+    days = known_groups(pd.Series(context.dates))
+    context = replace(context, groups=days if groups is None else groups)
     return NewSamples(
         records.values, context, names, rows["reason"], truth, records.notes, rows["unlike"]
     )
@@ -159,7 +176,8 @@ def _read_rows(model: Model, data: Any, options: DataOptions) -> NewSamples:
     if table.synthetic.any():
         names["synthetic"] = table.synthetic
     faults = pd.Series(np.where(measured, "", "has no measurement"), frame.index)
-    context = Context(synthetic=table.synthetic[measured])
+    groups = known_groups(names.get("group", batch_names(frame, roles))[measured])
+    context = Context(groups, table.synthetic[measured])
     truth = _true_targets(table, column, model)
     return NewSamples(frame[measured], context, names, faults, truth, table.notes)
 
@@ -209,7 +227,7 @@ def _limits(model: Model, coverage: float) -> list[Note]:
         fact = f"{kind} rule nothing out: too few samples were trained on for this coverage."
         confidence = Finding("no-confidence", fact, remedy="Lower `--coverage`.")
     flags = Decision(
-        f"About {FLAGGED_SHARE:.0%} of ordinary samples are flagged as unfamiliar too, and one "
-        "that is not flagged may still be contaminated."
+        f"About {100 * model.origin['false_alarms']:g}% of ordinary samples are flagged as "
+        "unfamiliar too, and one that is not flagged may still be contaminated."
     )
     return [confidence, flags]

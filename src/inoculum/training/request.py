@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from inoculum.models.recipe import Recipe
     from inoculum.training.model import Model
 
+FALSE_ALARMS = 0.1
+
 
 @dataclass(frozen=True)
 class TrainRequest(DataOptions):
@@ -34,6 +36,7 @@ class TrainRequest(DataOptions):
             own scikit-learn estimator or `Recipe`. Of several, the first is kept unless another is
             clearly better.
         task: What the target holds; inferred by default.
+        false_alarms: Share of ordinary samples that may be flagged as unfamiliar; 0.1 by default.
         autoencoder: The stage behind +latent-gaussian.
         steps: Training steps of a neural stage.
         device: Where a neural stage runs, such as cuda.
@@ -44,6 +47,7 @@ class TrainRequest(DataOptions):
     _: KW_ONLY
     recipe: Union[Sequence[Union[str, "BaseEstimator", "Recipe"]], "BaseEstimator", "Recipe"] = ()
     task: TaskName | None = None
+    false_alarms: Annotated[float | None, Between(0.001, 0.5)] = None
     autoencoder: AutoencoderName | None = None
     steps: int | None = None
     device: str = "cpu"

@@ -5,10 +5,15 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from inoculum.page.page import Page, PageBlock, Section
+from inoculum.training.drift import Drift
 from inoculum.training.model import Model
+from inoculum.training.report.departures import Departures, unusual_samples
 
 MOST_LINES = 5000
 _UNSHOWN = ["set_size", "unfamiliar", "novelty", "reason", "differs_in", "bound", "model"]
+_UNSHOWN += ["label_next"]
+_DRIFTED = "The set as a whole has drifted from the training data, so trust every call less."
+FIRST_LABELS = 10
 
 
 def warnings_of(calls: pd.DataFrame) -> pd.Series:
@@ -37,14 +42,16 @@ def calls_table(calls: pd.DataFrame) -> pd.DataFrame:
     return table.loc[order.index[:MOST_LINES]].rename(columns={"prediction_set": "could be"})
 
 
-def prediction_lead(calls: pd.DataFrame, model: Model, score: Mapping[str, float]) -> list[str]:
+def prediction_lead(
+    calls: pd.DataFrame, model: Model, score: Mapping[str, float], drift: Drift | None
+) -> list[str]:
     called = calls["novelty"].notna()
     reasons = warnings_of(calls).where(called, "no prediction")
     counts = reasons[reasons != ""].value_counts()
     listed = "; ".join(f"{reason} ({count})" for reason, count in counts.items())
     share = len(calls) if called.all() else f"{called.sum()} of {len(calls)}"
     origin = ""
-    if model.origin:
+    if "samples" in model.origin:
         tested = f", with an estimated {model.origin['score']}" if model.origin["score"] else ""
         origin = f" It learned from {model.origin['samples']} samples{tested}."
     return [
@@ -52,6 +59,7 @@ def prediction_lead(calls: pd.DataFrame, model: Model, score: Mapping[str, float
         f"{model.name}.{origin}",
         *([_score_text(score, model)] if score else []),
         f"For a second look: {listed}." if listed else "Nothing is flagged.",
+        *([_DRIFTED] if drift and drift.drifted else []),
     ]
 
 
@@ -71,12 +79,27 @@ def _score_text(score: Mapping[str, float], model: Model) -> str:
 
 
 def prediction_page(
-    calls: pd.DataFrame, replicates: pd.DataFrame | None, lead: Sequence[str], notes: list[str]
+    calls: pd.DataFrame,
+    replicates: pd.DataFrame | None,
+    departures: Departures | None,
+    lead: Sequence[str],
+    notes: list[str],
 ) -> Page:
     lines: list[PageBlock] = [calls_table(calls)]
     if len(calls) > MOST_LINES:
         lines.append(f"Only the {MOST_LINES} most doubtful are shown. The CSV file has them all.")
-    sections = [Section("Samples", lines), Section("Notes", [notes])]
+    sections = [Section("Samples", lines)]
+    if departures:
+        sections.append(Section("What makes them unusual", [unusual_samples(departures)]))
+    if calls["label_next"].count() > FIRST_LABELS:
+        names = list(calls.columns[: calls.columns.get_loc("prediction") + 1])
+        first = calls.nsmallest(FIRST_LABELS, "label_next")[["label_next", *names]]
+        why = (
+            "If you can check only a few samples in the lab, take these. They are doubtful, stand "
+            "for many others and differ from each other, so their labels teach the model most."
+        )
+        sections.append(Section("Which to label next", [why, first]))
+    sections.append(Section("Notes", [notes]))
     if replicates is not None and len(replicates):
         sections.insert(0, Section("Sets of replicates", [replicates]))
     return Page("Predictions", lead, sections)
