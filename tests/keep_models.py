@@ -32,12 +32,17 @@ def keep(folder, scratch):
         ("rows", rows, "acid", ("ensemble", "pls", "forest")),
     ):
         for recipe in recipes:
-            path = folder / f"{kind}-{recipe}.inoculum"
-            inoculum.train(data, out=scratch / path.stem, target=target, recipe=recipe, jobs=1)
-            shutil.move(scratch / path.stem / "model.inoculum", path)
-            calls = inoculum.predict(path, folder / f"{kind}.csv").table
-            numbers = calls.select_dtypes("float").columns.difference(["prediction"])
-            calls[["prediction", *numbers]].to_csv(path.with_suffix(".expected"), index=False)
+            keep_one(
+                folder / f"{kind}-{recipe}.inoculum", data, scratch, target=target, recipe=recipe
+            )
+
+
+def keep_one(path, data, scratch, **options):
+    inoculum.train(data, out=scratch / path.stem, jobs=1, **options)
+    shutil.move(scratch / path.stem / "model.inoculum", path)
+    calls = inoculum.predict(path, path.with_name(f"{path.stem.partition('-')[0]}.csv")).table
+    numbers = calls.select_dtypes("float").columns.difference(["prediction"])
+    calls[["prediction", *numbers]].to_csv(path.with_suffix(".expected"), index=False)
 
 
 if __name__ == "__main__":
