@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 from scipy.optimize import nnls
+from scipy.special import expit
 from sklearn.utils.extmath import randomized_svd
 
-from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.arrays import Matrix, Stack, Vector
 
 EXACT_UP_TO, APPROXIMATE_COUNT = 1000, 100
 EXACT_AXES_UP_TO = 1200
 BLOCK = 2048
+NEWTON_STEPS = 12
 
 
 class Components(NamedTuple):
@@ -116,3 +118,28 @@ def blending_weights(errors: Matrix, prior: Vector, pull: float, firmness: float
     aim = np.concatenate([np.zeros(len(errors)), pull * prior, [firmness]])
     weights = nnls(system, aim, maxiter=100 * len(prior))[0]
     return weights / weights.sum()
+
+
+class Lines(NamedTuple):
+    intercepts: Matrix
+    slopes: Matrix
+    losses: Matrix
+
+
+def logistic_lines(values: Stack, targets: Stack, weights: Stack, penalty: float = 0.1) -> Lines:
+    """A logistic regression on each series along the last axis, all at once by Newton's method.
+
+    The `penalty` is on the slope for standardised values.
+    """
+    mean, spread = values.mean(axis=-1), values.std(axis=-1) + 1e-12
+    scores = (values - mean[..., None]) / spread[..., None]
+    design, ridge = np.stack([np.ones_like(scores), scores], axis=-2), np.diag([1e-3, penalty])
+    lines = np.zeros((*mean.shape, 2))
+    for _ in range(NEWTON_STEPS):
+        chances = expit(np.vecmat(lines, design))
+        curvature = (design * (weights * chances * (1 - chances))[..., None, :]) @ design.mT + ridge
+        gradient = np.matvec(design, weights * (targets - chances)) - lines @ ridge
+        lines += np.linalg.solve(curvature, gradient[..., None])[..., 0]
+    log_odds, slopes = np.vecmat(lines, design), lines[..., 1] / spread
+    losses = np.sum(weights * (np.logaddexp(0, log_odds) - targets * log_odds), axis=-1)
+    return Lines(lines[..., 0] - slopes * mean, slopes, losses + penalty * lines[..., 1] ** 2 / 2)

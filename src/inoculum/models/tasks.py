@@ -38,6 +38,10 @@ class Task:
         """The targets as the user knows them."""
         raise NotImplementedError
 
+    def recognised(self, labels: pd.Series) -> pd.Series:
+        """New samples' labels, with any other spelling of a class replaced by its name."""
+        return labels
+
     def outputs(self, model: Any, values: Matrix) -> Matrix:
         """The `values` that a fitted `model` gave, in the task's columns."""
         raise NotImplementedError
@@ -88,7 +92,7 @@ class Classes(Task):
     """
 
     classes: Sequence[str]
-    name = "classes"
+    name: ClassVar[TaskName] = "classes"
     scoring = BalancedAccuracy
 
     def strata(self, y: Vector) -> Vector:

@@ -56,7 +56,7 @@ class RecordSampler(Sampler, StackEstimator):
         check_is_fitted(self)
         if out is None:
             out = np.empty((len(parents), *self.records_.shape[1:]), np.float32)
-        targets = self.targets_[parents]
+        targets = self._targets_of(parents)
         for places, records, members, weights in self._draw(parents, self.rng_):
             np.maximum(records, self.floor_, out=records)
             out[places] = np.minimum(records, self.ceiling_, out=records)
@@ -64,6 +64,9 @@ class RecordSampler(Sampler, StackEstimator):
                 known = self.targets_[members]
                 targets[places] = np.clip(weights @ known, known.min(), known.max())
         return out, targets
+
+    def _targets_of(self, parents: Vector) -> Vector:
+        return self.targets_[parents]
 
     def _fit(self, X: Stack, groups: Vector | None) -> None:
         raise NotImplementedError
