@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from studies import table, traces, write_traces
+from studies import cultures, table, traces, write_traces
 
 import inoculum
 from inoculum.store.model_file import FORMAT_VERSION
@@ -29,6 +29,7 @@ def keep(folder, scratch):
 
     for kind, data, target, recipes in (
         ("traces", records, "label", ("ensemble", "pls-da", "pca-forest", *AR_RECIPES)),
+        ("traces", cultures(), "label", ("unmixing",)),
         ("rows", rows, "acid", ("ensemble", "pls", "forest")),
     ):
         for recipe in recipes:

@@ -12,7 +12,7 @@ from inoculum.io.tables.loading import load_table
 from inoculum.store.model_file import save_model
 from inoculum.training.assessment import fit_model, prepare_study
 from inoculum.training.catalogue import build_recipes
-from inoculum.training.study import study_of_records
+from inoculum.training.study import study_of_records, with_mixtures
 from inoculum.training.table_study import study_of_table
 
 
@@ -39,6 +39,29 @@ def traces(groups=8, each=2, classes=2, signal=1.0, seed=0, **columns):
     return RecordSet(values.astype(np.float32), axes, "chromatogram", samples.assign(**columns))
 
 
+def cultures(labels=("A", "B", "C", "A+B", "A+C"), batches=3, hours=2, signal=1.0, seed=0):
+    """Simulated traces of batches, in which a marker of each organism rises hour by hour."""
+    rng = np.random.default_rng(seed)
+    time = np.linspace(0, 10, 200)
+    kind, batch, hour = np.indices((len(labels), batches, hours)).reshape(3, -1)
+    holds = np.array([[part in label for part in "ABC"] for label in labels])[kind]
+    markers = 40 * signal * holds / holds.sum(axis=1, keepdims=True).clip(1)
+    heights = np.c_[np.full((len(kind), 4), 100), markers * (hour[:, None] + 1) / hours]
+    peaks = np.exp(-(((time - np.c_[[1.0, 2.5, 7.0, 8.5, 3.5, 4.75, 6]]) / 0.12) ** 2))
+    values = heights * rng.lognormal(0, 0.1, heights.shape) @ peaks
+    values += rng.normal(5, 1, values.shape)
+    samples = pd.DataFrame(
+        {
+            "file": [f"run{n}.csv" for n in range(len(kind))],
+            "label": np.array(labels)[kind],
+            "group": [f"batch {number}" for number in kind * batches + batch],
+            "hour": hour.astype(str),
+        }
+    ).assign(role="sample", synthetic=False)
+    axes = (Axis("retention_time", "min", time),)
+    return RecordSet(values.astype(np.float32), axes, "chromatogram", samples)
+
+
 def with_columns(records, **columns):
     return replace(records, samples=records.samples.assign(**columns))
 
@@ -60,11 +83,14 @@ def table(batches=12, seed=0):
     )
 
 
-def study_of(data, **options):
+def study_of(data, mixtures=None, **options):
     settings = DataOptions(**options)
     if isinstance(data, RecordSet):
-        return study_of_records(data, Path("data"), None, settings)
-    return study_of_table(load_table(data, settings, courses=False), Path("data"), None, settings)
+        study = study_of_records(data, Path("data"), None, settings)
+    else:
+        table = load_table(data, settings, courses=False)
+        study = study_of_table(table, Path("data"), None, settings)
+    return with_mixtures(study, None, mixtures)
 
 
 def saved(path, data, recipe, **options):

@@ -75,3 +75,9 @@ def test_simulated_files_do_not_go_among_others(tmp_path):
     (tmp_path / "measured.mea").touch()
     with pytest.raises(inoculum.InputError, match="not empty"):
         inoculum.simulate("gcims", tmp_path)
+
+
+def test_interacting_organisms_change_pairs_and_leave_pure_cultures_alone():
+    plain, hard = (simulate_records(batches=1, hours=1, interacting=on) for on in (False, True))
+    changed = np.abs(plain.values - hard.values).max(axis=(1, 2)) > 20
+    assert changed.tolist() == [False] * 4 + [True] * 6

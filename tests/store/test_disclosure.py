@@ -47,6 +47,7 @@ def with_own_peaks(seed):
         ("ensemble", "label"),
         ("ensemble+registered-draws", "label"),
         ("pls-da", "label"),
+        ("unmixing", "label"),
         ("pls", "dose"),
         ("pca-forest", "dose"),
         ("pca-forest+latent-gaussian", "label"),
@@ -56,6 +57,8 @@ def test_no_array_holds_a_record_or_can_be_mixed_into_one(recipe, target, tmp_pa
     records = with_own_peaks(0)
     if target == "dose":
         records = with_columns(records, label=records.values[:, 70].astype(str))
+    if recipe == "unmixing":
+        records = with_columns(records, label=["a", "a+b", "b", "b"] * 6)
     model, X = saved(tmp_path / "m", records, recipe, target=target)
     X = np.vstack([X, with_own_peaks(1).values])  # the training records, then strangers
     aligned = transformed(model.novelty[:-1], X)

@@ -56,6 +56,7 @@ PLANTED = {
     "class-in-one-group": lambda: with_columns(traces(), label=["rare"] * 2 + ["a", "b"] * 15),
     "worse-on-later-days": markers_swapped_on_the_last_days,
     "no-better-than-chance": lambda: traces(signal=0),
+    "untested-mixtures": lambda: traces(groups=4),
     "giveaway-column": lambda: table().assign(code=lambda t: (t["label"] == "fast") * 7.5),
     "label-confounded": one_class_first,
     "conflicting-duplicates": lambda: changed(lambda X: np.copyto(X[2], X[0])),
@@ -73,7 +74,7 @@ PLANTED = {
 
 @pytest.mark.parametrize("code", ADVICE)
 def test_a_planted_fault_is_found(code):
-    assert code in codes(PLANTED[code]())
+    assert code in codes(PLANTED[code](), mixtures=2 if code == "untested-mixtures" else None)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -6,12 +6,13 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from studies import study_of, table, traces
+from studies import cultures, study_of, table, traces
 
 from inoculum.models import kernel_ridge, validation
 from inoculum.models.ensemble import EnsembleClassifier
 from inoculum.models.recipe import Recipe, fit_recipes, fit_steps, outputs, resampled
 from inoculum.models.samples import Samples
+from inoculum.models.unmixing import UnmixingClassifier
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 from inoculum.training import comparison, selection
 from inoculum.training.catalogue import build_recipes
@@ -32,7 +33,7 @@ def spoiled(samples, rows):
         X[rows] = 50 * X[rows][:, ::-1]
     else:
         X.loc[X.index[rows], "acid"] *= 50
-    y[rows] = 1 - y[rows]
+    y[rows] = y.max() - y[rows]
     return replace(samples, X=X, y=y)
 
 
@@ -88,7 +89,9 @@ def scores_on_noise():
     return result.score.value, np.mean(seen)
 
 
-@pytest.mark.parametrize("data", [traces(), table()], ids=["records", "table"])
+@pytest.mark.parametrize(
+    "data", [traces(), table(), cultures(batches=2)], ids=["records", "table", "mixtures"]
+)
 def test_changing_held_out_samples_and_labels_changes_nothing_fitted(data, monkeypatch):
     assert is_blind_to_held_out_samples(study_of(data), monkeypatch)
 
@@ -139,6 +142,32 @@ def test_the_ensemble_tunes_at_chance_on_noise_only_if_draws_are_marked(
     else:
         model.fit(*sampler.fit_resample(samples.X, samples.y))
     assert lowest < np.mean(hits) <= highest
+
+
+@pytest.mark.parametrize("recipe", ["unmixing+mixing", "pls-da+mixing"])
+def test_mixing_teaches_nothing_about_meaningless_labels(recipe):
+    study = study_of(cultures(("A", "B", "A+B"), batches=12, signal=0))
+    folds = validation.make_folds(study.samples, 1, 0)
+    held = validation.cross_validate(build_recipes(study, [recipe], 0), study.samples, folds)
+    assert np.mean(held[recipe].argmax(axis=-1) == study.samples.y) < 0.5
+
+
+def test_unmixing_sets_its_thresholds_on_mixtures_of_held_out_samples_alone(monkeypatch):
+    samples, sources = study_of(cultures()).samples, []
+    X = np.eye(len(samples))  # so that a mixture spells out its parents
+    model = UnmixingClassifier(samples.task, mixing=True)
+    trials = model._trials
+
+    def watched(*given):
+        splits, made, labels = trials(*given)
+        sources.extend((train, np.r_[X, made][asked]) for train, asked in splits[:-1])
+        assert len(made)
+        return splits, made, labels
+
+    monkeypatch.setattr(model, "_trials", watched)
+    model.fit(X, samples.y, samples.groups)
+    for train, asked in sources:
+        assert not np.isin(samples.groups[asked.any(axis=0)], samples.groups[train]).any()
 
 
 def test_a_split_that_shares_a_group_is_refused():

@@ -57,7 +57,8 @@ def parts_in(label: str, parts: Collection[str]) -> frozenset[str] | None:
 def _split(label: str, known: Collection[str]) -> list[str]:
     """Different pieces whose keys are `known`, with their joiners between them; or nothing."""
     label = _bare(label)
-    for joiner in [] if re.fullmatch(r"[\d\s.,/_]+", label) else _JOINER.finditer(label):
+    is_number = re.fullmatch(r"[\d\s.,/_]+", label)
+    for joiner in [] if is_number else reversed(list(_JOINER.finditer(label))):
         first, rest = label[: joiner.start()], label[joiner.end() :]
         if _key(first) in known:
             others = [rest] if _key(rest) in known else _split(rest, known)
@@ -68,10 +69,11 @@ def _split(label: str, known: Collection[str]) -> list[str]:
 
 def _loose_split(label: str, known: Collection[str], usual: Collection[str] | None) -> list[str]:
     """Pieces of which one is `known`, between the `usual` joiners; or between any, for None."""
-    split = re.split(f"({_JOINER.pattern.replace('_', '')})", _bare(label), flags=re.I)
-    pieces, joiners = split[::2], {joiner.strip() for joiner in split[1::2]}
-    fits = usual is None or (joiners <= set(usual) and any(_key(p) in known for p in pieces))
-    return split if fits and joiners and all(map(_key, pieces)) else []
+    pieces = re.split(_JOINER.pattern.replace("_", ""), _bare(label), flags=re.I)
+    split = _split(label, {*known, *filter(None, map(_key, pieces))} - {_key(label)})
+    is_usual = all(joiner.strip() in (usual or ()) for joiner in split[1::2])
+    is_related = any(_key(piece) in known for piece in split[::2])
+    return split if usual is None or (is_usual and is_related) else []
 
 
 def _bare(label: str) -> str:

@@ -1,6 +1,7 @@
 from .bpnn import BPNNClassifier as BPNNClassifier
 from .ensemble import EnsembleClassifier as EnsembleClassifier
 from .ensemble import EnsembleRegressor as EnsembleRegressor
+from .mixtures import Mixtures as Mixtures
 from .pca_forest import PCAForestClassifier as PCAForestClassifier
 from .pca_forest import PCAForestRegressor as PCAForestRegressor
 from .pls import PLSClassifier as PLSClassifier
@@ -13,3 +14,4 @@ from .shift_matched import ShiftMatchedClassifier as ShiftMatchedClassifier
 from .tasks import Classes as Classes
 from .tasks import Numbers as Numbers
 from .tasks import Task as Task
+from .unmixing import UnmixingClassifier as UnmixingClassifier

@@ -13,6 +13,8 @@ from scipy.special import expit, logit
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import InputError
 from inoculum.core.linear import logistic_lines
+from inoculum.core.notes import Decision, Note, listed
+from inoculum.core.options import TaskName
 from inoculum.core.stored import Stored
 from inoculum.data.mixtures import parts_in, parts_of_labels
 from inoculum.io.targets import MAX_CLASSES
@@ -107,7 +109,7 @@ class Mixtures(Classes):
         return len(self.classes) + len(self.parts)
 
     def recognised(self, labels: pd.Series) -> pd.Series:
-        by_parts = {
+        by_parts: dict[frozenset[str] | None, str] = {
             frozenset(self.parts[at] for at in each): name
             for each, name in zip(self.members, self.classes, strict=True)
         }
@@ -186,3 +188,44 @@ class Mixtures(Classes):
             log_odds = np.array([within - without for within, without in best]).T
         scores = scores - scores.max(axis=1, keepdims=True) + 2
         return np.hstack([scores, expit(log_odds.clip(-SURE, SURE))])
+
+
+def read_mixtures(
+    y: Vector, labels: Sequence[str], task: TaskName | None, most: int | None
+) -> tuple[Mixtures, Vector, list[Note]] | None:
+    """The task, `y` as positions among its classes, and notes; None if no mixture is in question.
+
+    `y` holds positions among `labels`. `most` is the size of the mixtures that are wanted unseen.
+    """
+    if task == "classes" or not labels:
+        if most:
+            raise InputError(
+                "Mixtures need labels that name two or more organisms or other parts.\n"
+                "Name such a column with `--target` and give no `--task`, or ask for no mixtures.",
+                "mixtures",
+            )
+        return None
+    typed = pd.Series(np.array(labels, object)[y])
+    mixtures = Mixtures.of(typed, forced=task == "mixtures")
+    sizes = mixtures.make_up.sum(axis=1)
+    if not (task or most or sizes.max() > 1):
+        return None
+    if len(mixtures.parts) < 2 or len(mixtures.classes) < 2:
+        raise InputError(
+            f"The labels {listed(labels)} leave no mixture to tell from another class.\n"
+            "Add samples of another organism, or ask for no mixtures.",
+            "mixtures",
+        )
+    names = mixtures.recognised(typed)
+    notes: list[Note] = [
+        Decision(
+            f"The labels are read as mixtures of {listed(mixtures.parts, 20)}.",
+            change="" if most else "`--task classes` takes them as unrelated classes.",
+        )
+    ]
+    if respelled := [f"'{a}' as '{b}'" for a, b in zip(typed, names, strict=True) if a != b]:
+        spellings = listed(dict.fromkeys(respelled))
+        notes.append(Decision(f"Labels with the same parts are one class: {spellings}."))
+    if sizes.min() == 0:
+        notes.append(Decision(f"'{mixtures.classes[sizes.argmin()]}' is taken to hold no part."))
+    return mixtures.up_to(most or 0), pd.Index(mixtures.classes).get_indexer(names), notes

@@ -271,7 +271,7 @@ def _filters(X: Matrix, holds: Matrix, part: int) -> tuple[Matrix, Vector]:
 def _cosines(
     X: Matrix, filters: Stack, levels: Matrix, centre: Vector, axes: Matrix, usual: float
 ) -> Stack:
-    """Each filter's response, over the size of that and of all that the `axes` leave unexplained."""
+    """Each filter's response, over the size of that and of what the `axes` leave unexplained."""
     responses, centred = filters @ X.T - levels[..., None], X - centre
     unexplained = np.abs(_squares(centred) - _squares(centred @ axes.T) + usual)
     return responses / np.sqrt(responses**2 + unexplained + 1e-24)

@@ -31,6 +31,8 @@ DOCUMENT, DIGEST = "model.json", "digest.sha256"
 STEPS = {
     "model": "training.model:Model",
     "confidence": "models.calibration:Confidence",
+    "part-confidence": "models.mixtures:PartConfidence",
+    "mixtures": "models.mixtures:Mixtures",
     "target-range": "models.extrapolation:TargetRange",
     "edge": "models.extrapolation:Edge",
     "novelty": "training.novelty:Novelty",
@@ -43,6 +45,7 @@ STEPS = {
     "view": "models.views:SignalView",
     "ensemble-classifier": "models.ensemble:EnsembleClassifier",
     "ensemble-regressor": "models.ensemble:EnsembleRegressor",
+    "unmixing-classifier": "models.unmixing:UnmixingClassifier",
     "pca-forest-classifier": "models.pca_forest:PCAForestClassifier",
     "pca-forest-regressor": "models.pca_forest:PCAForestRegressor",
     "pls-classifier": "models.pls:PLSClassifier",

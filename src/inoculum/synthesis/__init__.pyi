@@ -1,5 +1,6 @@
 from .command import synthesize as synthesize
 from .latent_gaussian import LatentGaussian as LatentGaussian
+from .mixing import Mixing as Mixing
 from .records import SyntheticRecords as SyntheticRecords
 from .registered_draws import RegisteredDraws as RegisteredDraws
 from .request import SynthesizeRequest as SynthesizeRequest

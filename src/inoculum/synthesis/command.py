@@ -16,7 +16,7 @@ def synthesize(request: SynthesizeRequest) -> SyntheticRecords | SyntheticTable:
     request = with_reading(request, request.data)
     loaded = load(request.data, request, courses=False)
     if not isinstance(loaded, RecordSet):
-        _refuse(request, ["format", "task", "autoencoder", "latent_size"], "a table")
+        _refuse(request, ["format", "task", "mixtures", "autoencoder", "latent_size"], "a table")
         return synthesize_table(loaded, request)
     _refuse(request, ["given", "every", "imputer"], "records")
     return synthesize_records(loaded, request)

@@ -7,6 +7,7 @@ from inoculum.core.errors import InputError
 from inoculum.core.options import TaskName
 from inoculum.features.autoencoders.double import DoubleAutoencoder
 from inoculum.synthesis.latent_gaussian import LatentGaussian
+from inoculum.synthesis.mixing import MIXING, Mixing
 from inoculum.synthesis.record_sampler import RecordSampler
 from inoculum.synthesis.registered_draws import RegisteredDraws
 from inoculum.synthesis.warped_copies import WarpedCopies
@@ -38,7 +39,8 @@ def record_sampler(
     encoded = bool(settings) or device != "cpu"
     method = method or ("latent-gaussian" if encoded else DEFAULT_METHOD)
     if method not in METHODS:
-        raise InputError(f"{method!r} is no method for records. Choose from {', '.join(METHODS)}.")
+        names = ", ".join([*METHODS, MIXING])
+        raise InputError(f"{method!r} is no method for records. Choose from {names}.")
     if method == "latent-gaussian":
         coder = DoubleAutoencoder(device=device).set_params(**settings)
         coder.check()
@@ -54,7 +56,8 @@ def record_sampler(
 
 def sampler_settings(sampler: RecordSampler) -> dict[str, str]:
     """What a sample sheet says of the sampler that made its records."""
-    settings = {"method": next(name for name, kind in METHODS.items() if type(sampler) is kind)}
+    kinds = METHODS | {MIXING: Mixing}
+    settings = {"method": next(name for name, kind in kinds.items() if type(sampler) is kind)}
     if isinstance(sampler, LatentGaussian) and (coder := sampler.autoencoder):
         settings |= {"autoencoder": coder.stage, "latent_size": str(coder.latent_size)}
         settings |= {"steps": str(coder.budget)} if coder.budget else {}

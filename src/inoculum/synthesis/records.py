@@ -12,13 +12,17 @@ from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
 from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.core.options import DataOptions, TaskName
+from inoculum.data.mixtures import parts_in
 from inoculum.data.records import RecordSet
 from inoculum.data.replicates import with_replicates
+from inoculum.models.blending import makeable
+from inoculum.models.mixtures import Mixtures, read_mixtures
 from inoculum.models.samples import Samples, fingerprints, labelled_records
 from inoculum.page.result import Result
 from inoculum.synthesis.files import RecordFiles
 from inoculum.synthesis.latent_gaussian import LatentGaussian
 from inoculum.synthesis.methods import record_sampler, sampler_settings
+from inoculum.synthesis.mixing import MIXING, Mixing, charge_of
 from inoculum.synthesis.record_sampler import RecordSampler, spread_parents
 from inoculum.synthesis.request import MOST_RECORDS, SynthesizeRequest, check_count
 from inoculum.synthesis.sampler import evenly
@@ -69,11 +73,19 @@ def synthesize_records(records: RecordSet, request: SynthesizeRequest) -> Synthe
             "copies.\nLeave out `--method`."
         )
     real, classes, notes = real_samples(records, origin_of(request.data), request.task, request)
-    neural = request.autoencoder, request.latent_size, request.steps, request.device
-    sampler = record_sampler(request.method, *neural, request.seed, drifts, real.task.name)
-    parents = _parents(request, real.y, classes, real.X[0].size)
+    sampler: RecordSampler
+    if request.method == MIXING or request.mixtures:
+        mixtures, real, remarks = _as_mixtures(request, real, classes)
+        sampler = Mixing(mixtures, 1.0, drifts, charge_of(records), request.seed)
+        classes, parents = list(mixtures.classes), _wanted_mixtures(request, mixtures, real.y)
+    else:
+        neural = request.autoencoder, request.latent_size, request.steps, request.device
+        sampler = record_sampler(request.method, *neural, request.seed, drifts, real.task.name)
+        parents = _parents(request, real.y, classes)
+        remarks = _lone_classes(real.y, parents, classes)
+    check_count(len(parents), min(MOST_RECORDS, MOST_VALUES // real.X[0].size), "records")
     files = RecordFiles(request, records, len(parents)) if request.out else None
-    values, y = sampler.fit(real.X, real.y, real.groups).sample(parents)
+    values, y = sampler.fit(real.X, real.y, **real.context.asked_by(sampler.fit)).sample(parents)
 
     if classes:
         labels = np.array(classes)[y]
@@ -88,7 +100,7 @@ def synthesize_records(records: RecordSet, request: SynthesizeRequest) -> Synthe
     samples = pd.DataFrame(sheet | target | {"synthetic": True} | extra)
     mark = Finding("synthetic", "These records are synthetic.")
     made = replace(records, values=values, samples=samples, notes=(mark,))
-    result = SyntheticRecords(made, sampler, (*notes, *_lone_classes(real.y, parents, classes)))
+    result = SyntheticRecords(made, sampler, (*notes, *remarks))
     return files.outputs.write(result, *files.contents(made)) if files else result
 
 
@@ -121,8 +133,8 @@ def real_samples(
     return samples, list(filter(None, classes)), notes
 
 
-def _parents(request: SynthesizeRequest, y: Vector, classes: list[str], points: int) -> Vector:
-    """For each record to make, of `points` values, a real one whose class it is to have."""
+def _parents(request: SynthesizeRequest, y: Vector, classes: list[str]) -> Vector:
+    """For each record to make, a real one whose class it is to have."""
     label, rng = request.label, np.random.default_rng(request.seed)
     if not classes and (request.balance or label is not None):
         raise InputError(
@@ -137,14 +149,60 @@ def _parents(request: SynthesizeRequest, y: Vector, classes: list[str], points: 
         sizes = np.bincount(y)
         lacking = {code: int(sizes.max() - sizes[code]) for code in np.unique(y[pool])}
     count = sum(lacking.values()) if lacking else request.count_for(len(pool))
-    check_count(count, min(MOST_RECORDS, MOST_VALUES // points), "records")
+    check_count(count, MOST_RECORDS, "records")
     if not lacking:
         return pool[spread_parents(y[pool], count, rng)]
     members = (rng.permutation(np.flatnonzero(y == code)) for code in lacking)
     return np.concatenate(list(map(evenly, members, lacking.values())))
 
 
-def _lone_classes(y: Vector, parents: Vector, classes: list[str]) -> list[Finding]:
+def _as_mixtures(
+    request: SynthesizeRequest, real: Samples, classes: list[str]
+) -> tuple[Mixtures, Samples, list[Note]]:
+    """The classes with those that are to be made, the samples as coded among them, and notes."""
+    if request.method not in (None, MIXING) or request.autoencoder or request.latent_size:
+        raise InputError(
+            f"`--mixtures` goes with `--method {MIXING}`, which has no autoencoder.\n"
+            "Leave out the options of other methods."
+        )
+    found = read_mixtures(real.y, classes, request.task, request.mixtures or 1)
+    assert found  # since mixtures were asked for
+    mixtures, y, notes = found
+    if request.label is not None:
+        parts = parts_in(request.label, mixtures.parts) or frozenset()
+        if len(parts) < 2:
+            raise InputError(
+                f"`--label` is '{request.label}', which is no mixture.\n"
+                f"Join two or more of {listed(mixtures.parts, 20)} by +."
+            )
+        mixtures = mixtures.including([parts])
+    elif not len(makeable(mixtures.make_up, y)):
+        mixtures = mixtures.up_to(2)
+    if mixtures.untested:
+        fact = f"No real sample shows whether these are true to life: {listed(mixtures.untested)}."
+        notes.append(Finding("untested-mixtures", fact))
+    return mixtures, replace(real, y=y, task=mixtures), notes
+
+
+def _wanted_mixtures(request: SynthesizeRequest, mixtures: Mixtures, y: Vector) -> Vector:
+    """The class of each record to make."""
+    wanted = makeable(mixtures.make_up, y)
+    if request.label is not None:
+        name = mixtures.recognised(pd.Series([request.label]))[0]
+        wanted = wanted[wanted == mixtures.classes.index(name)]
+    if not len(wanted):
+        raise InputError(
+            "Mixing needs a pure record of every part of a mixture, and some part has none.\n"
+            "Add such records, or choose another `--method`."
+        )
+    if request.balance:
+        sizes = np.bincount(y, minlength=len(mixtures.classes))
+        return np.repeat(wanted, sizes.max() - sizes[wanted])
+    check_count(count := request.count_for(len(y)), MOST_RECORDS, "records")
+    return evenly(wanted, count)
+
+
+def _lone_classes(y: Vector, parents: Vector, classes: list[str]) -> list[Note]:
     lone = [
         name for code, name in enumerate(classes) if np.sum(y == code) == 1 and code in y[parents]
     ]

@@ -1,10 +1,19 @@
 """What can be asked of `synthesize`."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import OUTPUT, AutoencoderName, Data, DataOptions, File, Ranges, TaskName
+from inoculum.core.options import (
+    OUTPUT,
+    AutoencoderName,
+    Between,
+    Data,
+    DataOptions,
+    File,
+    Ranges,
+    TaskName,
+)
 
 MOST_RECORDS = 100_000
 
@@ -17,14 +26,16 @@ class SynthesizeRequest(DataOptions):
         data: A folder of records, prepared records or a table.
         out: For records, a folder, FILE.nc or FILE.csv. For a table, a file. It gets only what
             was made.
-        method: For records: registered-draws (the default), latent-gaussian or warp. For a table:
-            trees (the default), tgan, tgan-skip, tgan-wgan-gp or tgan-skip-wgan-gp.
+        method: For records: registered-draws (the default), latent-gaussian, warp or mixing. For a
+            table: trees (the default), tgan, tgan-skip, tgan-wgan-gp or tgan-skip-wgan-gp.
         factor: Synthetic records or rows for each real one.
         count: How many to make, in place of `--factor`.
         label: Make only this class.
         balance: Make what brings each class up to the largest.
         format: Of the records in a folder; mea for ion mobility and csv for the rest by default.
         task: What the labels of records hold; inferred by default.
+        mixtures: With mixing, make every mixture of up to this many parts; by default those that
+            were measured, or else all pairs.
         autoencoder: The stage behind latent-gaussian; linear by default.
         latent_size: Its d; 32 by default.
         given: COLUMN=VALUE or COLUMN=LOW:HIGH, for every synthetic row of a table.
@@ -44,6 +55,7 @@ class SynthesizeRequest(DataOptions):
     balance: bool = False
     format: Literal["mea", "csv"] | None = None
     task: TaskName | None = None
+    mixtures: Annotated[int | None, Between(2)] = None
     autoencoder: AutoencoderName | None = None
     latent_size: int | None = None
     given: Ranges = ()

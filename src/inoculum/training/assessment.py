@@ -12,6 +12,7 @@ from inoculum.core.arrays import Stack, Vector
 from inoculum.core.notes import Decision, Finding, prefixed, texts
 from inoculum.core.scoring import Estimate
 from inoculum.models.extrapolation import learn_range
+from inoculum.models.mixtures import Mixtures
 from inoculum.models.recipe import (
     Recipe,
     Recipes,
@@ -28,6 +29,7 @@ from inoculum.training.checks import design as columns
 from inoculum.training.checks.advice import gravity
 from inoculum.training.comparison import Comparison, compare_recipes
 from inoculum.training.controls import Controls, describe_controls
+from inoculum.training.detection import detections
 from inoculum.training.drift import DriftTest
 from inoculum.training.forward import Forward, validate_forward
 from inoculum.training.learning_curve import LearningCurve, learning_curve
@@ -109,10 +111,12 @@ def fit_model(
         "score": comparison
         and f"{comparison.scoring.name} {comparison.scoring.estimate_text(comparison.score)}",
     }
+    if comparison and study.classes != study.task.classes:
+        origin["score"] += " on the classes that were measured"
     return Model(
         recipe=recipe.name,
         target=study.target,
-        classes=list(study.classes),
+        classes=list(study.task.classes),
         steps=steps,
         confidence=confidence,
         novelty=[*prepared.steps, *fit_steps([novelty_step(study)], prepared.samples)],
@@ -120,6 +124,7 @@ def fit_model(
         reading=study.reading,
         target_range=target_range,
         origin=origin,
+        mixtures=study.task if isinstance(study.task, Mixtures) else None,
     )
 
 
@@ -201,6 +206,7 @@ def examine(study: Study, signals: Stack, novelty: Vector) -> list[Finding]:
     """The findings that need no model."""
     return [
         *design.groups_per_class(study),
+        *design.untested_mixtures(study),
         *design.nested_groups(study),
         *design.confounded_labels(study),
         *columns.giveaway_columns(study),
@@ -224,6 +230,7 @@ def results_of(assessment: Assessment) -> dict[str, Any]:
         "synthesis": _gain(comparison.synthesis) if comparison and comparison.synthesis else None,
         "synthesis_by_recipe": {name: _gain(gain) for name, gain in gains.items()},
         "out_of_fold": assessment.summary,
+        "parts": detections(study.samples, assessment.calls),
         "forward": assessment.forward,
         "learning_curve": assessment.curve,
         "findings": assessment.findings,

@@ -66,7 +66,9 @@ def score_calls(
 ) -> tuple[dict[str, float], list[Note]]:
     """How the calls fared on the samples whose answer is known; empty if there are none."""
     notes: list[Note] = []
-    known = calls.assign(label=truth)[truth.notna() & calls["novelty"].notna()]
+    known = calls.assign(label=model.task.recognised(truth))[
+        truth.notna() & calls["novelty"].notna()
+    ]
     if model.classes and len(foreign := known["label"][~known["label"].isin(model.classes)]):
         fact = f"The model has no class {listed(foreign.unique(), 5)}, so those are not scored."
         notes.append(

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from sklearn.base import is_classifier, is_regressor
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
 
 from inoculum.core.disclosure import POOL
 from inoculum.core.errors import InputError
@@ -13,6 +14,7 @@ from inoculum.core.linear import APPROXIMATE_COUNT, EXACT_UP_TO
 from inoculum.core.notes import Decision
 from inoculum.features.autoregressive import Autoregression
 from inoculum.features.band_autoregression import BandAutoregression
+from inoculum.models.blending import makeable
 from inoculum.models.bpnn import BPNNClassifier
 from inoculum.models.ensemble import (
     MAX_CENTRES,
@@ -21,6 +23,7 @@ from inoculum.models.ensemble import (
     EnsembleClassifier,
     EnsembleRegressor,
 )
+from inoculum.models.mixtures import Mixtures
 from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor
 from inoculum.models.pls import PLSClassifier, PLSRegressor
 from inoculum.models.rbf_pca import RBFPCAClassifier
@@ -28,14 +31,17 @@ from inoculum.models.rbf_plsr import RBFPLSRClassifier
 from inoculum.models.recipe import ForeignModel, Recipe, Recipes, Steps
 from inoculum.models.shift_matched import ShiftMatchedClassifier
 from inoculum.models.trees import ROWS_PER_TREE
+from inoculum.models.unmixing import MAX_SAMPLES, UnmixingClassifier
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler
+from inoculum.synthesis.mixing import MIXING, Mixing, charge_of
 from inoculum.synthesis.tables.trees import TreeSampler
 from inoculum.training.novelty import Novelty
 from inoculum.training.study import Study
 from inoculum.training.table_encoder import TableEncoder
 
+UNMIXING = "unmixing"
 # Synthesis is for small studies, and beyond this size it is compared only when asked for.
 SYNTHESIS_UP_TO, SYNTHESIS_COLUMNS = 1000, 200
 # The chromatogram paper's three recipes, and the shift-matched one that withstands drift.
@@ -68,7 +74,26 @@ def _defaults(study: Study) -> list[tuple[str, str]]:
         made = [("ensemble", DEFAULT_METHOD), ("pca-forest", DEFAULT_METHOD)]
         made += [("pca-forest", "latent-gaussian")] * bool(study.classes)
     unaligned = [("ensemble-unaligned", "")] * (study.drifts is None)
-    return [*((model, "") for model in plain), *made * _suits_synthesis(study), *unaligned]
+    usual = [*((model, "") for model in plain), *made * _suits_synthesis(study), *unaligned]
+    return _for_mixtures(study, study.task, usual) if isinstance(study.task, Mixtures) else usual
+
+
+def _for_mixtures(
+    study: Study, task: Mixtures, usual: list[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """Made mixtures lead while some part lacks real ones in two groups, which would do better."""
+    samples, make_up = study.samples, task.make_up
+    if not len(makeable(make_up, samples.y)):
+        return [(UNMIXING, ""), *usual * (not task.untested)]
+    mixed = make_up[samples.y] & (make_up[samples.y].sum(axis=1, keepdims=True) > 1)
+    if task.untested and not mixed.any():
+        return [(UNMIXING, MIXING)]  # on pure samples, a recipe would win by calling no mixture
+    first = [(UNMIXING, ""), (UNMIXING, MIXING)]
+    if min(len(np.unique(samples.groups[rows])) for rows in mixed.T) < 2:
+        first.reverse()
+    first += [("ensemble", MIXING)] * (study.records is not None and _suits_synthesis(study))
+    others = [pair for pair in usual if pair[1] != DEFAULT_METHOD]
+    return [*first, *others * (not task.untested)]
 
 
 def _suits_synthesis(study: Study) -> bool:
@@ -86,6 +111,8 @@ def adaptations(study: Study) -> list[Decision]:
         ROWS_PER_TREE: f"each tree of a forest sees a random {ROWS_PER_TREE:,}",
     }
     made = [change for size, change in changes.items() if len(study.samples) > size]
+    if isinstance(study.task, Mixtures) and len(study.samples) > MAX_SAMPLES:
+        made.append(f"unmixing learns from {MAX_SAMPLES}, taken from the classes in turn")
     if min(len(study.samples), study.samples.X[:1].size) > EXACT_UP_TO:
         made.append(f"PCA keeps at most {APPROXIMATE_COUNT} components, as may PLS")
     if not _suits_synthesis(study):
@@ -103,13 +130,17 @@ def build_recipes(
     models, samplers = _models(study, seed), _samplers(study, seed, neural or {})
 
     def named(model: str, synthesiser: str) -> Recipe:
-        return Recipe(model, models[model], samplers.get(synthesiser), synthesiser)
+        *steps, last = models[model]
+        if (model, synthesiser) == (UNMIXING, MIXING):  # it mixes inside its own folds
+            return Recipe(model, [*steps, clone(last).set_params(mixing=True)], None, MIXING)
+        return Recipe(model, [*steps, last], samplers.get(synthesiser), synthesiser)
 
     recipes: dict[str, Recipe] = {}
     for wish in asked:
         if isinstance(wish, str):
             model, joined, synthesiser = wish.partition("+")
-            if model not in models or (joined and synthesiser not in samplers):
+            is_known = not joined or synthesiser in samplers or wish == f"{UNMIXING}+{MIXING}"
+            if model not in models or not is_known:
                 raise InputError(
                     f"There is no recipe '{wish}' for these {study.noun}.\nChoose from "
                     f"{', '.join(models)}; for synthesis add +{' or +'.join(samplers)}.",
@@ -121,7 +152,23 @@ def build_recipes(
         if own.name in recipes:
             recipe = replace(own, model=f"{own.model} ({len(recipes) + 1})")
         recipes[recipe.name] = recipe
-    return list(recipes.values()) or [named(*pair) for pair in _defaults(study)]
+    chosen = list(recipes.values()) or [named(*pair) for pair in _defaults(study)]
+    if study.classes == study.task.classes:
+        return chosen
+    able = (_calling_unseen(recipe, samplers) for recipe in chosen)
+    return list({recipe.name: recipe for recipe in able}.values())
+
+
+def _calling_unseen(recipe: Recipe, samplers: Mapping[str, Any]) -> Recipe:
+    """A model of whole classes can call only the mixtures that it is shown."""
+    if isinstance(recipe.steps[-1], UnmixingClassifier) or isinstance(recipe.sampler, Mixing):
+        return recipe
+    if recipe.sampler is not None or MIXING not in samplers:
+        raise InputError(
+            f"The recipe {recipe.name} cannot call mixtures that were never measured.\n"
+            f"Use `--recipe {UNMIXING}+{MIXING}`, or leave out `--mixtures`."
+        )
+    return replace(recipe, sampler=samplers[MIXING], synthesiser=MIXING)
 
 
 def _own_recipe(wish: Any, study: Study) -> Recipe:
@@ -149,8 +196,13 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
         if study.classes
         else (EnsembleRegressor, PCAForestRegressor, PLSRegressor, "pls")
     )
+    unmixing = {}
+    if isinstance(study.task, Mixtures):
+        model = UnmixingClassifier(study.task, charge=_charge(study), random_state=seed)
+        unmixing[UNMIXING] = [*prepared, model]
     if study.roles:
         return {
+            **unmixing,
             "ensemble": [*prepared, ensemble(views=("plain", "arcsinh"))],
             "forest": [*prepared, forest(variance=None, random_state=seed, shareable=True)],
             "pca-forest": [*prepared, forest(random_state=seed, shareable=True)],
@@ -159,6 +211,7 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
     # Amounts add up on the linear scale; classes often differ in their small peaks.
     scaled = [LogMinMax()] if study.classes else []
     models: dict[str, Steps] = {
+        **unmixing,
         "ensemble": [*prepared, ensemble()],
         "ensemble-unaligned": [ensemble()],
         "pca-forest": [LogMinMax(), forest(random_state=seed, shareable=True)],
@@ -173,5 +226,13 @@ def _samplers(study: Study, seed: int, neural: Mapping[str, Any]) -> dict[str, A
     task = study.samples.task.name
     if study.roles:
         return {"trees": TreeSampler(study.roles, random_state=seed, task=task)}
-    build = partial(record_sampler, seed=seed, drifts=study.drifts is not False, task=task)
-    return {name: build(name, **(neural if name == "latent-gaussian" else {})) for name in METHODS}
+    drifts = study.drifts is not False
+    build = partial(record_sampler, seed=seed, drifts=drifts, task=task)
+    made = {name: build(name, **(neural if name == "latent-gaussian" else {})) for name in METHODS}
+    if isinstance(study.task, Mixtures):
+        made[MIXING] = Mixing(study.task, drifts=drifts, charge=_charge(study), random_state=seed)
+    return made
+
+
+def _charge(study: Study) -> float | None:
+    return None if study.records is None else charge_of(study.records)

@@ -23,7 +23,7 @@ from inoculum.training.model import Model
 from inoculum.training.report.page import training_page
 from inoculum.training.report.verdicts import opening
 from inoculum.training.request import FALSE_ALARMS, DemoRequest, TrainRequest
-from inoculum.training.study import study_of_records
+from inoculum.training.study import study_of_records, with_mixtures
 from inoculum.training.table_study import study_of_table
 
 # An empty table is written too, or one from an earlier run would pass for this run's.
@@ -75,6 +75,7 @@ def train(request: TrainRequest) -> Training:
         study = study_of_records(loaded, origin, request.task, request)
     else:
         study = study_of_table(loaded, origin, request.task, request)
+    study = with_mixtures(study, request.task, request.mixtures)
     neural = {"autoencoder": request.autoencoder, "steps": request.steps, "device": request.device}
     recipes = build_recipes(study, request.recipe, request.seed, neural)
     assessment = assess(study, recipes, request.seed, request.false_alarms or FALSE_ALARMS)

@@ -13,6 +13,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.stored import Stored
 from inoculum.models.calibration import Confidence, Doubt
 from inoculum.models.extrapolation import TargetRange
+from inoculum.models.mixtures import Mixtures
 from inoculum.models.recipe import Steps, transformed
 from inoculum.models.samples import Context, Inputs
 from inoculum.models.tasks import Classes, Numbers, Task
@@ -50,6 +51,7 @@ class Model:
         target_range: For a numeric target, what to say past the range of the training targets.
         origin: The model's `id`, and the `samples`, `score` and `false_alarms` of its training.
         drift_test: Judges new samples as a whole; None where the groups were too few for it.
+        mixtures: The task, if the classes are made of parts.
     """
 
     recipe: str
@@ -63,6 +65,7 @@ class Model:
     target_range: TargetRange | None
     origin: Mapping[str, Any]
     drift_test: DriftTest | None = None
+    mixtures: Mixtures | None = None
 
     STORED = Stored(
         version=2,
@@ -77,11 +80,12 @@ class Model:
         target_range="target_range",
         origin="origin",
         drift_test="drift_test",
+        mixtures="mixtures",
     )
 
     @property
     def task(self) -> Task:
-        return Classes(self.classes) if self.classes else Numbers()
+        return self.mixtures or (Classes(self.classes) if self.classes else Numbers())
 
     def outputs(self, X: Inputs, context: Context | None = None) -> Matrix:
         """The model's scores, then a last column: novelty over the limit of the familiar."""

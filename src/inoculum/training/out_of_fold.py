@@ -43,7 +43,9 @@ def summarise_calls(calls: pd.DataFrame, task: Task) -> dict[str, float]:
 def confusion(calls: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
     """True classes by called classes, averaged over the repeats."""
     counts = pd.crosstab(calls["label"], calls["prediction"])
-    return counts.reindex(index=classes, columns=classes, fill_value=0) / calls["repeat"].max()
+    true = [name for name in classes if name in counts.index]
+    called = [name for name in classes if name in true or name in counts]
+    return counts.reindex(index=true, columns=called, fill_value=0) / calls["repeat"].max()
 
 
 def reliability(calls: pd.DataFrame) -> pd.DataFrame:

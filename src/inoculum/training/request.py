@@ -37,6 +37,7 @@ class TrainRequest(DataOptions):
             clearly better.
         task: What the target holds; inferred by default.
         false_alarms: Share of ordinary samples that may be flagged as unfamiliar; 0.1 by default.
+        mixtures: Also call mixtures of up to this many parts that were never measured.
         autoencoder: The stage behind +latent-gaussian.
         steps: Training steps of a neural stage.
         device: Where a neural stage runs, such as cuda.
@@ -48,6 +49,7 @@ class TrainRequest(DataOptions):
     recipe: Union[Sequence[Union[str, "BaseEstimator", "Recipe"]], "BaseEstimator", "Recipe"] = ()
     task: TaskName | None = None
     false_alarms: Annotated[float | None, Between(0.001, 0.5)] = None
+    mixtures: Annotated[int | None, Between(2)] = None
     autoencoder: AutoencoderName | None = None
     steps: int | None = None
     device: str = "cpu"

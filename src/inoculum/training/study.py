@@ -1,7 +1,7 @@
 """What `train` learns from, in one form for records and tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.records import HEADER, RecordSet
 from inoculum.data.table import Roles
 from inoculum.io.targets import target_notes
+from inoculum.models.mixtures import read_mixtures
 from inoculum.models.samples import Context, Inputs, Samples, context_of, labelled_records
 from inoculum.models.tasks import Task
 from inoculum.training.controls import Controls
@@ -52,7 +53,8 @@ class Study:
 
     @property
     def classes(self) -> Sequence[str]:
-        return self.task.classes
+        """Those that were measured."""
+        return self.task.classes[: self.samples.strata.max() + 1]
 
     @property
     def dates(self) -> Vector:
@@ -88,6 +90,15 @@ class Study:
     def name(self, position: int) -> str:
         name = self.names.iloc[position, 0]
         return f"row {name}" if self.records is None else str(name)
+
+
+def with_mixtures(study: Study, task: TaskName | None, most: int | None) -> Study:
+    """If its labels are made of parts, or mixtures of up to `most` of them are to be called."""
+    if (found := read_mixtures(study.samples.y, study.classes, task, most)) is None:
+        return study
+    mixtures, y, notes = found
+    samples = replace(study.samples, y=y, task=mixtures)
+    return replace(study, samples=samples, notes=(*study.notes, *notes))
 
 
 def synthetic_notes(count: int, noun: str) -> list[Note]:

@@ -24,11 +24,14 @@ from inoculum.io.content import checksum
 from inoculum.io.records.netcdf import is_prepared
 from inoculum.io.records.study import list_samples
 from inoculum.io.text import find_column, parse_numbers
+from inoculum.models.blending import makeable
+from inoculum.models.mixtures import Mixtures
 from inoculum.models.samples import Samples
 from inoculum.page.page import Page
 from inoculum.page.result import Outputs, Result, plain
 from inoculum.preprocessing.loading import load_records
 from inoculum.synthesis.methods import sampler_from, sampler_settings
+from inoculum.synthesis.mixing import MIXING, Mixing, charge_of
 from inoculum.synthesis.record_sampler import spread_parents
 from inoculum.synthesis.records import SETTING, real_samples
 
@@ -96,6 +99,10 @@ def compare_record_sets(
     made, remarks = _made_samples(given, name, real, classes, options)
     drifts = records.drifts is not False
     sampler = sampler_from(_stated_settings(given), options.device, seed, drifts, real.task.name)
+    if _stated_settings(given).get("method") == MIXING and len(classes) > 1:
+        mixtures = Mixtures.of(classes)
+        if mixtures.classes == classes and len(makeable(mixtures.make_up, real.y)):
+            sampler = Mixing(mixtures, 1.0, drifts, charge_of(records), seed)
 
     counts = {"real": len(real), "synthetic": len(made)}
     if max(counts.values()) > MOST_RECORDS:

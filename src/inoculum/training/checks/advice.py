@@ -20,6 +20,11 @@ ADVICE = {
         "The model's calls may be no better than guesses.",
         "Do not act on them. Check the labels, and measure more batches.",
     ),
+    "untested-mixtures": (
+        "The model can call them, but they are in no score. Organisms that grow together may "
+        "change each other's products, so expect more errors than the score and confidence say.",
+        "Grow a few batches of the mixtures that matter most, and train again.",
+    ),
     "giveaway-column": (
         "If it is derived from the target, or known only afterwards, the score is an illusion.",
         "If so, leave it out with `--ignore`.",

@@ -27,8 +27,8 @@ def groups_per_class(study: Study) -> Iterator[Finding]:
     if study.group_count == 1:
         yield finding("class-in-one-group", f"All the {study.noun} are from one group.")
         return
-    if study.classes and (counts == 1).any():
-        alone = listed(classes[counts == 1])
+    untestable = np.bincount(samples.strata, samples.testable) == 0
+    if study.classes and (alone := listed(classes[(counts == 1) & untestable])):
         yield finding("class-in-one-group", f"These classes have only one {unit}: {alone}.")
     if study.roles and study.roles.time and not study.grouped:
         course = f"The rows seem to follow one batch through '{study.roles.time}'"
@@ -39,6 +39,12 @@ def groups_per_class(study: Study) -> Iterator[Finding]:
         yield finding(
             "too-few-groups", f"These classes have only two {unit}s: {listed(classes[few])}."
         )
+
+
+def untested_mixtures(study: Study) -> Iterator[Finding]:
+    if unseen := study.task.classes[len(study.classes) :]:
+        message = f"These mixtures were never tested on a real sample: {listed(unseen, 6)}."
+        yield finding("untested-mixtures", message)
 
 
 def nested_groups(study: Study) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from inoculum.training.out_of_fold import COVERAGE, confusion, reliability
 from inoculum.training.regions import MARKER_Q
 from inoculum.training.report import score_figures, study_figures
 from inoculum.training.report.autoregression import autoregressive_section
+from inoculum.training.report.detection import detection_blocks
 from inoculum.training.report.predictions import calls_table
 from inoculum.training.report.verdicts import PAPERS_RECIPE, opening
 
@@ -25,6 +26,7 @@ def training_page(assessment: Assessment, source: str, seed: int) -> Page:
         "The data": _data(assessment),
         "Recipes": _recipes(assessment),
         "Errors and confidence": _errors(assessment),
+        "Finding each part": detection_blocks(assessment),
         "What drives a call": _regions(assessment),
         "Would more samples help?": _curve(assessment),
         "Real beside synthetic": _examples(assessment),
@@ -117,7 +119,7 @@ def _errors(assessment: Assessment) -> Iterator[PageBlock]:
     if assessment.comparison is None:
         return
     if study.classes:
-        yield score_figures.confusion_matrix(confusion(calls, study.classes))
+        yield score_figures.confusion_matrix(confusion(calls, study.task.classes))
     else:
         yield score_figures.predicted_against_true(calls, study.target)
     if "coverage" not in summary:

@@ -11,16 +11,19 @@ from inoculum.training.report.departures import Departures, unusual_samples
 
 MOST_LINES = 5000
 _UNSHOWN = ["set_size", "unfamiliar", "novelty", "reason", "differs_in", "bound", "model"]
-_UNSHOWN += ["label_next"]
+_UNSHOWN += ["label_next", "untested"]
 _DRIFTED = "The set as a whole has drifted from the training data, so trust every call less."
 FIRST_LABELS = 10
+_UNTESTED = "a mixture that was never tested on a real sample"
 
 
 def warnings_of(calls: pd.DataFrame) -> pd.Series:
     """Why each call needs a second look; "" where it does not."""
     several = calls.get("set_size", pd.Series(1, calls.index)) > 1
     reasons = pd.Series("", calls.index).mask(several, "more than one class fits")
-    return reasons.mask(calls["unfamiliar"], calls["reason"])
+    reasons = reasons.mask(calls["unfamiliar"], calls["reason"])
+    untested = calls.get("untested", pd.Series(False, calls.index)).eq(True)
+    return reasons.mask(untested, (_UNTESTED + "; " + reasons).str.rstrip("; "))
 
 
 def calls_table(calls: pd.DataFrame) -> pd.DataFrame:
@@ -33,6 +36,7 @@ def calls_table(calls: pd.DataFrame) -> pd.DataFrame:
         }
     ).sort_values(["sure", "familiar", "rank"], na_position="first")
     table = calls.drop(columns=[*_UNSHOWN, *calls.filter(regex=r"^p\(")], errors="ignore")
+    table = table.join(calls.filter(regex=r"^p\(has ").map("{:.0%}".format, na_action="ignore"))
     table["doubt"] = warnings + (": " + where).where(where != "", "")
     if "confidence" in table:
         table["confidence"] = table["confidence"].map("{:.0%}".format, na_action="ignore")

@@ -13,7 +13,7 @@ from inoculum.training.comparison import Comparison
 from inoculum.training.learning_curve import LearningCurve
 
 
-def _whiskers(estimates: list[Estimate]) -> list[list[float]]:
+def whiskers(estimates: list[Estimate]) -> list[list[float]]:
     return [
         [max(e.value - e.low, 0) for e in estimates],
         [max(e.high - e.value, 0) for e in estimates],
@@ -35,7 +35,7 @@ def recipe_scores(comparison: Comparison) -> tuple[Figure, str]:
         plot.errorbar(
             score.value,
             row,
-            xerr=_whiskers([score]),
+            xerr=whiskers([score]),
             capsize=3,
             color=colour,
             marker=marker,
@@ -60,7 +60,7 @@ def confusion_matrix(counts: pd.DataFrame) -> Drawing:
             plot.text(column, row, f"{round(count, 1):g}", ha="center", va="center", color=colour)
     names = [short(name) for name in counts]
     plot.set_xticks(range(len(names)), names, rotation=35, ha="right")
-    plot.set_yticks(range(len(names)), names)
+    plot.set_yticks(range(len(counts)), list(map(short, counts.index)))
     plot.set(xlabel="called", ylabel="true")
     numbers = counts.add_prefix("called ").rename_axis("true").reset_index()
     return figure, "Calls on held-out groups, averaged over the repeats.", numbers
@@ -82,7 +82,7 @@ def learning_curves(curve: LearningCurve, scoring: Scoring, unit: str) -> tuple[
     for at, (name, scores) in enumerate(curve.scores.items()):
         values, aside = [e.value for e in scores], offset_copy(plot.transData, figure, 0.05 * at)
         style = {"capsize": 3, "label": name, "transform": aside, **class_style(at)}
-        plot.errorbar(curve.groups, values, _whiskers(scores), **style)
+        plot.errorbar(curve.groups, values, whiskers(scores), **style)
     plot.legend(loc="lower right")
     plot.set(
         xlabel=f"{unit} trained on",

@@ -24,7 +24,7 @@ def _quality(assessment: Assessment) -> str:
         f"{scoring.text(score.value)} (95% interval {scoring.text(score.low)} to "
         f"{scoring.text(score.high)}; {detail})"
     )
-    if not scoring.counted.all():
+    if not scoring.counted.all() or study.classes != study.task.classes:
         text += " for the classes that could be tested"
     if assessment.forward:
         later = scoring.estimate_text(assessment.forward.score)
