@@ -213,13 +213,17 @@ def draw_record(
 
 
 def draw_map(plot: Axes, values: Matrix, axes: Sequence[Axis], **style: Any) -> None:
-    """Neighbours that the panel is too small to show apart give way to the most extreme."""
-    places = [axis.values for axis in axes]
-    for at, pixels in enumerate(plot.bbox.size[::-1]):
-        if (step := int(np.ceil(len(places[at]) / pixels))) > 1:
-            starts = np.arange(0, len(places[at]), step)
-            low, high = (end.reduceat(values, starts, axis=at) for end in (np.fmin, np.fmax))
-            values = np.where(high >= -low, high, low)
-            places[at] = np.add.reduceat(places[at], starts) / np.diff([*starts, len(places[at])])
-    plot.pcolormesh(places[1], places[0], values, shading="nearest", **style)
+    """With no more points than the panel can show. `label` names its colour bar."""
+    width, height = plot.bbox.size
+    rows, values = thinned(axes[0].values, values, height, 0)
+    columns, values = thinned(axes[1].values, values, width, 1)
+    plot.pcolormesh(columns, rows, values, shading="nearest", **style)
     plot.set(xlabel=axis_label(axes[1]), ylabel=axis_label(axes[0]))
+
+
+def thinned(places: Vector, values: Matrix, most: float, axis: int) -> tuple[Vector, Matrix]:
+    """Neighbours along `axis` give way to the most extreme of them, so that no peak is lost."""
+    starts = np.arange(0, len(places), int(np.ceil(len(places) / most)))
+    low, high = (end.reduceat(values, starts, axis=axis) for end in (np.fmin, np.fmax))
+    middles = np.add.reduceat(places, starts) / np.diff([*starts, len(places)])
+    return middles, np.where(high >= -low, high, low)

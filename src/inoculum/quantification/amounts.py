@@ -9,7 +9,7 @@ import pandas as pd
 
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
-from inoculum.core.options import TextOptions
+from inoculum.core.options import StudyOptions, TextOptions
 from inoculum.data.vocabulary import name_key, names_a_dilution
 from inoculum.io.numbers import parse_numbers
 from inoculum.io.units import conversion, split_unit
@@ -37,7 +37,7 @@ class Amounts:
     dilution_columns: list[str]
 
 
-def read_amounts(samples: pd.DataFrame, compounds: pd.DataFrame, options: TextOptions) -> Amounts:
+def read_amounts(samples: pd.DataFrame, compounds: pd.DataFrame, options: StudyOptions) -> Amounts:
     is_standard = samples["role"] == "standard"
     internal = set(compounds["internal_standard"])
     stated = next(
@@ -67,8 +67,13 @@ def read_amounts(samples: pd.DataFrame, compounds: pd.DataFrame, options: TextOp
                 f"{samples['file'].iloc[row]}.\nWrite its concentration, or leave the cell empty."
             )
     known = (known * pd.DataFrame(factors, samples.index)).reindex(columns=compounds["compound"])
-    diluted = [name for name in samples if names_a_dilution(name)][: min(len(compounds), 1)]
-    dilutions = _dilutions(samples, diluted[0], options) if diluted else np.ones(len(samples))
+    diluted = [x for x in samples if names_a_dilution(x) and x != options.target][:1]
+    try:
+        dilutions = _dilutions(samples, diluted[0], options) if diluted else np.ones(len(samples))
+    except InputError:
+        if len(compounds):
+            raise
+        dilutions, diluted = np.ones(len(samples)), []  # areas do not need them
     return Amounts(known, units, columns, dilutions, diluted)
 
 

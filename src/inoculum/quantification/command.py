@@ -1,17 +1,18 @@
 """`peaks`: from raw runs to a table of areas and, with standards, of concentrations."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
+from inoculum.core.arrays import Matrix
 from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, flag, listed
 from inoculum.io.records.ions import spectra_of
 from inoculum.io.records.reading_file import with_reading
 from inoculum.io.records.study import Trained
-from inoculum.page.page import Page, Section
+from inoculum.page.page import Page
 from inoculum.page.result import REPORT, Outputs, Result
 from inoculum.preprocessing.conditions import usual_conditions
 from inoculum.preprocessing.reduction import NoSpectraError
@@ -23,14 +24,22 @@ from inoculum.quantification.concentrations import (
     calibrate,
     checked_against,
     quantify,
+    scales_of,
 )
+from inoculum.quantification.design import StudyDesign
+from inoculum.quantification.differences import Differences, find_differences
+from inoculum.quantification.drift import QualityControl, check_quality
 from inoculum.quantification.earlier import METHOD_FILE, Earlier
 from inoculum.quantification.flags import blank_areas, flagged
 from inoculum.quantification.ladder import indexed
+from inoculum.quantification.levels import Levels
 from inoculum.quantification.maps.method import find_in_maps
 from inoculum.quantification.method import Measured
 from inoculum.quantification.naming import named
+from inoculum.quantification.opening import opening
 from inoculum.quantification.peak_table import PeakTable
+from inoculum.quantification.report.page import peaks_page
+from inoculum.quantification.report.shown import Shown
 from inoculum.quantification.request import PeaksRequest
 from inoculum.quantification.runs import Runs
 from inoculum.quantification.traces.method import find_in_traces
@@ -38,13 +47,15 @@ from inoculum.quantification.traces.method import find_in_traces
 OUTPUTS = (
     *(REPORT, "peaks.csv", "areas.csv", "area_flags.csv", METHOD_FILE),
     *("concentrations.csv", "concentration_intervals.csv", "calibration.csv"),
+    *("differences.csv", "areas_uncorrected.csv"),
 )
 _KEPT_WITH_THE_PEAKS = ("crop", "mask", "level", "baseline", "ladder")
 
 
 @dataclass(frozen=True)
 class Quantification(Result):
-    """`concentrations` is None unless standards calibrate a compound.
+    """`concentrations` is None unless standards calibrate a compound, `quality` without QC
+    runs, and `differences` without labels.
 
     `sheet` has those columns of the sample sheet that stand beside the areas.
     """
@@ -53,23 +64,42 @@ class Quantification(Result):
     concentrations: Concentrations | None
     sheet: pd.DataFrame
     source: str
+    quality: QualityControl | None
+    differences: Differences | None
+    levels: Levels = field(repr=False)
+    design: StudyDesign = field(repr=False)
 
     @property
     def areas(self) -> pd.DataFrame:
-        names = list(self.table.peaks["peak"])
-        return tables.by_run(self.sheet, pd.DataFrame(self.table.areas, columns=names))
+        return self._by_run(self.table.areas)
+
+    @property
+    def uncorrected_areas(self) -> pd.DataFrame | None:
+        """None unless drift was corrected."""
+        if self.quality and self.quality.corrected.any():
+            return self._by_run(self.table.areas * self.quality.factors)
+        return None
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return (*self.table.notes, *(self.concentrations.notes if self.concentrations else ()))
+        parts = filter(None, (self.table, self.concentrations, self.differences))
+        return tuple(note for part in parts for note in part.notes)
 
     def page(self) -> Page:
-        return Page(f"Peaks of {self.source}", [str(self)], [Section("Peaks", [self.table.peaks])])
+        found = self.concentrations, self.quality, self.differences
+        shown = Shown(self.table, self.levels, self.design, *found)
+        return peaks_page(shown, self.source, self._opening(), self.notes)
 
     def __str__(self) -> str:
-        notes = [f"Note: {note}" for note in self.notes]
-        runs, peaks = self.table.areas.shape
-        return "\n".join([*notes, f"{peaks} peaks were measured in {runs} runs."])
+        return "\n".join([*(f"Note: {note}" for note in self.notes), *self._opening()])
+
+    def _opening(self) -> list[str]:
+        return list(opening(self.table, self.concentrations, self.quality, self.differences))
+
+    def _by_run(self, areas: Matrix) -> pd.DataFrame:
+        return tables.by_run(
+            self.sheet, pd.DataFrame(areas, columns=list(self.table.peaks["peak"]))
+        )
 
 
 @command(PeaksRequest)
@@ -89,6 +119,9 @@ def peaks(request: PeaksRequest) -> Quantification:
     if compounds is not None:
         table = named(table, compounds, amounts.known.where(table.samples["role"] == "standard"))
     table = flagged(table, kept.blank_areas)
+    scales, internal = scales_of(table, kept.compounds if compounds is None else compounds, amounts)
+    if quality := check_quality(table, scales, internal, correct=not earlier):
+        table = quality.applied_to(table)
     if compounds is not None:
         calibrations, notes = calibrate(table, compounds, amounts)
         table, kept = table.noting(*notes), replace(kept, calibrations=calibrations)
@@ -99,16 +132,22 @@ def peaks(request: PeaksRequest) -> Quantification:
         table = table.noting(*checked_against(found, table, amounts))
 
     sheet = tables.sheet_of(table, {*amounts.columns, *columns_of_standards(table.samples)})
-    result = Quantification(table, found, sheet, origin_of(request.data).resolve().name)
+    levels = Levels.of(table, scales, found)
+    design = StudyDesign.of(table.samples, levels.logs, request)
+    differences = find_differences(levels.logs, list(table.peaks["peak"]), design, request.seed)
+    source = origin_of(request.data).resolve().name
+    result = Quantification(table, found, sheet, source, quality, differences, levels, design)
     return outputs.write(
         result,
-        tables.peak_list(table),
+        tables.peak_list(table, quality),
         result.areas,
         tables.area_flags(table),
         replace(kept, peaks=table.peaks).save,
         found and tables.by_run(sheet.drop(columns=amounts.dilution_columns), found.values),
         found and tables.intervals(table, found),
         found and tables.calibration_list(found),
+        differences and tables.difference_list(differences),
+        result.uncorrected_areas,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from inoculum.core.arrays import Vector
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.quantification.amounts import Amounts
 from inoculum.quantification.calibration import DISAGREES, Calibration, fit_curve
@@ -136,6 +136,29 @@ def checked_against(result: Concentrations, table: PeakTable, amounts: Amounts) 
     what = "The standards among these runs only check the earlier calibration."
     why = f"They read back within {np.median(errors):.1%} (median)."
     return [Decision(what, why, "Without `--like` they calibrate anew."), *cases.findings()]
+
+
+def scales_of(table: PeakTable, compounds: pd.DataFrame, amounts: Amounts) -> tuple[Matrix, Vector]:
+    """What makes areas comparable between runs, as (runs, peaks); and the internal standards.
+
+    That is the dilution, over the recovery of the internal standard. A peak that is not listed
+    takes the internal standard that most compounds have.
+    """
+    internals = set(compounds["internal_standard"]) & set(table.peaks["peak"])
+    listing = compounds[~compounds["compound"].isin(internals)]
+    chosen = np.full(len(table.peaks), next(iter(listing["internal_standard"].mode()), ""), object)
+    for name, internal in zip(listing["compound"], listing["internal_standard"], strict=True):
+        chosen[_peaks_of(table, name)] = internal
+    scales = np.outer(amounts.dilutions, np.ones(len(chosen)))
+    is_internal = np.zeros(len(chosen), bool)
+    for name in internals:
+        own = _peaks_of(table, name)
+        added = np.asarray(amounts.known.get(name, np.nan) / _usual_amount(amounts, name), float)
+        areas = table.areas[:, own].sum(axis=1) / np.where(added > 0, added, 1)
+        recovery = areas / np.median(areas[areas > 0])
+        scales[:, chosen == name] /= np.where(recovery > LOST, recovery, np.nan)[:, None]
+        is_internal |= own
+    return np.where(is_internal, 1, scales), is_internal
 
 
 def _peaks_of(table: PeakTable, name: str) -> Vector:

@@ -8,6 +8,8 @@ import pandas as pd
 from inoculum.data.records import CONDITIONS, HEADER
 from inoculum.io.text import distinct_names
 from inoculum.quantification.concentrations import Concentrations
+from inoculum.quantification.differences import Differences
+from inoculum.quantification.drift import QualityControl
 from inoculum.quantification.peak_table import PeakTable
 
 _CURVE = (
@@ -35,13 +37,15 @@ def by_run(sheet: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([sheet.set_axis(names, axis=1), _rounded(values)], axis=1)
 
 
-def peak_list(table: PeakTable) -> pd.DataFrame:
+def peak_list(table: PeakTable, quality: QualityControl | None) -> pd.DataFrame:
     counts = {"runs_found": table.detected} | {
         f"runs_{name.replace(' ', '_')}": mask for name, mask in table.flags.items()
     }
     mean = pd.DataFrame(table.areas).mean().to_numpy()
     counted = {name: mask.sum(axis=0) for name, mask in counts.items()}
-    return _rounded(table.peaks.assign(mean_area=mean, **counted))
+    return _rounded(
+        table.peaks.assign(mean_area=mean, **counted, **(quality.peaks if quality else {}))
+    )
 
 
 def area_flags(table: PeakTable) -> pd.DataFrame:
@@ -80,6 +84,10 @@ def calibration_list(found: Concentrations) -> pd.DataFrame:
         for one in found.calibrations
     ]
     return _rounded(pd.DataFrame(rows))
+
+
+def difference_list(differences: Differences) -> pd.DataFrame:
+    return _rounded(differences.table)
 
 
 def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
