@@ -2,10 +2,13 @@ PYTHON ?= python3
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 
-.PHONY: demo test test-lowest lint check-install bench
+.PHONY: app demo test test-lowest lint check-install bench
 
 demo: .venv/base
 	$(BIN)/inoculum demo --out demo --overwrite
+
+app: .venv/app
+	$(BIN)/inoculum app
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist worksteal
@@ -29,6 +32,10 @@ bench: .venv/dev .venv-peers/ready
 .venv/base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+.venv/app: .venv/base
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[app]"
 	touch $@
 
 .venv/dev: .venv/base

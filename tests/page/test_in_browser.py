@@ -1,11 +1,11 @@
 """Every kind of report, opened in headless Chromium."""
 
 import os
-import shutil
 from itertools import combinations
 
 import numpy as np
 import pytest
+from browsers import CHROMIUM, launch
 from matplotlib.colors import to_rgb
 from playwright.sync_api import sync_playwright
 from studies import table, traces, with_columns, write_traces
@@ -13,8 +13,6 @@ from studies import table, traces, with_columns, write_traces
 import inoculum
 from inoculum.page.figures import COLOURS
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 MARKUP = "<img src=x onerror=alert(1)>$\\oops$"
 
 LEAST_CONTRAST = """() => {
@@ -69,7 +67,7 @@ def test_reports_open_offline_without_errors_and_fit_screens_and_paper(tmp_path)
     reports = write_reports(tmp_path)
     assert len(reports) == 7
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        browser = launch(playwright)
         for report in reports:
             check(browser.new_page(offline=True), report)
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import copy_context
 from io import TextIOWrapper
+from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
 from cyclopts import App, CycloptsError, Parameter
@@ -80,6 +81,7 @@ def _app() -> App:
     )
     for position, name in enumerate(COMMANDS):
         app.command(_command(name, console), name=name, sort_key=position)
+    app.command(_serve, name="app", sort_key=-1)
 
     @app.meta.default
     def run(
@@ -91,6 +93,21 @@ def _app() -> App:
         app(tokens, exit_on_error=False)
 
     return app
+
+
+def _serve(
+    folder: Path | None = None, /, *, port: int | None = None, no_browser: bool = False
+) -> None:
+    """Open the app in a web browser. It runs on this computer, until Ctrl-C.
+
+    Args:
+        folder: The only folder that the app reaches; your home folder by default.
+        port: Port to listen on; any free one by default.
+        no_browser: Only print the address.
+    """
+    from inoculum.web import serve
+
+    serve(folder, port=port, browser=not no_browser)
 
 
 def _command(name: str, console: Console) -> Callable[..., None]:

@@ -34,6 +34,11 @@ def options_in(text: str) -> list[str]:
     return [name.replace("-", "_") for name, _ in _OPTION.findall(text)]
 
 
+def choices_in(text: str) -> list[tuple[str, str]]:
+    """The options that the text names with a value, each with that value."""
+    return [(name.replace("-", "_"), value) for name, value in _OPTION.findall(text) if value]
+
+
 def flag(name: str, value: object = None) -> str:
     """The way to write, in a text, an option that is known by its keyword."""
     return f"`{as_flag(name, None if value is None else str(value))}`"

@@ -15,6 +15,7 @@ import charset_normalizer
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
 from inoculum.io.limits import MAX_BYTES, MAX_LINES, check_size
+from inoculum.io.reach import reached
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKSHEET = re.compile(r"(.+?\.(?:xls[xm]?|ods))#(.+)", re.IGNORECASE)
@@ -44,6 +45,7 @@ def suffix_of(path: Path) -> str:
 
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
+    reached(file_of(path))
     try:
         with gzip.open(path) if is_gzipped(path) else file_of(path).open("rb") as stream:
             yield cast(IO[bytes], stream)

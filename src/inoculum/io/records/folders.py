@@ -12,11 +12,12 @@ import pandas as pd
 from inoculum.core.notes import Finding, listed
 from inoculum.io.content import opened, suffix_of
 from inoculum.io.figure_folders import FIGURE_LIST, listed_figures
+from inoculum.io.reach import APP_FOLDER, is_reachable, reached
 from inoculum.io.records.formats import formats_for
 from inoculum.io.records.reader import SHEETS
 from inoculum.io.records.unread import is_unread
 
-_CLUTTER = re.compile(r"[.~].*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+_CLUTTER = re.compile(rf"[.~].*|__MACOSX|Thumbs\.db|desktop\.ini|{APP_FOLDER}", re.IGNORECASE)
 _OWN_OUTPUT = re.compile(r"out_of_fold\.csv|.*\.(inoculum|html|json|png|filled\.csv)")
 _UNLABELLED = re.compile(r"(unlabell?ed|unknowns?)", re.IGNORECASE)
 _TRUTH = "truth.json"
@@ -37,7 +38,7 @@ def find_files(root: Path) -> list[Path]:
     """Everything but clutter and the reports and models of earlier runs, in order of name."""
     found: list[Path] = []
     visited = set()
-    for name, folders, files in os.walk(root, followlinks=True):
+    for name, folders, files in os.walk(reached(root), followlinks=True):
         folder = Path(name)
         if folder.resolve() in visited:
             folders.clear()
@@ -89,7 +90,7 @@ def is_simulated(path: Path) -> bool:
     """Whether a file or folder is a simulated study, or a part of one."""
     path = path.resolve()
     for folder in (path, *path.parents[:_DEPTH]):
-        if (folder / _TRUTH).is_file():
+        if is_reachable(folder / _TRUTH) and (folder / _TRUTH).is_file():
             with opened(folder / _TRUTH) as stream:
                 return stream.read(len(_OPENING)) == _OPENING
     return False

@@ -9,12 +9,12 @@ from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, listed
 from inoculum.core.options import RecordOptions, RunOptions
 from inoculum.data.reading import Reading
-from inoculum.io.tables.reading_file import faults_reported, name_of, open_reading, with_paths
+from inoculum.io.tables.reading_file import faults_reported, name_of, open_reading, paths_from
 
 Request = TypeVar("Request", bound=RecordOptions)
 
-_OPTIONS = [x.name for x in fields(RecordOptions) if not hasattr(RunOptions, x.name)]
-_OPTIONS.remove("reading")
+RECORD_OPTIONS = [x.name for x in fields(RecordOptions) if not hasattr(RunOptions, x.name)]
+RECORD_OPTIONS.remove("reading")
 _OF_ONE_STUDY = ("samples", "metadata", "id", "sheet", "time", "where")
 _OF_TRAINING = ("target", "group", "crop", "mask", "level", "baseline", "rip")
 # These are written out so that they can be edited, and mean what no option means.
@@ -29,7 +29,7 @@ def record_reading(
     chosen = _USUAL | {name: x for name, x in guessed.items() if x is not None} | _given(options)
     return Reading(
         name_of(data),
-        records={name: chosen[name] for name in _OPTIONS if name in chosen},
+        records={name: chosen[name] for name in RECORD_OPTIONS if name in chosen},
         decisions=tuple(note for note in notes if isinstance(note, Decision)),
     )
 
@@ -45,13 +45,13 @@ def with_reading(request: Request, data: object, *, predicting: bool = False) ->
     path = Path(request.reading or "")
     reading = open_reading(path)
     with faults_reported(path):
-        if unknown := [name for name in reading.records or {} if name not in _OPTIONS]:
-            raise ValueError(f"'{unknown[0]}' is none of: {listed(_OPTIONS, 20)}")
+        if unknown := [name for name in reading.records or {} if name not in RECORD_OPTIONS]:
+            raise ValueError(f"'{unknown[0]}' is none of: {listed(RECORD_OPTIONS, 20)}")
         saved = _given(RecordOptions(**reading.records or {}))
     is_other = reading.file not in ("", name_of(data))
     dropped = _OF_ONE_STUDY * is_other + _OF_TRAINING * predicting
     saved = {name: x for name, x in saved.items() if name not in dropped and x != _USUAL.get(name)}
-    return replace(request, **with_paths(saved, path.parent.joinpath) | _given(request))
+    return replace(request, **paths_from(saved, path) | _given(request))
 
 
 def is_for_records(options: RecordOptions) -> bool:
@@ -66,5 +66,5 @@ def refuse_reading_of_table(options: RecordOptions) -> None:
 
 
 def _given(options: RecordOptions) -> dict[str, Any]:
-    values = {name: getattr(options, name) for name in _OPTIONS}
+    values = {name: getattr(options, name) for name in RECORD_OPTIONS}
     return {name: value for name, value in values.items() if value != getattr(_UNSET, name)}

@@ -27,7 +27,7 @@ _COLUMNS = {
     "role": ("role",),
     "synthetic": ("synthetic",),
 }
-_ROLES = {"", "sample", "standard", "blank", "qc", "exclude"}
+RECORD_ROLES = ("sample", "standard", "blank", "qc", "exclude")
 _CONTROLS = re.compile(
     r"(?:(?:pool(?:ed)?|solvent|extraction|method|process|reagent)[-_ ]?)?"
     r"(?:(blank)s?|(qc)s?|quality[-_ ]?(control)s?)"
@@ -90,9 +90,10 @@ def with_usual_names(sheet: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, lis
 
 def _roles(cells: pd.Series, path: Path) -> pd.Series:
     roles = cells.str.casefold().replace({"excluded": "exclude"})
-    if not roles.isin(_ROLES).all():
+    is_known = roles.isin(["", *RECORD_ROLES])
+    if not is_known.all():
         raise InputError(
-            f"{path} has the role '{cells[~roles.isin(_ROLES)].iloc[0]}'.\n"
+            f"{path} has the role '{cells[~is_known].iloc[0]}'.\n"
             "Write sample, standard, blank, qc or exclude; or rename the column."
         )
     return roles

@@ -16,6 +16,7 @@ from inoculum.data.records import HEADER
 from inoculum.data.vocabulary import names_an_identifier
 from inoculum.io.content import file_of, suffix_of
 from inoculum.io.delimited import find_separator
+from inoculum.io.reach import reached
 from inoculum.io.records.folders import (
     find_files,
     folder_labels,
@@ -390,6 +391,7 @@ def _is_same(path: Path, other: Path) -> bool:
 
 
 def _exists(path: Path) -> bool:
+    reached(path)
     with suppress(OSError):  # a name too long to be one
         return path.is_file() or is_record_folder(path)
     return False

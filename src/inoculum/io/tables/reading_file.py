@@ -5,7 +5,7 @@ import os
 import re
 import textwrap
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from inoculum.data.reading import Reading
 from inoculum.data.roles import ROLES
 from inoculum.data.vocabulary import HOURS
 from inoculum.io.content import read_text
+from inoculum.io.reach import reached
 
 TAXA_OPTIONS = ("rank", "top", "min_depth")  # these hold for any file
 # The other options of tables set fields of the Reading itself.
@@ -25,6 +26,8 @@ _OPTIONS = (
     *("encoding", "decimal", "dates", "sheet", "where", "columns", "ignore"),
     *("metadata", "id", "taxonomy", *TAXA_OPTIONS),
 )
+# A reading that has no blocks and no time yet may hold these two as well.
+SAVED_OPTIONS = (*_OPTIONS, "layout", "start")
 _PATHS = ("metadata", "taxonomy", "samples")
 _UNSET = TableOptions()
 
@@ -33,9 +36,9 @@ def name_of(data: object) -> str:
     return data.resolve().name if isinstance(data, Path) else ""
 
 
-def reading_options(options: TableOptions) -> dict[str, Any]:
+def reading_options(options: TableOptions, names: Iterable[str] = _OPTIONS) -> dict[str, Any]:
     """Those that were given, of the options that a Reading keeps."""
-    given = {name: getattr(options, name) for name in _OPTIONS}
+    given = {name: getattr(options, name) for name in names}
     return {name: value for name, value in given.items() if value != getattr(_UNSET, name)}
 
 
@@ -51,12 +54,12 @@ def given_reading(data: object, options: TableOptions) -> tuple[Reading, TableOp
     if reading.records is not None:
         raise InputError(f"{path} is for records, and not for a table.\nLeave out `--reading`.")
     with faults_reported(path):
-        saved = reading_options(TableOptions(**reading.options))
+        saved = reading_options(TableOptions(**reading.options), SAVED_OPTIONS)
     if reading.file not in ("", name_of(data)):
         saved = {name: saved[name] for name in TAXA_OPTIONS if name in saved}
         reading = replace(reading, blocks=(), carried=None)
-    saved = with_paths(saved, path.parent.joinpath)
-    return reading, replace(options, **(saved | reading_options(options)))
+    saved = paths_from(saved, path)
+    return reading, replace(options, **(saved | reading_options(options, SAVED_OPTIONS)))
 
 
 def open_reading(path: Path) -> Reading:
@@ -99,13 +102,18 @@ def reading_text(reading: Reading, folder: Path) -> str:
 
 def _check(reading: Reading) -> None:
     choices = [
-        (reading.options, _OPTIONS),
+        (reading.options, SAVED_OPTIONS),
         (filter(None, (column.role for column in reading.columns.values())), ROLES),
         (filter(None, [reading.time and reading.time.unit]), HOURS),
     ]
     for given, allowed in choices:
         if wrong := [name for name in given if name not in allowed]:
             raise ValueError(f"'{wrong[0]}' is none of: {listed(allowed, 20)}")
+
+
+def paths_from(options: Mapping[str, Any], reading: Path) -> dict[str, Any]:
+    """The options of a saved reading, whose paths start at its folder."""
+    return with_paths(options, lambda name: reached(reading.parent / name))
 
 
 def with_paths(options: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from inoculum.io.workbook import column_letters, column_number, place_of
 # The columns that say from which worksheet, or which of several tables, a row came.
 WORKSHEET, SECTION = "worksheet", "section"
 _AREA = re.compile(r"([A-Z]{1,4}[1-9]\d{0,7}):([A-Z]{1,4}[1-9]\d{0,7})")
-_TURNED = ("columns", "curves-in-rows")
+TURNED = ("columns", "curves-in-rows")
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def view_of(block: Block, cells: Matrix) -> View:
     columns = columns[~np.isin(columns, [column_number(at) for at in apart if at.isalpha()])]
     held, lines = cells[np.ix_(rows, columns)], list(map(str, (rows + 1).tolist()))
     places = list(map(column_letters, columns.tolist()))
-    if block.layout in _TURNED:
+    if block.layout in TURNED:
         held, lines, places = held.T, places, lines
     header = [lines.index(line) for line in block.header if line in lines]
     if not held.size or (block.header and not header):

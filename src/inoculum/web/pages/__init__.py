@@ -1,0 +1,1 @@
+"""What the app shows. Only these modules and the server know NiceGUI."""
