@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from inoculum.core.arrays import Vector
 from inoculum.curves.few import weigh_shapes
 from inoculum.curves.many import fit_readings
 from inoculum.curves.sigmoids import FittedCurve, Series
 
-_FEW, _MANY, _MOST = 10, 20, 400  # samples
-_ENOUGH_SHAPES = 20
+_FEW, _MANY, _MOST = 12, 20, 400  # samples
+_BREAK = 3  # usual steps
 
 
 def fit_curves(
@@ -37,34 +40,54 @@ def fit_curves(
         keep_spikes: Also fit the readings of a dense series that look like bubbles.
     """
     rng = np.random.default_rng(seed)
-    every = [_series(*one, 12 if ahead else _MOST) for one in zip(times, values, strict=True)]
-    sizes = np.array([len(one.times) * (one.scale > 0) for one in every])
-    level = np.zeros((1, 0, 3)), np.zeros((draws, 1))
-    curves = [FittedCurve(one, *level, noise=0.0) for one in every]
-    is_dense = sizes > _MANY
-    if len(few := np.flatnonzero((sizes > 0) & ~is_dense)):
-        weighed, shapes = weigh_shapes([every[at] for at in few], draws, rng)
-        is_dense[few] = (shapes < _ENOUGH_SHAPES) & (sizes[few] >= _FEW) & (not ahead)
-        for at, curve in zip(few, weighed, strict=True):
-            curves[at] = curve
-    if len(many := np.flatnonzero(is_dense)):
-        for at, curve in zip(
-            many, fit_readings([every[at] for at in many], draws, rng, keep_spikes), strict=True
-        ):
-            curves[at] = curve
+    every = [_Samples.of(*one) for one in zip(times, values, strict=True)]
+    is_dense = np.array([not ahead and one.follow_the_change() for one in every], bool)
+    most = np.where(is_dense, _MOST, _FEW if ahead else _MANY)
+    series = [one.averaged(count) for one, count in zip(every, most, strict=True)]
+    moves = np.array([one.scale > 0 for one in series], bool)
+    level = np.zeros((1, 0, 4)), np.zeros((draws, 1))
+    curves = [FittedCurve(one, *level, noise=0.0) for one in series]
+    fit_many = partial(fit_readings, keep_spikes=keep_spikes)
+    for fit, chosen in ((weigh_shapes, moves & ~is_dense), (fit_many, moves & is_dense)):
+        if len(rows := np.flatnonzero(chosen)):
+            for at, curve in zip(rows, fit([series[at] for at in rows], draws, rng), strict=True):
+                curves[at] = curve
     return curves
 
 
-def _series(times: Vector, values: Vector, most: int) -> Series:
-    """Samples at one time are averaged, and so are runs of them in a series of over `most`."""
-    times, values = np.asarray(times, float), np.asarray(values, float)
-    known = np.isfinite(times) & np.isfinite(values)
-    times, visit = np.unique_inverse(times[known])
-    values = np.bincount(visit, values[known]) / np.bincount(visit)
-    if len(times) <= most:
-        return Series.of(times, values)
-    run = np.round(np.linspace(0, most - 1, len(times))).astype(int)
-    means = Series.of(*(np.bincount(run, one) / np.bincount(run) for one in (times, values)))
-    span = float(np.ptp(times))
-    scaled = (means.start + means.span * means.times - times[0]) / span
-    return replace(means, times=scaled, start=float(times[0]), span=span)
+class _Samples(NamedTuple):
+    """In order of time, with those of one time averaged."""
+
+    times: Vector
+    values: Vector
+
+    @classmethod
+    def of(cls, times: Vector, values: Vector) -> Self:
+        times, values = np.asarray(times, float), np.asarray(values, float)
+        known = np.isfinite(times) & np.isfinite(values)
+        times, visit = np.unique_inverse(times[known])
+        return cls(times, np.bincount(visit, values[known]) / np.bincount(visit))
+
+    def follow_the_change(self) -> bool:
+        """Whether they are close enough for one best shape to stand for all that fit."""
+        if len(self.times) < _FEW - 1:
+            return False
+        calm = median_filter(self.values, 3, mode="nearest")
+        steps, gaps = np.abs(np.diff(calm)), np.diff(self.times)
+        is_leap = steps.max() > 0.6 * np.ptp(calm)
+        if len(self.times) > _MANY:
+            return not (is_leap and gaps[steps.argmax()] > _BREAK * np.median(gaps))
+        return not is_leap and np.abs(np.diff(self.values)).sum() < 2.5 * np.ptp(self.values)
+
+    def averaged(self, most: int) -> Series:
+        """Runs of samples become one, until about `most` are left. No run spans a night's break."""
+        if len(self.times) <= most:
+            return Series.of(*self)
+        gaps = np.diff(self.times)
+        is_break = (gaps > _BREAK * np.median(gaps)) & (gaps >= np.sort(gaps)[-3])
+        is_next = np.diff(np.linspace(0, most - 1, len(self.times)).round()) > 0
+        run = np.r_[0, np.cumsum(is_next | is_break)]
+        means = Series.of(*(np.bincount(run, one) / np.bincount(run) for one in self))
+        start, span = float(self.times[0]), float(np.ptp(self.times))
+        scaled = (means.start + means.span * means.times - start) / span
+        return replace(means, times=scaled, start=start, span=span)

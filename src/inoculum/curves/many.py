@@ -1,272 +1,236 @@
-"""Curves through many readings: least squares for all series at once, then Gaussian draws.
+"""Curves through many readings: the best phases, bent as the readings ask, and Gaussian draws.
 
 The noise of a reader grows with the signal, lingers from one reading to the next, and has spikes.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import solve_triangular, toeplitz
-from scipy.ndimage import median_filter
+from scipy.ndimage import maximum_filter1d, median_filter
 
 from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.curves.sigmoids import FittedCurve, Series, prior_spreads, sigmoid, terms
+from inoculum.curves.least_squares import Readings, one_more_phase, one_phase, pooled, two_phases
+from inoculum.curves.sigmoids import ALL_TERMS, FittedCurve, Series, prior_spreads, terms
 
-_MOST_STEPS = 40
-_SLACK = 0.3
-_BENDINGS = (0.003, 0.03, 0.3)
+_SLACK, _LOOSE = 0.3, np.array([1.0, 0.4])
+_BENDINGS = np.array([0.003, 0.03, 0.3])
+_LEAST_BENDING = 0.03  # that the draws allow for, since no real curve is quite a sigmoid
 _PHASE_COST = 4.0  # in log evidence, for the search that placed the phase
+_VISIBLE = 0.01  # a misfit, as a share of the measure's range
 _SPIKE = 4.5  # standard deviations
-_LEAST_NOISE = 2e-4  # of the range
+_LEAST_NOISE = 5e-4  # of a series' range
 # The share of the noise that lingers, and how much of that is left at the next reading.
 _MEMORIES = [(0.0, 0.0), *product((0.4, 0.75, 0.97), (0.4, 0.7, 0.85, 0.94))]
 
 
-@dataclass(frozen=True)
-class _Readings:
-    """(series, readings), padded at the end with weights of 0. A weight is 1 over the noise."""
-
-    times: Matrix
-    values: Matrix
-    weights: Matrix
-
-    def take(self, rows: Vector) -> "_Readings":
-        return _Readings(self.times[rows], self.values[rows], self.weights[rows])
-
-
-@dataclass(frozen=True)
-class _Fit:
-    """The posterior of the terms' weights, with the log evidence of its model."""
+class _Fit(NamedTuple):
+    """For each series. `variance` is that of the noise, relative to the readings' weights."""
 
     evidence: Vector
-    means: Matrix
-    precisions: Stack
-    variances: Vector  # of the noise, relative to the readings' weights
+    bending: Vector
+    variance: Vector
+    misfit: Vector
 
 
 def fit_readings(
     every: Sequence[Series], draws: int, rng: Generator, keep_spikes: bool
 ) -> list[FittedCurve]:
-    length = max(len(one.times) for one in every)
-    real = np.arange(length) < np.array([len(one.times) for one in every])[:, None]
-    times, values, calm = (
-        np.array([np.r_[row, np.full(length - len(row), row[-1])] for row in rows], np.float32)
-        for rows in zip(
-            *((one.times, one.values, _calmed(one.values)) for one in every), strict=True
-        )
-    )
-    zeros = np.array([[-one.floor / one.scale] for one in every])
-    noise = _noise(_roughness(times, values), calm - zeros, real)
-    values, spikes = _without_spikes(times, values, calm, noise, real & (not keep_spikes))
-    readings = _Readings(times, values, (real / noise).astype(np.float32))
-
-    ones = _least_squares(readings, _best_single(readings))
-    twos = _least_squares(readings, _best_pair(readings))
-    whitener = _whitener(readings, twos)
-    models = [np.zeros((len(every), 0, 3), np.float32), ones, twos]
+    ranges = [np.ptp(np.quantile(one.values, [0.03, 0.97])) * one.scale for one in every]
+    visible = _VISIBLE * np.quantile(ranges, 0.9) / np.array([one.scale for one in every])
+    readings, spikes = _weighed(every, visible, keep_spikes)
+    models = [np.zeros((len(every), 0, 4), "f"), one_phase(readings), two_phases(readings)]
+    correlation, whitener = _memory(readings, models[2])
     fits = [_linear_fit(readings, phases, whitener) for phases in models]
-    best = np.argmax([fit.evidence for fit in fits], axis=0)
-    chosen = {at: (models[count][at], fits[count], at) for at, count in enumerate(best)}
-    if len(rest := np.flatnonzero(best == 2)):
-        some = readings.take(rest)
-        threes = _least_squares(some, _one_more(some, twos[rest]))
-        fit = _linear_fit(some, threes, whitener)
-        for row in np.flatnonzero(fit.evidence > fits[2].evidence[rest]):
-            chosen[rest[row]] = (threes[row], fit, row)
+    counts, best = np.zeros(len(every), int), fits[0]
+    for count in (1, 2):
+        is_better = _prefers(fits[count], best, visible)
+        counts[is_better], best = count, _Fit(*np.where(is_better, fits[count], best))
+    is_open = ((counts == 2) | (best.misfit > visible)) & (readings.counts > 30)
+    models.append(np.zeros((len(every), 3, 4), "f"))
+    if is_open.any():
+        models[3][is_open] = one_more_phase(some := readings.take(is_open), models[2][is_open])
+        fit = _linear_fit(some, models[3][is_open], whitener)
+        is_better = _prefers(fit, _Fit(*np.array(best)[:, is_open]), visible[is_open])
+        counts[np.flatnonzero(is_open)[is_better]] = 3
 
-    curves = []
-    for at, series in enumerate(every):
-        phases, fit, row = chosen[at]
-        free = max(len(series.times) - 1 - 4 * len(phases), 2)
-        spread = np.sqrt(fit.variances[row] * free / rng.chisquare(free, draws // 2 + 1))
-        normal = rng.standard_normal((len(fit.means[row]), len(spread))) * spread
-        moves = np.linalg.solve(np.linalg.cholesky(fit.precisions[row]).T, normal).T
-        weights = fit.means[row] + np.r_[moves, -moves][:draws]
-        usual = np.sqrt(fit.variances[row]) * np.median(noise[at, real[at]]) * series.scale
-        left_out = series.start + series.span * series.times[spikes[at, real[at]]]
-        curves.append(FittedCurve(series, phases[None], weights, float(usual), tuple(left_out)))
-    return curves
+    curves = {}
+    for count in np.unique(counts):
+        rows = np.flatnonzero(counts == count)
+        some, phases = readings.take(rows), models[count][rows]
+        phases, loose = pooled(some, phases) if phases.size else (phases, _LOOSE)
+        fit = _linear_fit(some, phases, whitener)
+        weights, noises = _drawn(some, phases, loose, fit, correlation, draws, rng)
+        for row, at in enumerate(rows):
+            series = every[at]
+            left_out = series.start + series.span * readings.times[at, spikes[at]].astype(float)
+            noise = float(noises[row] * series.scale)
+            curves[at] = FittedCurve(series, phases[[row]], weights[row], noise, tuple(left_out))
+    return [curves[at] for at in range(len(every))]
 
 
-def _calmed(values: Vector) -> Vector:
-    """A running median, which removes short spikes and leaves a rise as it is."""
-    return median_filter(values, min(3 + 2 * (len(values) // 20), 11), mode="nearest")
+def _prefers(richer: _Fit, simpler: _Fit, visible: Vector) -> Vector:
+    """A misfit that can be seen might pass for lingering noise, but is better fitted."""
+    is_plain = simpler.misfit > np.maximum(visible, 1.5 * richer.misfit)
+    return is_plain | (richer.evidence > simpler.evidence)
 
 
-def _roughness(times: Matrix, values: Matrix) -> Matrix:
-    """Third differences in units of the noise, so that a smooth curve leaves almost nothing."""
-    return np.pad(np.diff(values, 3) / np.sqrt(20), ((0, 0), (2, 1)), "edge")
+def _weighed(
+    every: Sequence[Series], visible: Vector, keep_spikes: bool
+) -> tuple[Readings, Matrix]:
+    """The readings with their spikes smoothed away, and where those were."""
+    sizes = np.array([len(one.times) for one in every])
+    real = np.arange(sizes.max()) < sizes[:, None]
+
+    def padded(rows: list[Vector]) -> Matrix:
+        return np.array([np.r_[row, row[-1:].repeat(sizes.max() - len(row))] for row in rows], "f")
+
+    def calmed(values: Matrix) -> Matrix:
+        return padded(
+            [_running_median(row[:size]) for row, size in zip(values, sizes, strict=True)]
+        )
+
+    times, values = padded([one.times for one in every]), padded([one.values for one in every])
+    calm, zeros = calmed(values), np.array([[-one.floor / one.scale] for one in every])
+    rough = Readings(times, calm, (50 * real).astype("f"))
+    trend = rough.fitted(one_phase(rough))[0]
+    smooth = trend + calmed(values - trend)
+    rounding = np.array([[_rounding(one.values)] for one in every])
+    noise = np.maximum(_noise(values - trend, calm - zeros, real), rounding)
+    limit = _SPIKE * noise + np.maximum(0.015 * np.ptp(calm, axis=1), visible / 2)[:, None]
+    spikes = (np.abs(values - smooth) > limit) & (np.abs(values - calm) > limit / 2)
+    # A bubble comes at once, while a real peak that the trend missed builds up.
+    jolts = np.abs(np.pad(np.diff(values - trend, 2), ((0, 0), (1, 1)), "edge"))
+    spikes &= maximum_filter1d(jolts, 5) > np.maximum(limit, 0.7 * np.abs(values - smooth))
+    spikes &= real & (not keep_spikes)
+    values = np.where(spikes, smooth, values).astype("f")
+    noise = np.maximum(_noise(values - trend, calm - zeros, real), rounding)
+    return Readings(times, values, (real / noise).astype("f")), spikes
+
+
+def _rounding(values: Vector) -> float:
+    """The noise of the last digit, where readings often repeat."""
+    levels = np.unique(values)
+    return min(np.diff(levels).min(), 0.5) / 2 if 2 < len(levels) < 0.7 * len(values) else 0.0
+
+
+def _running_median(values: Vector) -> Vector:
+    """It removes short spikes, and leaves a steady rise as it is, at either end too."""
+    half = min(1 + len(values) // 16, 6)
+
+    def edge(first: Vector) -> Vector:
+        steps = np.diff(first[:4])
+        is_steady = half < 4 or (steps[0] * steps[1:] > 0.05 * steps[0] ** 2).all()
+        return np.full(half, first[0] if is_steady else np.median(first[: 2 * half + 1]))
+
+    longer = np.r_[edge(values), values, edge(values[::-1])]
+    return median_filter(longer, 2 * half + 1)[half:-half]
 
 
 def _noise(errors: Matrix, levels: Matrix, real: Matrix) -> Matrix:
-    """The noise of each reading: a floor, and a part that grows with the level."""
+    """Of each reading: a floor, and a part that grows with the level alike in all series."""
+    rough = np.abs(np.pad(np.diff(errors, 2) / np.sqrt(6), ((0, 0), (1, 1)), "edge"))
     levels = levels**2 / (levels**2).max(axis=1, keepdims=True).clip(1e-12)
-    growth = np.array([0, 1, 4, 16, 64, 256.0])[:, None, None]
-    shapes = np.sqrt(1 + growth * levels)
-    sizes = np.abs(errors) / shapes
-    counts = real.sum(axis=1)
-    medians = np.sort(np.where(real, sizes, np.inf))[:, np.arange(len(real)), counts // 2]
-    sizes = np.minimum(sizes, 5 * medians[..., None] + (medians[..., None] == 0))
-    scales = (1.25 * (sizes * real).sum(axis=-1) / counts).clip(_LEAST_NOISE)
-    misfit = (counts * np.log(scales) + (np.log(shapes) * real).sum(axis=-1)).sum(axis=1)
-    best = misfit.argmin()
-    return scales[best][:, None] * shapes[best]
+    counts, options = real.sum(axis=1), []
+    for growth in (0, 2, 8, 32, 128, 512):
+        shape = np.sqrt(1 + growth * levels)
+        sizes = np.where(real, rough / shape, np.inf)
+        upper = np.sort(sizes)[np.arange(len(real)), 2 * counts // 3]
+        sizes = np.minimum(sizes, 3 * upper[:, None] + 0.02 * (upper[:, None] == 0)) * real
+        scales = (1.25 * sizes.sum(axis=1) / counts).clip(1e-9)
+        misfit = (counts * np.log(scales)).sum() + (np.log(shape) * real).sum()
+        options.append((misfit, scales[:, None] * shape))
+    return min(options, key=lambda option: option[0])[1].clip(_LEAST_NOISE)
 
 
-def _without_spikes(
-    times: Matrix, values: Matrix, calm: Matrix, noise: Matrix, real: Matrix
-) -> tuple[Matrix, Matrix]:
-    spikes = real & (np.abs(values - calm) > _SPIKE * 1.5 * noise + 0.03)
-    return np.where(spikes, calm, values), spikes
-
-
-def _candidates() -> Matrix:
-    widths = np.geomspace(0.03, 1, 6)
-    return np.array(
-        [
-            (middle, np.log(width), 0)
-            for width in widths
-            for middle in np.linspace(0, 1, int(min(3 / width, 24)) + 2)
-        ],
-        np.float32,
-    )
-
-
-def _centred(readings: _Readings, values: Matrix) -> tuple[Matrix, Matrix]:
-    """The candidates as unit vectors, and each series' projection on them, on an even grid."""
-    grid = np.linspace(0, 1, 64)
-    even = np.array([np.interp(grid, *row) for row in zip(readings.times, values, strict=True)])
-    shapes = sigmoid(grid, _candidates())[0]
-    shapes -= shapes.mean(axis=1, keepdims=True)
-    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
-    return shapes, even @ shapes.T
-
-
-def _best_single(readings: _Readings) -> Stack:
-    return _candidates()[np.abs(_centred(readings, readings.values)[1]).argmax(axis=1), None]
-
-
-def _best_pair(readings: _Readings) -> Stack:
-    shapes, scores = _centred(readings, readings.values)
-    overlaps = shapes @ shapes.T
-    first, second = np.nonzero(np.triu(overlaps < 0.97))
-    overlap, a, b = overlaps[first, second], scores[:, first], scores[:, second]
-    best = ((a**2 + b**2 - 2 * overlap * a * b) / (1 - overlap**2)).argmax(axis=1)
-    return _candidates()[np.c_[first[best], second[best]]]
-
-
-def _one_more(readings: _Readings, phases: Stack) -> Stack:
-    errors = _errors(readings, phases)[0] / np.where(readings.weights > 0, readings.weights, 1)
-    shapes, scores = _centred(readings, errors)
-    held = sigmoid(np.linspace(0, 1, shapes.shape[1]), phases)[0]
-    axes = np.linalg.qr((held - held.mean(axis=-1, keepdims=True)).mT)[0]
-    news = 1.01 - ((shapes @ axes) ** 2).sum(axis=-1)
-    return np.concatenate([phases, _candidates()[(scores**2 / news).argmax(axis=1), None]], axis=1)
-
-
-def _errors(readings: _Readings, phases: Stack) -> tuple[Matrix, Matrix]:
-    """The weighted residuals about plain sigmoids, and the best level and rises."""
-    progress = sigmoid(readings.times[:, None], phases)[0]
-    basis = np.concatenate([np.ones_like(progress[:, :1]), progress], 1) * readings.weights[:, None]
-    basis, wanted = basis.astype(float), readings.values * readings.weights
-    gram = basis @ basis.mT + np.eye(basis.shape[1])
-    rises = np.linalg.solve(gram, basis @ wanted[..., None])
-    return wanted - (rises.mT @ basis)[:, 0], rises[..., 0]
-
-
-def _least_squares(readings: _Readings, phases: Stack) -> Stack:
-    """Levenberg and Marquardt's steps for all series at once, under a mild prior."""
-    count = phases.shape[1]
-    rises = _errors(readings, phases)[1]
-    state = np.c_[rises, phases.reshape(len(phases), -1)]
-    centre = np.r_[np.zeros(1 + count), np.tile([0.5, np.log(0.25), 0], count)]
-    pull = np.r_[0.3, np.ones(count), np.tile([2, 0.7, 0.6], count)] ** 2
-    gaps = np.diff(readings.times).max(axis=1, keepdims=True)
-    low = np.r_[np.full(1 + count, -30), np.tile([-1, 0, -4], count)] + np.zeros_like(state)
-    low[:, 2 + count :: 3] = np.log(gaps.clip(max=0.05) / 2)
-    high = np.r_[np.full(1 + count, 30), np.tile([2, 1.5, 3.5], count)]
-
-    def linearised(rows: Vector, at: Matrix) -> tuple[Vector, Stack, Matrix]:
-        some = readings.take(rows)
-        values, slopes = _values_and_slopes(some.times, at.astype(np.float32), count)
-        errors, slopes = (some.values - values) * some.weights, slopes * some.weights[:, None]
-        # Where the shape is not quite a sigmoid, the misfit takes the place of the noise.
-        readings_count = (some.weights > 0).sum(axis=1)
-        variance = ((errors.astype(float) ** 2).sum(axis=1) / readings_count).clip(1e-2)
-        cost = readings_count * np.log(variance) + (pull * (at - centre) ** 2).sum(axis=1)
-        slopes = slopes.astype(float)
-        curvature = slopes @ slopes.mT / variance[:, None, None] + np.diag(pull)
-        downhill = (slopes @ errors[..., None])[..., 0] / variance[:, None] - pull * (at - centre)
-        return cost, curvature, downhill
-
-    rows, damping = np.arange(len(state)), np.full(len(state), 1e-2)
-    cost, curvature, downhill = linearised(rows, state)
-    for _ in range(_MOST_STEPS):
-        damped = curvature[rows] * (1 + damping[rows, None, None] * np.eye(state.shape[1]))
-        step = np.linalg.solve(damped, downhill[rows, :, None])[..., 0]
-        trial = (state[rows] + step).clip(low[rows], high)
-        new = linearised(rows, trial)
-        gain = cost[rows] - new[0]
-        better = gain > 0
-        for kept, found in zip((state, cost, curvature, downhill), (trial, *new), strict=True):
-            kept[rows[better]] = found[better]
-        damping[rows] = (damping[rows] * np.where(better, 0.2, 6)).clip(1e-9)
-        rows = rows[np.where(better, gain > 0.1, damping[rows] < 1e3)]
-        if not len(rows):
-            break
-    return state[:, 1 + count :].reshape(phases.shape).astype(np.float32)
-
-
-def _values_and_slopes(times: Matrix, state: Matrix, count: int) -> tuple[Matrix, Stack]:
-    rises, phases = state[:, 1 : 1 + count, None], state[:, 1 + count :].reshape(-1, count, 3)
-    progress, slope, place = sigmoid(times[:, None], phases)
-    skewed = sigmoid(times[:, None], phases + np.array([0, 0, 0.02], np.float32))[0]
-    slopes = np.ones((len(state), state.shape[1], times.shape[1]), np.float32)
-    slopes[:, 1 : 1 + count] = progress
-    slopes[:, 1 + count :: 3] = -rises * np.exp(-phases[..., 1:2]) * slope
-    slopes[:, 2 + count :: 3] = -rises * slope * place
-    slopes[:, 3 + count :: 3] = rises / 0.02 * (skewed - progress)
-    return state[:, :1] + (rises * progress).sum(axis=1), slopes
-
-
-def _whitener(readings: _Readings, phases: Stack) -> Matrix:
-    """The matrix that takes the memory out of the noise, as some of the series show it."""
-    rows = np.unique(np.linspace(0, len(phases) - 1, 24).astype(int))
-    some, lags = readings.take(rows), np.arange(readings.times.shape[1])
-    whiteners, scores = [], []
+def _memory(readings: Readings, phases: Stack) -> tuple[Matrix, Matrix]:
+    """The correlation of the noise as some of the series show it, and the matrix that undoes it."""
+    rows = np.unique(np.linspace(0, len(phases) - 1, 16).astype(int))
+    some, lags, options = readings.take(rows), np.arange(readings.times.shape[1]), []
     for share, memory in _MEMORIES:
-        root = np.linalg.cholesky(toeplitz(np.where(lags, share * memory**lags, 1)))
-        whiteners.append(solve_triangular(root, np.eye(len(lags)), lower=True).T)
+        correlation = toeplitz(np.where(lags, share * memory**lags, 1))
+        root = np.linalg.cholesky(correlation)
+        whitener = solve_triangular(root, np.eye(len(lags)), lower=True).T
         volume = ((some.weights > 0) * np.log(np.diag(root))).sum()
-        scores.append(_linear_fit(some, phases[rows], whiteners[-1]).evidence.sum() - volume)
-    return whiteners[int(np.argmax(scores))]
+        evidence = _linear_fit(some, phases[rows], whitener).evidence.sum() - volume
+        options.append((evidence, correlation, whitener))
+    return max(options, key=lambda option: option[0])[1:]
 
 
-def _linear_fit(readings: _Readings, phases: Stack, whitener: Matrix) -> _Fit:
-    """Bends each series' phases as far as its evidence asks."""
-    real = readings.weights > 0
-    counts, count = real.sum(axis=1), phases.shape[1]
-    both = np.concatenate([terms(readings.times, phases), readings.values[:, None]], axis=1)
-    weighted = (both * readings.weights[:, None]).astype(float).reshape(-1, len(whitener))
-    white = (weighted @ whitener).reshape(both.shape) * real[:, None]
+def _weighted_terms(readings: Readings, phases: Stack) -> Stack:
+    """(series, terms, readings), with the values as one more term."""
+    every = np.concatenate([terms(readings.times, phases, ALL_TERMS), readings.values[:, None]], 1)
+    return (every * readings.weights[:, None]).astype(float)
+
+
+def _linear_fit(readings: Readings, phases: Stack, whitener: Matrix) -> _Fit:
+    weighted, counts = _weighted_terms(readings, phases), readings.counts
+    white = (weighted.reshape(-1, len(whitener)) @ whitener).reshape(weighted.shape)
+    white *= readings.weights[:, None] > 0
     products = white @ white.mT
     gram, moments, total = products[:, :-1, :-1], products[:, :-1, -1], products[:, -1, -1]
-    rises = np.abs(_errors(readings, phases)[1][:, 1:]).clip(0.02) if count else phases[..., 0]
+    curves, rises = readings.fitted(phases)
+    errors = (readings.values - curves) * (readings.weights > 0)
+    variance = (((errors * readings.weights) ** 2).sum(axis=1) / counts).clip(0.3)
     fits = []
     for bending in _BENDINGS:
-        spreads, variance = prior_spreads(rises, _SLACK, bending), np.ones(len(gram))
+        spreads = prior_spreads(np.abs(rises[:, 1:]).clip(0.02), _SLACK, bending, _LOOSE)
         for _ in range(2):
-            precision = (
-                gram + variance[:, None, None] * np.eye(gram.shape[1]) / spreads[:, None] ** 2
-            )
+            pulls = variance[:, None] / spreads**2
+            precision = gram + pulls[:, None] * np.eye(gram.shape[1])
             means = np.linalg.solve(precision, moments[..., None])[..., 0]
-            misfit = total - (means * moments).sum(axis=1)
-            volume = np.linalg.slogdet(precision)[1] + np.log(spreads**2 / variance[:, None]).sum(1)
-            variance = (misfit / counts).clip(1e-2)
-        evidence = -0.5 * (counts * np.log(variance) + volume) - _PHASE_COST * count
-        fits.append((evidence, means, precision, variance))
-    best = np.argmax([fit[0] for fit in fits], axis=0), np.arange(len(gram))
-    return _Fit(*(np.array(part)[best] for part in zip(*fits, strict=True)))
+            left = (total - (means * moments).sum(axis=1)) / variance
+            volume = np.linalg.slogdet(precision)[1] - np.log(pulls).sum(axis=1)
+            evidence = -0.5 * (counts * np.log(variance) + left + volume)
+            free = (counts - 1 - 4 * phases.shape[1]).clip(2)
+            variance = (variance * (left - (means**2 / spreads**2).sum(axis=1)) / free).clip(0.3)
+        fits.append((evidence - _PHASE_COST * phases.shape[1], variance))
+    evidence, variances = np.array(fits).transpose(1, 0, 2)
+    best = evidence.argmax(axis=0)
+    misfit = np.sqrt((errors**2).sum(axis=1) / free)
+    return _Fit(evidence.max(axis=0), _BENDINGS[best], np.choose(best, variances), misfit)
+
+
+def _drawn(
+    readings: Readings,
+    phases: Stack,
+    loose: Vector,
+    fit: _Fit,
+    correlation: Matrix,
+    draws: int,
+    rng: Generator,
+) -> tuple[Stack, Vector]:
+    """The weights of the terms as (series, draws, terms), and each series' scatter.
+
+    The fit itself treats readings as independent, so that it passes through them. Its covariance
+    allows for the memory of the noise, and for bends that the fit did not take.
+    """
+    weighted = _weighted_terms(readings, phases)
+    basis, values = weighted[:, :-1], weighted[:, -1:]
+    rises = np.abs(readings.fitted(phases)[1][:, 1:]).clip(0.02)
+    stiff, bent = (prior_spreads(rises, _SLACK, one, loose) for one in (0, 1))
+    spreads, wider = (
+        stiff + (bent - stiff) * bending[:, None]
+        for bending in (fit.bending, fit.bending.clip(_LEAST_BENDING))
+    )
+    lingering = min(correlation[len(correlation) // 2].sum(), 4)
+    pulls = (lingering * fit.variance[:, None] / spreads**2)[:, None] * np.eye(basis.shape[1])
+    inverse = np.linalg.inv(basis @ basis.mT + pulls)
+    means = inverse @ (basis @ values.mT)
+    noisy = (basis.reshape(-1, len(correlation)) @ correlation).reshape(basis.shape) @ basis.mT
+    middle = noisy * fit.variance[:, None, None] + pulls**2 * wider[:, None] ** 2
+    sizes, axes = np.linalg.eigh(middle * spreads[:, None] * spreads[..., None])
+    root = inverse @ (axes * np.sqrt(sizes.clip(0))[:, None] / spreads[..., None])
+
+    free = ((readings.counts - 1 - 4 * phases.shape[1]) / lingering).clip(3)[:, None, None]
+    half = (len(means), 1, draws // 2 + 1)
+    moves = root @ rng.standard_normal((*means.shape[:2], half[2]))
+    moves *= np.sqrt(free / rng.chisquare(np.broadcast_to(free, half)))
+    weights = means + np.stack([moves, -moves], axis=-1).reshape(*means.shape[:2], -1)[..., :draws]
+    errors = (values - means.mT @ basis)[:, 0] / np.where(readings.weights > 0, readings.weights, 1)
+    return weights.mT, np.sqrt(
+        (errors**2).sum(axis=1) / (readings.counts - 4 * phases.shape[1]).clip(2)
+    )

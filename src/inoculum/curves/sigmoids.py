@@ -1,8 +1,9 @@
-"""The curve model: a level plus a few phases, each a Richards sigmoid that may be bent a little.
+"""The curve model: a level plus a few phases, each a sigmoid that may be bent a little.
 
-A phase has a middle (its steepest point), a log width (the rise over the steepest slope) and a
-skew (0 is the logistic, far below it Gompertz's, and far above it growth that stops short). Given
-those three, the curve is linear in everything else.
+A phase is four numbers: its middle; its log width (the rise over the steepest slope); a skew (0 is
+the logistic, far below it Gompertz's curve, and far above it growth that stops short); and a
+straightness (0 is Richards' curve, and 2 a ramp between corners, as Baranyi's is in logarithms).
+Given those, the curve is linear in everything else.
 """
 
 from dataclasses import dataclass, replace
@@ -12,48 +13,64 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 
-BENDS = np.arange(2, 8, dtype=np.float32)  # the half-waves that bend a phase
-TERMS = 3 + len(BENDS)  # of a phase: its rise, a shift, a stretch and the bends
+# The linear terms of a phase are its rise, a shift and a stretch, six bends, and changes of its
+# skew and straightness. Curves through few samples have only the first five.
+FEW_TERMS, ALL_TERMS = 5, 11
+_BENDS = np.arange(2, 8, dtype=np.float32)  # half-waves over the rise
+_NUDGE = 0.02
 
 
 def sigmoid(times: Stack, phases: Stack) -> tuple[Stack, Stack, Stack]:
-    """Progress from 0 to 1, its slope as a share of the steepest, and widths from the middle.
+    """Progress from 0 to 1, its slope for each width, and widths from the middle.
 
-    `phases` is (..., 3), and `times` is (..., times).
+    `phases` is (..., 4), and `times` is (..., times).
     """
-    middle, width, skew = phases[..., :1], np.exp(phases[..., 1:2]), np.exp(phases[..., 2:])
-    haste = (1 + skew) ** (1 + 1 / skew)
+    middle, log_skew = phases[..., :1], phases[..., 2:3]
+    width, skew, longer = np.exp(phases[..., 1:2]), np.exp(log_skew), np.exp(phases[..., 3:])
+    straight = 2 * np.sqrt((longer - 1) * (longer + 2) + 1e-4)
+    haste, reach = longer * (1 + skew) ** (1 + 1 / skew), np.expm1(2 * straight)
     place = (times - middle) / width
-    rest = np.exp(np.clip(-haste * place, -30, 30))
-    progress = np.exp(np.maximum(np.log1p(skew * rest) / -skew, -30))
-    return progress, haste * progress * (rest / (1 + skew * rest)), place
+    odds = haste * place - (log_skew + straight)
+    held = odds.clip(-60, 60)
+    logistic = 1 / (1 + np.exp(-held))
+    grown = reach * logistic
+    ramp = np.log1p(grown)
+    logs = (np.log(ramp / (2 * straight)) + np.minimum(odds - held, 0)) / skew
+    progress = np.exp(np.maximum(logs, -30))
+    return progress, haste / skew * progress * (1 - logistic) * (grown / (1 + grown) / ramp), place
 
 
-def terms(times: Stack, phases: Stack) -> Stack:
-    """The linear terms as (..., terms, times), for `phases` as (..., phases, 3)."""
+def reshapings(times: Stack, phases: Stack, progress: Stack) -> list[Stack]:
+    """How `progress` changes with the skew, and with the straightness."""
+    nudges = _NUDGE * np.eye(4, dtype=phases.dtype)[2:]
+    return [(sigmoid(times, phases + nudge)[0] - progress) / _NUDGE for nudge in nudges]
+
+
+def terms(times: Stack, phases: Stack, count: int) -> Stack:
+    """The level and `count` terms of each phase as (..., terms, times), for (..., phases, 4)."""
     progress, slope, place = sigmoid(times[..., None, :], phases)
-    *lead, count, length = progress.shape
-    every = np.ones((*lead, 1 + count * TERMS, length), progress.dtype)
-    every[..., 1::TERMS, :], every[..., 2::TERMS, :] = progress, slope
-    every[..., 3::TERMS, :] = slope * place
-    for at, bend in enumerate(BENDS):
-        every[..., 4 + at :: TERMS, :] = np.sin(np.pi * bend * progress)
+    each = [progress, slope, slope * place]
+    each += [np.sin(np.pi * bend * progress) for bend in _BENDS[: count - 3]]
+    each += reshapings(times[..., None, :], phases, progress) if count == ALL_TERMS else []
+    *lead, used, length = progress.shape
+    every = np.ones((*lead, 1 + used * count, length), progress.dtype)
+    for at, term in enumerate(each):
+        every[..., 1 + at :: count, :] = term
     return every
 
 
-def prior_spreads(rises: Stack, slack: Stack | float, bending: Stack | float) -> Stack:
-    """Of each term's weight, for phases whose `rises` are (..., phases).
+def prior_spreads(
+    rises: Matrix, slack: float, bending: float, loose: Stack | None = None
+) -> Matrix:
+    """Of each term's weight, for phases whose `rises` are (series, phases).
 
     `slack` is how far a phase may shift and stretch, and `bending` how far it may leave its shape.
+    `loose` is the spread of skew and straightness, for curves with all terms.
     """
-    each = [
-        3 * rises,
-        slack * rises,
-        2 * slack * rises,
-        *(bending * rises / BENDS[:, None, None] ** 2),
-    ]
-    flat = np.stack(np.broadcast_arrays(*each), axis=-1).reshape(len(rises), rises.shape[1] * TERMS)
-    return np.c_[3 + rises.sum(axis=1), flat]
+    shares = np.r_[3, slack, 2 * slack, bending / _BENDS**2]
+    shares = shares[:FEW_TERMS] if loose is None else np.r_[shares, loose]
+    each = (rises[..., None] * shares).reshape(len(rises), rises.shape[1] * len(shares))
+    return np.c_[3 + rises.sum(axis=1), each]
 
 
 @dataclass(frozen=True)
@@ -87,7 +104,7 @@ class FittedCurve:
 
     Args:
         series: The samples, and their scales.
-        phases: (draws, phases, 3), or (1, phases, 3) where the draws share them.
+        phases: (draws, phases, 4), or (1, phases, 4) where the draws share them.
         weights: (draws, terms).
         noise: The standard deviation of a sample about the curve, in the measure's unit.
         outliers: The times of the samples that were left out as spikes.
@@ -102,10 +119,19 @@ class FittedCurve:
     def at(self, times: Vector) -> Matrix:
         """The value of each drawn curve at `times`, as (draws, times)."""
         scaled = ((np.asarray(times) - self.series.start) / self.series.span).astype(np.float32)
-        basis = terms(scaled, self.phases.astype(np.float32))
+        count = (self.weights.shape[1] - 1) // max(self.phases.shape[1], 1) or FEW_TERMS
+        basis = terms(scaled, self.phases.astype(np.float32), count)
         weights = self.weights.astype(np.float32)
         values = weights @ basis[0] if len(basis) == 1 else (weights[:, None] @ basis)[:, 0]
         return self.series.floor + self.series.scale * values.astype(float)
+
+    def from_level(self, level: float) -> Self:
+        """The curves that began at `level` before the first sample, unless the samples deny it."""
+        gaps = self.weights[:, 0] - (level - self.series.floor) / self.series.scale
+        if len(self.phases) > 1 or abs(gaps.mean()) >= 2 * gaps.std():
+            return self
+        pulls = (gaps - gaps.mean()) @ self.weights / (len(gaps) * gaps.var())
+        return replace(self, weights=self.weights - gaps[:, None] * pulls)
 
     def thinned(self, draws: int) -> Self:
         """Only the first few draws, for a quick look."""

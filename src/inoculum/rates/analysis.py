@@ -54,7 +54,8 @@ class Analysis:
         if parameter.endswith(("lag", UNTIL)):
             return self.time_unit
         own = "" if parameter == GROWTH_RATE else self.units[measure]
-        return f"{own} per {self.time_unit}".strip() if parameter.endswith("rate") else own
+        per = f"{own} per {self.time_unit or 'unit of time'}".strip()
+        return per if parameter.endswith("rate") else own
 
     def estimates(self, measure: Measure, parameter: str) -> list[Estimate]:
         return [measure.estimate(batch, parameter) for batch in self.settings.index]
@@ -85,13 +86,30 @@ class Analysis:
     @cached_property
     def responses(self) -> list[Response]:
         """Those that at least half of the batches have."""
-        found = []
+        found, columns = [], frozenset(self.design.columns)
         if self.condition:
             times = np.array([one.value for one in self.until.values()])
-            found.append(Response(str(self.condition), UNTIL, self.time_unit, times, len(times)))
+            name = str(self.condition)
+            found.append(Response(name, UNTIL, self.time_unit, times, len(times), columns))
         for measure in self.measures:
-            found += self._responses_of(measure)
+            own, (idle, is_idle) = list(self._responses_of(measure)), self.idle(measure)
+            found += [replace(one, columns=frozenset([idle])) for one in own if idle]
+            asked = (self.has(measure) & ~is_idle).sum()
+            for one in own:
+                values = np.where(is_idle, np.nan, one.values)
+                found.append(replace(one, values=values, asked=asked, columns=one.columns - {idle}))
         return [one for one in found if np.isfinite(one.values).sum() >= max(one.asked / 2, 2)]
+
+    def idle(self, measure: Measure) -> tuple[str, Vector]:
+        """The design column with settings at which nothing happens, such as blanks, and those."""
+        has, shapes = self.has(measure), {name: x.shape for name, x in measure.profiles.items()}
+        is_flat = pd.Series(self.settings.index.map(shapes) == FLAT, self.settings.index)[has]
+        for name, cells in self.design.columns[has].items():
+            levels = is_flat.groupby(cells, observed=True)
+            is_idle = (levels.transform("mean") >= 0.75) & (levels.transform("size") > 1)
+            if is_idle.any() and is_flat[~is_idle].mean() < 0.1:
+                return name, is_idle.reindex(self.settings.index, fill_value=False).to_numpy()
+        return "", np.zeros(len(has), bool)
 
     def has(self, measure: Measure) -> Vector:
         """Marks the batches in which the measure was followed, and was there to follow."""
@@ -99,7 +117,7 @@ class Analysis:
         return self.settings.index.isin(list(measure.samples)) & (added == "yes").to_numpy()
 
     def _responses_of(self, measure: Measure) -> Iterator[Response]:
-        has = self.has(measure)
+        has, columns = self.has(measure), frozenset(self.design.columns) - {HAS + measure.name}
         for name in measure.parameters:
             every = self.estimates(measure, name)
             values, low, high = np.array([(x.value, x.low, x.high) for x in every]).T
@@ -108,11 +126,12 @@ class Analysis:
             doubts = ((high - low) / 4)[told] / np.abs(values[told])
             shared = np.median(doubts) / 2 if name.endswith("rate") and told.any() else 0.0
             unit, values = self.unit_of(measure.name, name), np.where(has, values, np.nan)
-            yield Response(measure.name, name, unit, values, has.sum(), shared=shared)
+            yield Response(measure.name, name, unit, values, has.sum(), columns, shared=shared)
         times = _usual_times(measure)
         read = np.array([_read_at(measure, batch, times) for batch in self.settings.index])
         for time, values in zip(times, np.where(has[:, None], read, np.nan).T, strict=True):
-            yield Response(measure.name, VALUE, self.units[measure.name], values, has.sum(), time)
+            unit = self.units[measure.name]
+            yield Response(measure.name, VALUE, unit, values, has.sum(), columns, time)
 
 
 def analyse(
@@ -132,7 +151,7 @@ def analyse(
         name: fit_measure(frame, roles, name, request)
         for name in track(names, "Fitting curves", len(names))
     }
-    design = read_design(frame, roles, names)
+    design = read_design(frame, roles, [] if table.roles.has_reads else names)
     settings = frame.groupby(roles.batch, sort=False)[list(roles.constants)].first()
     until = {
         batch: time_of(condition, [measures[name] for name in watched], batch, request.coverage)
@@ -148,7 +167,7 @@ def analyse(
         design,
         list(measures.values()),
         time,
-        table.time_unit or f"unit of {time}",
+        table.time_unit or "",
         units,
         request.coverage,
         condition,
@@ -260,6 +279,15 @@ def _notes_on_fits(analysis: Analysis, request: KineticsRequest) -> Iterator[Not
             "They were not fitted.",
             "Give `--keep-outliers` if they are right.",
         )
+    for measure in measures if analysis.design.columns.shape[1] > 1 else ():
+        name, is_idle = analysis.idle(measure)
+        if name:
+            levels = listed(analysis.design.columns.loc[is_idle, name].unique())
+            yield Decision(
+                f"Batches whose '{name}' is {levels} do not count in the other columns' effects "
+                f"on {measure.name}.",
+                "It stays flat in them.",
+            )
     grown = [one for one in measures if one.is_biomass and not one.in_logs and one.profiles]
     if grown and not request.blank:
         flat = [x.estimates[PLATEAU].value for x in grown[0].profiles.values() if x.shape == FLAT]
@@ -276,14 +304,14 @@ def _one_sided_gaps(analysis: Analysis) -> Iterator[Finding]:
     """A batch with no number is often the fastest or the slowest, so leaving it out is not fair."""
     main = (UNTIL, MAX_RATE, PLATEAU)
     lacking = [
-        f"{one.measure} {one.parameter} ({one.asked - told} of {one.asked})"
+        f"{one.parameter} of {one.measure} ({told} of {one.asked})"
         for one in analysis.responses
         if one.parameter in main and (told := np.isfinite(one.values).sum()) < 0.9 * one.asked
     ]
     if lacking and len(analysis.design.columns.columns):
         yield Finding(
             "effects-on-some",
-            f"Batches with no number are missing from the effects on {listed(lacking, 4)}.",
+            f"The effects on {listed(dict.fromkeys(lacking), 4)} lack some batches.",
             "They are often the fastest or slowest, so those effects may be too small.",
             "The effects on the values at each time count every batch.",
         )

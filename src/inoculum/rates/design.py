@@ -11,7 +11,10 @@ from inoculum.data.table import Roles
 from inoculum.data.vocabulary import name_key, names_a_batch, names_a_nuisance, names_a_replicate
 
 HAS = "has "
-_REFERENCES = "no n false 0 - absent none without control ctrl untreated wt wildtype ref reference"
+_REFERENCES = (
+    "no n false 0 - absent none without control ctrl untreated wt wildtype wild-type ref "
+    "reference standard"
+)
 _FEWEST_SIDE = 3  # batches with a species, and without
 
 
@@ -33,6 +36,7 @@ class Design:
 
 
 def read_design(frame: pd.DataFrame, roles: Roles, measures: list[str]) -> Design:
+    """`measures` are those whose 0 may mean that they were left out of a batch."""
     batches = frame.groupby(roles.batch, sort=False)
     names = [name for name in roles.constants if name != COUNTED and not names_a_replicate(name)]
     columns, notes = batches[names].first(), list[Note]()
@@ -58,8 +62,8 @@ def is_grouping(name: str) -> bool:
 
 
 def _levels(cells: pd.Series) -> pd.Series:
-    levels = list(cells.dropna().unique())
-    is_plain = [name_key(level).replace("-t", "t") in _REFERENCES.split() for level in levels]
+    levels = sorted(cells.dropna().unique(), key=lambda level: "blank" in level.lower())
+    is_plain = [name_key(level) in _REFERENCES.split() for level in levels]
     first = levels.pop(int(np.argmax(is_plain)))
     return cells.astype(pd.CategoricalDtype([first, *levels]))
 
@@ -69,18 +73,24 @@ def _presence(is_there: pd.Series) -> pd.Series:
 
 
 def _with_members(columns: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
-    """A column of communities such as `A+B` becomes one for the presence of each member."""
+    """A column of communities such as `A+B` becomes one for the presence of each member.
+
+    Members of which every batch has just one, such as media, stay together as a category.
+    """
     for name in list(columns.select_dtypes(exclude="number")):
-        members = columns[name].dropna().map(lambda text: [x.strip() for x in text.split("+")])
-        every = members.explode().unique()
-        if "" not in every and 1 < len(every) < columns[name].nunique():
-            found = {
-                HAS + one: _presence(members.map(lambda own, one=one: one in own))
-                for one in every
-                if name_key(one) not in _REFERENCES.split()
-            }
-            columns = columns.drop(columns=name).assign(**found)
-            notes.append(Decision(f"'{name}' is read as the presence of {listed(every)}."))
+        members = columns[name].dropna().str.strip().str.replace(r"\s*\+\s*", "+", regex=True)
+        every = list(members.str.split("+").explode().unique())
+        if "" in every or not 1 < len(every) < members.nunique():
+            continue
+        has, rivals = members.str.get_dummies("+"), list[str]()
+        for one in every:
+            rivals += [one] * int(has[[*rivals, one]].sum(axis=1).max() == 1)
+        rivals = rivals if len(rivals) > 1 and has[rivals].any(axis=1).all() else []
+        added = [x for x in every if x not in rivals and name_key(x) not in _REFERENCES.split()]
+        found = {name: has[rivals].idxmax(axis=1)} if rivals else {}
+        found |= {HAS + one: _presence(has[one] > 0) for one in added}
+        columns = columns.drop(columns=name).assign(**found)
+        notes.append(Decision(f"'{name}' is read as the presence of {listed(every)}."))
     return columns
 
 
@@ -94,10 +104,9 @@ def _inocula(
     is_set = ((added | never).sum() >= 0.95 * starts.count()) & (
         np.minimum(added.sum(), never.sum()) >= _FEWEST_SIDE
     )
-    # A product that is only a trace at the start reads 0 there, too.
-    is_set &= (added & (tops > 0)).sum() > 0
+    # A product that is a mere trace in some batches is seldom exactly 0 throughout.
     is_set &= ((starts == 0) & (tops == 0)).sum() >= 0.5 * never.sum()
-    names = [] if roles.has_reads else list(starts.columns[is_set])
+    names = list(starts.columns[is_set])
     if names:
         what = f"The presence of {listed(names)} counts as design."
         notes.append(Decision(what, "Each batch has it from its first sample on, or never."))

@@ -15,13 +15,14 @@ from scipy import special
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.notes import Finding, listed
-from inoculum.rates.design import HAS, Design, is_grouping
+from inoculum.rates.design import Design, is_grouping
 
 COLUMNS = [
     *("measure", "parameter", "time", "column", "level", "reference"),
     *("effect", "low", "high", "unit", "batches", "left_out", "p_value", "clear", "note"),
 ]
-ALONE = "not adjusted for the other columns"
+_NO_SCATTER = "the replicates are all the same, so no interval"
+_ALONE = "not adjusted for the other columns"
 _SPARE = 3  # degrees of freedom that adjusting must leave
 _MOST_STEPS = 8  # of a number, for each to be compared with the lowest
 _MOST_LEVELS = 100
@@ -33,6 +34,7 @@ class Response:
     """One number for each batch of the design, or NaN. `asked` counts those that could have one.
 
     `shared` is the error that all batches may have in common, as a share of a difference.
+    `columns` are the design columns whose effects it is to tell.
     """
 
     measure: str
@@ -40,6 +42,7 @@ class Response:
     unit: str
     values: Vector
     asked: int
+    columns: frozenset[str]
     time: float = np.nan
     shared: float = 0.0
 
@@ -88,6 +91,7 @@ def estimate_effects(
         for at, *row in comparer.compare(np.array([responses[at].values for at in ats]).T)
     ]
     names = ["at", "column", "level", "reference", "effect", "variance", "free", "batches", "note"]
+    rows = [row for row in rows if row[1] in responses[row[0]].columns]
     found = pd.DataFrame(rows, columns=names).sort_values("at", kind="stable")
     about = pd.DataFrame(
         [{**vars(one), "values": np.isfinite(one.values).sum()} for one in responses]
@@ -107,7 +111,6 @@ def estimate_effects(
         unit=found["unit"].mask(is_slope, found["unit"] + " per unit of " + found["column"]),
     )
     found["unit"] = found["unit"].str.strip()
-    found = found[found["column"] != HAS + found["measure"]].reset_index(drop=True)
     found["clear"] = _discoveries(found["p_value"].to_numpy()) & (found["low"] * found["high"] > 0)
     return found[COLUMNS], comparer.findings()
 
@@ -179,7 +182,7 @@ class _Comparer:
         if model.free < _SPARE and len(others) > 1:
             alone = self._model([name], finer, rows, values)
             if model.free < 1 or alone[0].free >= model.free + _SPARE:
-                (model, owners, means), others, note = alone, [name], ALONE
+                (model, owners, means), others, note = alone, [name], _ALONE
                 self.is_crowded |= is_whole
         yield from self._rows(name, model, owners, means, note, is_whole)
         steps = len(np.unique(self.codes[name][rows]))
@@ -188,7 +191,7 @@ class _Comparer:
             gained, left = model.free - stepped.free, stepped.misfit(means).clip(1e-300)
             ratio = (model.misfit(means) / left - 1) * stepped.free / max(gained, 1)
             bends = special.fdtrc(gained, stepped.free, ratio) < 0.01
-            note = note or f"the effect of {name} is not a straight line"
+            note = note or "not a straight line"
             every = self._rows(name, stepped, owners, means, note, is_whole=False)
             yield from (row for row in every if bends[row[0]])
 
@@ -239,5 +242,7 @@ class _Comparer:
             else:
                 effects = model.solver[term] / model.scales[term] @ means
                 why = "no replicates, so no interval"
+            is_exact = variances <= (1e-7 * np.ptp(means, axis=0) / model.scales[term]) ** 2
             for at in varies:
-                yield at, name, level, reference, effects[at], variances[at], free, len(means), why
+                variance, reason = (np.nan, _NO_SCATTER) if is_exact[at] else (variances[at], why)
+                yield at, name, level, reference, effects[at], variance, free, len(means), reason

@@ -1,6 +1,7 @@
 """The figures of the kinetics report."""
 
 from collections.abc import Sequence
+from textwrap import fill
 
 import matplotlib as mpl
 import numpy as np
@@ -17,9 +18,9 @@ from inoculum.rates.analysis import VALUE, Analysis
 from inoculum.rates.effects import Response
 from inoculum.rates.measures import Measure
 from inoculum.rates.parameters import FLAT, GROWTH_RATE, LAG, MAIN, MAX_RATE, PLATEAU
-from inoculum.rates.wording import WORDS, number, setting_name
+from inoculum.rates.wording import WORDS, moment, number, setting_name
 
-_MOST_PANELS, _MOST_CELLS, _MOST_SETTINGS, _MOST_LEVELS = 12, 384, 12, 24
+_MOST_PANELS, _MOST_CELLS, _MOST_SETTINGS, _MOST_LEVELS = 24, 384, 12, 24
 _RED = COLOURS[5]
 
 
@@ -28,7 +29,7 @@ def _labelled(name: str, unit: str) -> str:
 
 
 def _time_label(analysis: Analysis) -> str:
-    return analysis.time if analysis.time in analysis.time_unit else f"time ({analysis.time_unit})"
+    return f"time ({analysis.time_unit})" if analysis.time_unit else short(analysis.time)
 
 
 def _value_label(analysis: Analysis, measure: Measure) -> str:
@@ -60,7 +61,7 @@ def _colours(analysis: Analysis, column: str) -> dict:
 
 
 def _word(level: object) -> str:
-    return number(level) if isinstance(level, float) else short(level, 24)
+    return number(level) if isinstance(level, float) else short(level, 28)
 
 
 @picture
@@ -69,17 +70,20 @@ def draw_overlay(analysis: Analysis, measure: Measure, columns: list[str]) -> tu
     batches = _shown(analysis, measure)
     lines = [_line(measure, batch) for batch in batches]
     for plot, column in zip(plots, columns or [""], strict=True):
-        colours = [REAL] * len(batches)
+        shades = _colours(analysis, column) if column else {}
+        cells = analysis.design.columns.loc[batches, column] if column else [None] * len(batches)
+        colours = [shades.get(cell, GREY if column else REAL) for cell in cells]
+        alpha = 0.8 if len(batches) < 50 else 0.5
+        plot.add_collection(LineCollection(lines, colors=colours, linewidths=0.9, alpha=alpha))
+        plot.plot(
+            *np.concatenate(lines[:: len(lines) // 50 + 1]).T, alpha=0
+        )  # the legend avoids it
+        plot.autoscale()
         if column:
-            shades = _colours(analysis, column)
-            colours = [shades.get(x, GREY) for x in analysis.design.columns.loc[batches, column]]
             named = list(shades)[:: -(-len(shades) // len(COLOURS))]
             handles = [Line2D([], [], color=shades[level]) for level in named]
             plot.legend(handles, map(_word, named), fontsize=8, handlelength=1, loc="best")
             plot.set_title(short(column, 40))
-        alpha = 0.8 if len(batches) < 50 else 0.5
-        plot.add_collection(LineCollection(lines, colors=colours, linewidths=0.9, alpha=alpha))
-        plot.autoscale()
         plot.set_xlabel(_time_label(analysis))
     plots[0].set_ylabel(_value_label(analysis, measure))
     coloured = ", coloured by the design columns with the surest effects" * bool(columns)
@@ -105,7 +109,7 @@ def draw_parameters(
             plot.hlines(means, means.index - 0.35, means.index + 0.35, "black", linewidth=1.2)
             words = list(map(_word, shades)) if len(shades) <= _MOST_LEVELS else []
             is_long = sum(map(len, words)) > 64 // len(responses)
-            slant = {"rotation": 45, "ha": "right", "fontsize": 7} if is_long else {}
+            slant = {"rotation": 30, "ha": "right", "fontsize": 7} if is_long else {}
             plot.set_xticks(range(len(words)), words, **slant)
         plot.set(xlabel=short(column), ylabel=_labelled(WORDS[response.parameter], response.unit))
     return figure, "Each dot is a batch" + ", and each bar a mean" * (not is_axis) + "."
@@ -114,7 +118,7 @@ def draw_parameters(
 @picture
 def draw_effects(analysis: Analysis, ranked: pd.DataFrame) -> tuple[Figure, str]:
     ranked = ranked.dropna(subset="effect")
-    names = [setting_name(x.column, x.level, x.reference).rstrip(",") for x in ranked.itertuples()]
+    names = [setting_name(x.column, x.level, x.reference) for x in ranked.itertuples()]
     settings = list(dict.fromkeys(names))[:_MOST_SETTINGS]
     rows = ranked.assign(place=[settings.index(x) if x in settings else -1 for x in names])
     rows = rows[rows["place"] >= 0]
@@ -122,8 +126,8 @@ def draw_effects(analysis: Analysis, ranked: pd.DataFrame) -> tuple[Figure, str]
     shown = [(WORDS[name], own) for name, own in shown if len(own)]
     values = rows[rows["parameter"] == VALUE]
     for time in sorted(values["time"].unique()[: max(4 - len(shown), 1)]):
-        shown.append((f"at {number(time)} {analysis.time_unit}", values[values["time"] == time]))
-    figure, plots = panels(max(len(shown), 1), columns=5, height=1 + 0.26 * len(settings))
+        shown.append((f"at {moment(time, analysis.time_unit)}", values[values["time"] == time]))
+    figure, plots = panels(max(len(shown), 1), columns=5, height=1 + 0.3 * len(settings))
     for plot, (title, own) in zip(plots, shown, strict=False):
         colours = np.where(own["clear"], REAL, "#aaaaaa")
         plot.axvline(0, color="black", linewidth=0.6)
@@ -133,20 +137,24 @@ def draw_effects(analysis: Analysis, ranked: pd.DataFrame) -> tuple[Figure, str]
         plot.set(title=title.replace("specific ", "specific\n"), xlabel=unit, yticks=[])
         plot.set_ylim(len(settings) - 0.5, -0.5)
         plot.locator_params("x", nbins=3)
-    plots[0].set_yticks(range(len(settings)), [short(name, 44) for name in settings], fontsize=8)
+    plots[0].set_yticks(
+        range(len(settings)), [fill(short(x, 90), 46) for x in settings], fontsize=7.5
+    )
     return figure, f"Effects with their {analysis.coverage:.0%} intervals. Clear ones are blue."
 
 
 @picture
 def draw_batches(analysis: Analysis, measure: Measure) -> tuple[Figure, str]:
     batches = _shown(analysis, measure)
-    if len(batches) > _MOST_PANELS:
+    if len(batches) > max(_MOST_PANELS // min(len(analysis.measures), 6), 1):
         return _draw_cells(analysis, measure, batches[:_MOST_CELLS])
     figure, plots = panels(len(batches), columns=4, height=3.2 if len(batches) < 3 else 2)
     for plot, batch in zip(plots, batches, strict=True):
         _draw_fit(plot, measure, batch)
         plot.set_title(short(batch, 26), fontsize=9)
-        plot.sharey(plots[0]) if plot is not plots[0] else None
+    for plot in plots[1:]:
+        plot.sharey(plots[0])
+    plots[0].autoscale()
     figure.supxlabel(_time_label(analysis), fontsize=9)
     figure.supylabel(_value_label(analysis, measure), fontsize=9)
     return figure, (
@@ -232,8 +240,9 @@ def _draw_cells(analysis: Analysis, measure: Measure, batches: list[str]) -> tup
     plot.add_collection(LineCollection(fits, colors=REAL, linewidths=0.8, zorder=3))
     plot.vlines(range(columns + 1), 1 - rows, 1, "#dddddd", linewidth=0.5)
     plot.hlines(range(1 - rows, 2), 0, columns, "#dddddd", linewidth=0.5)
+    room = max(150 // columns, 7)
     for batch, (column, row) in zip(batches, places, strict=True):
-        name = short(batch, max(140 // columns, 6))
+        name = batch if len(batch) <= room else f"{batch[: room - 4]}…{batch[-3:]}"
         plot.text(column + 0.04, 0.84 - row, name, fontsize=7 if columns <= 12 else 5, color=GREY)
     high = low + size
     return figure, (

@@ -12,13 +12,16 @@ from inoculum.curves.condition import Condition
 from inoculum.curves.fitting import fit_curves
 from inoculum.curves.sigmoids import FittedCurve
 from inoculum.data.growth import growing_columns
+from inoculum.data.parts import share_total
 from inoculum.data.table import Roles
 from inoculum.data.vocabulary import names_biomass
 from inoculum.rates.parameters import (
     FEWEST_SAMPLES,
     GROWTH_RATE,
     MAIN,
+    MAX_RATE,
     OF_PHASES,
+    PLATEAU,
     TOO_FEW,
     Course,
     Estimate,
@@ -28,7 +31,6 @@ from inoculum.rates.parameters import (
 from inoculum.rates.request import KineticsRequest
 
 _LOGARITHM = re.compile(r"(?<![a-z])(?:(ln)|(log_?2(?!\d))|l(?:o?g))(?![a-z])|^log", re.IGNORECASE)
-_DRIFT = 0.02  # of what the measure does in other batches: a blank that dries out moves as much
 _GRID = 120
 
 
@@ -81,16 +83,16 @@ def fit_measure(frame: pd.DataFrame, roles: Roles, name: str, request: KineticsR
     base = _log_base(name)
     blank = request.blank if is_biomass and not base else None
     usual = np.quantile([_robust_range(curve) for curve in curves], 0.9)
+    lowest = 0 if name in roles.amounts else -np.inf
+    highest = share_total(roles) if name in roles.parts else np.inf
     profiles = {}
     for batch, curve in zip(places, curves, strict=True):
         if len(curve.series.times) >= FEWEST_SAMPLES:
-            course = Course(curve, in_logs=in_logs)
-            is_slight = course.rise < _DRIFT * usual and not _has_doubled(course)
-            is_flat = is_slight or not course.is_clear
-            profiles[batch] = read_profile(course, request.coverage, is_flat=is_flat, blank=blank)
+            profile = read_profile(Course(curve, in_logs=in_logs), request.coverage, usual, blank)
+            found, profiles[batch] = profile.estimates, profile
+            found[PLATEAU] = found[PLATEAU].within(lowest, highest)
             if is_biomass and base:
-                found = profiles[batch].estimates
-                found[GROWTH_RATE] = found["max_rate"].times(np.log(base))
+                found[GROWTH_RATE] = found[MAX_RATE].times(np.log(base))
     by_batch = dict(zip(places, curves, strict=True))
     return Measure(name, in_logs, is_biomass, samples, by_batch, profiles)
 
@@ -109,12 +111,6 @@ def _log_base(name: str) -> float | None:
 
 def _robust_range(curve: FittedCurve) -> float:
     return float(np.ptp(np.quantile(curve.series.values, [0.03, 0.97])) * curve.series.scale)
-
-
-def _has_doubled(course: Course) -> bool:
-    """A scarce organism that grows is no blank, however far below the others it stays."""
-    start = course.drawn[:, course.first].mean()
-    return bool(course.rise > start > 3 * course.curve.noise)
 
 
 def time_of(

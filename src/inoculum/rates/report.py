@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.notes import Note, listed, texts
+from inoculum.data.vocabulary import names_a_measure
 from inoculum.page.page import Page, PageBlock, Section
 from inoculum.rates.analysis import UNTIL, VALUE, Analysis
+from inoculum.rates.design import HAS
 from inoculum.rates.figures import draw_batches, draw_effects, draw_overlay, draw_parameters
 from inoculum.rates.measures import Measure
-from inoculum.rates.parameters import FLAT, GROWTH_RATE, MAIN, Estimate
+from inoculum.rates.parameters import FLAT, GROWTH_RATE, MAIN, OF_PHASES, Estimate
 from inoculum.rates.wording import WORDS, number, response_name, setting_name
 
-_MOST_IN_LEAD, _MOST_DRAWN, _MOST_EFFECTS, _MOST_ROWS = 3, 8, 20, 100
+_MOST_IN_LEAD, _MOST_DRAWN, _MOST_EFFECTS, _MOST_ROWS = 3, 6, 20, 100
 
 
 def lead(analysis: Analysis, effects: pd.DataFrame) -> list[str]:
@@ -25,14 +27,18 @@ def lead(analysis: Analysis, effects: pd.DataFrame) -> list[str]:
         lines.append(f"Also fitted: {listed(one.name for one in rest)}.")
     if analysis.condition:
         lines.append(_summary_of_condition(analysis))
-    if analysis.design.columns.columns.empty:
+    if effects.empty:
         return lines
-    clear = _ranked(analysis, effects).query("clear").drop_duplicates("column")
-    lines += [_sentence(analysis, effects, row) for row in clear.head(4).itertuples()]
+    ranked = _ranked(analysis, effects)
+    known = [one.name for one in measures if _is_known(one)]
+    clear = ranked[ranked["clear"] & ~ranked["parameter"].isin(OF_PHASES)]
+    clear = clear.sort_values("measure", key=lambda names: ~names.isin(known), kind="stable")
+    surest = clear.drop_duplicates("column")
+    lines += [_sentence(analysis, clear, row) for row in surest.head(4).itertuples()]
     tested = effects.dropna(subset="p_value")["column"].unique()
-    if others := list(clear["column"][4:]):
+    if others := [name.removeprefix(HAS) for name in surest["column"][4:]]:
         lines.append(f"There are also clear effects of {listed(others)}.")
-    if unclear := [name for name in tested if name not in set(clear["column"])]:
+    if unclear := [x.removeprefix(HAS) for x in tested if x not in set(surest["column"])]:
         lines.append(f"These batches show no clear effect of {listed(unclear)}.")
     return lines
 
@@ -62,29 +68,41 @@ def _batches(count: int) -> str:
     return f"{count} batch{'es' * (count != 1)}"
 
 
+def _is_known(measure: Measure) -> bool:
+    """Whether its name is that of a quantity, and not of a step in the lab such as a dilution."""
+    return measure.is_biomass or names_a_measure(measure.name)
+
+
 def _by_interest(analysis: Analysis) -> list[Measure]:
-    """The table's order, or with many measures those that move in most batches first."""
-    if len(analysis.measures) <= _MOST_DRAWN:
-        return analysis.measures
-    return sorted(
-        analysis.measures, key=lambda one: -sum(x.shape != FLAT for x in one.profiles.values())
-    )
+    """Known quantities that move in most batches first, and otherwise in the table's order."""
+
+    def dullness(measure: Measure) -> tuple[bool, int]:
+        moving = sum(one.shape != FLAT for one in measure.profiles.values())
+        return not _is_known(measure), -round(3 * moving / len(analysis.settings))
+
+    return sorted(analysis.measures, key=dullness)
 
 
 def _ranked(analysis: Analysis, effects: pd.DataFrame) -> pd.DataFrame:
-    """The surest first. `strength` is an effect over half its interval."""
-    effects = effects.astype({"clear": bool, "effect": float, "low": float, "high": float})
-    strength = (effects["effect"] / (effects["high"] - effects["low"]) * 2).abs()
-    return effects.assign(strength=strength).sort_values(
-        ["clear", "p_value"], ascending=[False, True], kind="stable"
-    )
+    """The surest first, with each slope as the change over its column's whole range."""
+    sizes, response = ["effect", "low", "high"], ["measure", "parameter", "time", "column"]
+    effects = effects.astype({"clear": bool, "level": object, "reference": object})
+    effects = effects.astype(dict.fromkeys(sizes, float))
+    effects = effects[effects["level"].notna() | ~effects.duplicated(response, keep=False)]
+    for name in effects.loc[effects["level"].isna(), "column"].unique():
+        rows = effects["level"].isna() & (effects["column"] == name)
+        low, high = analysis.design.columns[name].agg(["min", "max"])
+        effects.loc[rows, sizes] *= high - low
+        effects.loc[rows, ["level", "reference"]] = f"{high:g}", f"{low:g}"
+    return effects.sort_values(["clear", "p_value"], ascending=[False, True], kind="stable")
 
 
 def _summary(analysis: Analysis, measure: Measure) -> str:
-    shapes = Counter(one.shape for one in measure.profiles.values())
+    batches = analysis.settings.index[analysis.has(measure)]
+    shapes = Counter(measure.profiles[x].shape for x in batches if x in measure.profiles)
     if not shapes:
         return f"{measure.name} has too few samples a batch for a lag, rate or plateau."
-    said = [f"{'is ' * (shape == FLAT)}{shape} in {count}" for shape, count in shapes.most_common()]
+    said = {"shows no clear change" if x == FLAT else x: count for x, count in shapes.most_common()}
     moving = [batch for batch, one in measure.profiles.items() if one.shape != FLAT]
     figures, unknown = [], []
     for name in (one for one in measure.parameters if moving and one in (*MAIN, GROWTH_RATE)):
@@ -94,13 +112,12 @@ def _summary(analysis: Analysis, measure: Measure) -> str:
             figures.append(f"{WORDS[name]} {number(np.nanmedian(values))} {unit}".strip())
         else:
             unknown.append(WORDS[name])
-    text = f"{measure.name} {'; '.join(said)} of {_batches(shapes.total())}."
-    if len(shapes) == 1:
-        every = f"all {shapes.total()} batches" if shapes.total() > 1 else "the batch"
-        text = f"{measure.name} {said[0].rpartition(' in ')[0]} in {every}."
+    each = [f"{shape} in {_batches(count)}" for shape, count in said.items()]
+    text = f"{measure.name} {'; '.join(each if shapes.total() > 1 else said)}."
     if figures:
-        text += f" {'Median' if len(moving) > 1 else 'It has'} {', '.join(figures)}."
-    return text + (f" The samples seldom tell its {' or '.join(unknown)}." if unknown else "")
+        text += f" {'Medians' if len(moving) > 1 else 'Fitted'}: {', '.join(figures)}."
+    seldom = "seldom" if len(moving) > 1 else "do not"
+    return text + f" The samples {seldom} tell its {' or '.join(unknown)}." * bool(unknown)
 
 
 def _summary_of_condition(analysis: Analysis) -> str:
@@ -111,14 +128,15 @@ def _summary_of_condition(analysis: Analysis) -> str:
     if len(met):
         span = f", from {number(met.min())} to {number(met.max())}" * (len(met) > 1)
         text += f"met by {len(met)} of {_batches(len(times))}, at {'a median of ' * (len(met) > 1)}"
-        text += f"{number(np.median(met))} {analysis.time_unit}{span}{'; ' * bool(reasons)}"
+        text += f"{number(np.median(met))} {analysis.time_unit}".strip()
+        text += f"{span}{'; ' * bool(reasons)}"
     return text + "; ".join(f"{reason} in {count}" for reason, count in reasons.items()) + "."
 
 
-def _sentence(analysis: Analysis, effects: pd.DataFrame, row: Any) -> str:
+def _sentence(analysis: Analysis, clear: pd.DataFrame, row: Any) -> str:
     """The column's surest effect, and its surest of the other kind: on a parameter, or a value."""
-    same = (effects["column"] == row.column) & (effects["level"].fillna("") == _text(row.level))
-    own = _ranked(analysis, effects[same & (effects["measure"] == row.measure)]).query("clear")
+    keys = ["measure", "column", "level"]
+    own = clear[(clear[keys] == [row.measure, row.column, row.level]).all(axis=1)]
     chosen = own[~(own["parameter"] == VALUE).duplicated()]
     changes = [
         f"{response_name(one.measure, one.parameter, one.time, analysis.time_unit)} by "
@@ -126,10 +144,6 @@ def _sentence(analysis: Analysis, effects: pd.DataFrame, row: Any) -> str:
         for one in chosen.itertuples()
     ]
     return f"{setting_name(row.column, row.level, row.reference)} changes {', and '.join(changes)}."
-
-
-def _text(cell: object) -> str:
-    return "" if pd.isna(cell) else str(cell)
 
 
 def _change(effect: float, low: float, high: float, unit: str = "") -> str:
@@ -144,8 +158,11 @@ def _blocks_of(analysis: Analysis, measure: Measure, ranked: pd.DataFrame) -> li
     blocks: list[PageBlock] = [_summary(analysis, measure)]
     if len(measure.samples) > 1:
         blocks.append(draw_overlay(analysis, measure, columns[:3]))
-    if columns and (told := [x for x in analysis.responses if x.measure == measure.name]):
-        if parameters := [one for one in told if one.parameter in (*MAIN, GROWTH_RATE)]:
+    if columns:
+        own = [
+            x for x in analysis.responses if x.measure == measure.name and columns[0] in x.columns
+        ]
+        if parameters := [one for one in own if one.parameter in (*MAIN, GROWTH_RATE)]:
             blocks.append(draw_parameters(analysis, parameters, columns[0]))
         blocks.append(draw_effects(analysis, ranked))
     if ranked["clear"].any():
@@ -172,7 +189,7 @@ def _condition_section(analysis: Analysis, ranked: pd.DataFrame) -> Section:
         blocks += [_effects_table(analysis, ranked)]
     if len(analysis.until) <= _MOST_ROWS // 4:
         cells = [_cell(one) or one.reason for one in analysis.until.values()]
-        name = f"time ({analysis.time_unit})"
+        name = analysis.time
         blocks.append(pd.DataFrame({"batch": list(analysis.until), name: cells}))
     return Section(f"Time to {analysis.condition}", blocks)
 
