@@ -1,4 +1,4 @@
-"""Kinetics on simulated curves of ten families: errors, coverage, and the time for a whole plate."""
+"""Kinetics on simulated curves of ten families: errors, coverage, and the time of a plate."""
 
 import sys
 import tempfile

@@ -13,7 +13,8 @@ from matplotlib.lines import Line2D
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.data.vocabulary import WELL
-from inoculum.page.figures import COLOURS, GREY, MADE, REAL, panels, picture, short
+from inoculum.page.figures import COLOURS, GREY, MADE, REAL, Drawing, panels, picture, short
+from inoculum.page.numbers import rounded
 from inoculum.rates.analysis import VALUE, Analysis
 from inoculum.rates.effects import Response
 from inoculum.rates.measures import Measure
@@ -21,6 +22,7 @@ from inoculum.rates.parameters import FLAT, GROWTH_RATE, LAG, MAIN, MAX_RATE, PL
 from inoculum.rates.wording import WORDS, moment, number, setting_name
 
 _MOST_PANELS, _MOST_CELLS, _MOST_SETTINGS, _MOST_LEVELS = 24, 384, 12, 24
+_MOST_NAMES = 100  # beyond which a plate is named along its edges
 _RED = COLOURS[5]
 
 
@@ -43,7 +45,20 @@ def _points(measure: Measure, batch: str) -> Matrix:
 
 def _line(measure: Measure, batch: str) -> Matrix:
     profile = measure.profiles.get(batch)
-    return np.c_[profile.times, profile.band[0]] if profile else _points(measure, batch)
+    if not profile:
+        return _points(measure, batch)
+    kept = np.linspace(0, len(profile.times) - 1, 60).astype(int)
+    return np.c_[profile.times, profile.band[0]][kept]
+
+
+def _fitted(analysis: Analysis, measure: Measure, batches: list[str]) -> pd.DataFrame:
+    """The numbers of a figure: a column for each batch's curve."""
+    lines = {batch: _line(measure, batch).T for batch in batches}
+    every = np.concatenate([line[0] for line in lines.values()])
+    times = np.linspace(every.min(), every.max(), 101)
+    curves = {batch: np.interp(times, *line, np.nan, np.nan) for batch, line in lines.items()}
+    table = pd.DataFrame({_time_label(analysis): times, **curves})
+    return pd.DataFrame(rounded(table, 5), columns=table.columns)
 
 
 def _shown(analysis: Analysis, measure: Measure) -> list[str]:
@@ -65,7 +80,7 @@ def _word(level: object) -> str:
 
 
 @picture
-def draw_overlay(analysis: Analysis, measure: Measure, columns: list[str]) -> tuple[Figure, str]:
+def draw_overlay(analysis: Analysis, measure: Measure, columns: list[str]) -> Drawing:
     figure, plots = panels(max(len(columns), 1), height=3)
     batches = _shown(analysis, measure)
     lines = [_line(measure, batch) for batch in batches]
@@ -87,7 +102,7 @@ def draw_overlay(analysis: Analysis, measure: Measure, columns: list[str]) -> tu
         plot.set_xlabel(_time_label(analysis))
     plots[0].set_ylabel(_value_label(analysis, measure))
     coloured = ", coloured by the design columns with the surest effects" * bool(columns)
-    return figure, f"Each batch's fitted curve{coloured}."
+    return figure, f"Each batch's fitted curve{coloured}.", _fitted(analysis, measure, batches)
 
 
 @picture
@@ -144,7 +159,7 @@ def draw_effects(analysis: Analysis, ranked: pd.DataFrame) -> tuple[Figure, str]
 
 
 @picture
-def draw_batches(analysis: Analysis, measure: Measure) -> tuple[Figure, str]:
+def draw_batches(analysis: Analysis, measure: Measure) -> Drawing:
     batches = _shown(analysis, measure)
     if len(batches) > max(_MOST_PANELS // min(len(analysis.measures), 6), 1):
         return _draw_cells(analysis, measure, batches[:_MOST_CELLS])
@@ -209,7 +224,7 @@ def _places(batches: list[str]) -> Matrix:
     return np.stack(np.divmod(np.arange(len(batches)), width)[::-1], axis=1)
 
 
-def _draw_cells(analysis: Analysis, measure: Measure, batches: list[str]) -> tuple[Figure, str]:
+def _draw_cells(analysis: Analysis, measure: Measure, batches: list[str]) -> Drawing:
     """All batches in one set of axes, since hundreds of axes would take a minute to draw."""
     places = _places(batches)
     columns, rows = places.max(axis=0) + 1
@@ -242,12 +257,18 @@ def _draw_cells(analysis: Analysis, measure: Measure, batches: list[str]) -> tup
     plot.hlines(range(1 - rows, 2), 0, columns, "#dddddd", linewidth=0.5)
     room = max(150 // columns, 7)
     for batch, (column, row) in zip(batches, places, strict=True):
+        if len(batches) > _MOST_NAMES and column and row and WELL.fullmatch(batch):
+            continue
         name = batch if len(batch) <= room else f"{batch[: room - 4]}…{batch[-3:]}"
         plot.text(column + 0.04, 0.84 - row, name, fontsize=7 if columns <= 12 else 5, color=GREY)
     high = low + size
-    return figure, (
-        f"Samples and the fitted curve of {len(batches)} batches. Orange: the steepest tangent "
-        f"from the end of the lag, and the plateau. Crosses were not fitted. Each cell shows "
-        f"{_time_label(analysis)} from {number(low[0])} to {number(high[0])}, and "
-        f"{_value_label(analysis, measure)} from {number(low[1])} to {number(high[1])}."
+    return (
+        figure,
+        (
+            f"Samples and the fitted curve of {len(batches)} batches. Orange: the steepest tangent "
+            f"from the end of the lag, and the plateau. Crosses were not fitted. Each cell shows "
+            f"{_time_label(analysis)} from {number(low[0])} to {number(high[0])}, and "
+            f"{_value_label(analysis, measure)} from {number(low[1])} to {number(high[1])}."
+        ),
+        _fitted(analysis, measure, batches),
     )

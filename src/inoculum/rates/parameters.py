@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy.signal import find_peaks
 from scipy.special import ndtri
 
 from inoculum.core.arrays import Matrix, Vector
@@ -145,7 +144,7 @@ class Course:
         """The place between two phases of the main rise."""
         slopes = self.slopes[:, self.first : self.last]
         usual = slopes.mean(axis=0)
-        for at in sorted(find_peaks(-usual)[0], key=lambda dip: usual[dip]):
+        for at in sorted(_turns(usual)[1:-1], key=lambda place: usual[place]):
             peaks = [usual[:at].argmax(), at + usual[at:].argmax()]
             share = (self.mean[self.first + at] - self.mean[self.first]) / self.rise
             is_dip = usual[at] < 0.65 * usual[peaks].min()
@@ -184,9 +183,16 @@ def read_profile(course: Course, coverage: float, usual: float, blank: float | N
 
 def _turns(curve: Vector) -> Vector:
     """The places of a curve's ends, and of its marked peaks and dips."""
-    least = 0.04 * np.ptp(curve)
-    inner = [find_peaks(way * curve, prominence=least)[0] for way in (1, -1)]
-    return np.unique(np.r_[0, *inner, len(curve) - 1]).astype(int)
+    values, least = curve.tolist(), 0.04 * np.ptp(curve)
+    turns, way, best = [0], 0, 0
+    for at, value in enumerate(values):
+        move = value - values[best]
+        if way * move > 0:
+            best = at
+        elif abs(move) > least:
+            turns += [best] if way else []
+            way, best = 1 if move > 0 else -1, at
+    return np.array([*turns, len(values) - 1])
 
 
 def _of_flat(course: Course, coverage: float, usual: float) -> dict[str, Estimate]:
