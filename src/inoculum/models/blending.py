@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 
-EVENNESS = 4.0  # of the Dirichlet shares: nine pairs in ten lie between 23:77 and 77:23
+EVENNESS = 2.0  # of the Dirichlet shares: nine pairs in ten lie between 14:86 and 86:14
 AGE_SLACK = 0.25  # in deviations of the ages
 MOST_USED = 0.9  # of the reactant ions; nearer to all, noise would decide the amounts
 

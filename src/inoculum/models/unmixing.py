@@ -27,9 +27,9 @@ from inoculum.preprocessing.smoothing import coarse
 PENALTIES = np.logspace(1, -4, 6)  # in mean eigenvalues of the samples that lack the part
 PICKS = 3
 MAX_SAMPLES, REPEATED_UP_TO = 400, 150  # the work is cubic in the samples
-MADE_FOR_EACH = 2
+SIGNAL_FLOOR, COLUMN_FLOOR = 1.0, 0.1  # added to each point's noise, in means of it
 PURE_WEIGHT = 0.2  # a pure sample needs no threshold, since something must be in it
-PRIOR_POWER = 0.25  # 0 would suit balanced accuracy best, and 1 plain accuracy
+PRIOR_POWER = 0.15  # 0 would suit balanced accuracy best, and 1 plain accuracy
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ class UnmixingClassifier(ClassifierMixin, StackEstimator):
         mixtures: The classes and their parts. `y` holds positions among those classes.
         mixing: Also set the thresholds on mixtures that are made of each fold's held-out samples.
         charge: For mixing in ion mobility; see `Mixing`.
+        tabular: Whether `X` holds unrelated columns, and not the points of a signal.
         random_state: Seed of the folds and the mixing.
     """
 
@@ -91,11 +92,13 @@ class UnmixingClassifier(ClassifierMixin, StackEstimator):
         mixtures: Mixtures,
         mixing: bool = False,
         charge: float | None = None,
+        tabular: bool = False,
         random_state: int = 0,
     ) -> None:
         self.mixtures = mixtures
         self.mixing = mixing
         self.charge = charge
+        self.tabular = tabular
         self.random_state = random_state
 
     def fit(
@@ -117,7 +120,11 @@ class UnmixingClassifier(ClassifierMixin, StackEstimator):
         X, y = coarse(X[rows.index], self.MAX_POINTS), y[rows.index]
         trials, made, made_y = self._trials(X, rows, rng)
         X, made = X.reshape(len(X), -1), made.reshape(len(made), X[0].size)
-        views = [_View.of(form, X, made) for form in _forms(X)]
+        if self.tabular:
+            forms = _forms(X, _column_noise(X, make_up[y]), COLUMN_FLOOR)
+        else:
+            forms = _forms(X, _signal_noise(X), SIGNAL_FLOOR)
+        views = [_View.of(form, X, made) for form in forms]
         fits = [_fitted(views, train, make_up[y], X.shape[1]) for train, _ in trials]
         # (views, parts, filters, asked samples)
         cosines = np.concatenate(
@@ -168,7 +175,7 @@ class UnmixingClassifier(ClassifierMixin, StackEstimator):
         trials, made, labels = [], [X[:0]], [y]
         for train, asked in _inner_splits(rows, make_up, self.random_state):
             if self.mixing and len(classes := makeable(make_up, y[asked])):
-                count = max(MADE_FOR_EACH * len(asked), len(classes))
+                count = max(len(asked), len(classes))
                 wanted = np.resize(rng.permutation(classes), count)
                 shares = draw_shares(wanted, make_up, y[asked], ages[asked], rng)
                 made.append(blended(shares, X[asked], self.charge))
@@ -209,15 +216,26 @@ def _inner_splits(rows: pd.DataFrame, make_up: Matrix, seed: int) -> Iterator[Sp
         yield from ((real[train], real[test]) for train, test in splits_of(folds) if len(train))
 
 
-def _forms(X: Matrix) -> list[dict[str, Any]]:
-    """In units of each point's noise; as measured, which adds up; and with small peaks raised."""
+def _forms(X: Matrix, noise: Vector, floor: float) -> list[dict[str, Any]]:
+    """In units of each point's `noise`; as measured, which adds up; and with small peaks raised."""
     unit = log_unit(X)
-    centred = (X - X.mean(axis=0)) / unit
-    centred /= np.sqrt(_squares(centred))[:, None] + 1e-12
-    axes = leading_axes(centred, max(1, min(centred.shape) // 5))
-    noise = np.sqrt(_squares((centred - centred @ axes.T @ axes).T)) + 1e-12
-    units = (unit * (1 + noise / noise.mean()), False), (unit, False), (unit, True)
+    units = (noise + (floor * noise.mean() or unit), False), (unit, False), (unit, True)
     return [{"unit": each, "arcsinh": arcsinh} for each, arcsinh in units]
+
+
+def _signal_noise(X: Matrix) -> Vector:
+    """The points of a signal vary together, so noise is what their principal axes leave."""
+    centred = X - X.mean(axis=0)
+    sizes = np.sqrt(_squares(centred.astype(float)))[:, None].astype(X.dtype)
+    centred /= np.where(sizes > 0, sizes, 1)
+    axes = leading_axes(centred, max(1, min(centred.shape) // 5))
+    return (centred - centred @ axes.T @ axes).std(axis=0) * sizes.mean()
+
+
+def _column_noise(X: Matrix, holds: Matrix) -> Vector:
+    """A column's least spread among the samples that lack one part."""
+    spreads = [X[~column].std(axis=0) for column in holds.T if np.sum(~column) >= POOL]
+    return np.min([X.std(axis=0), *spreads], axis=0)
 
 
 def _features(form: dict[str, Any], X: Matrix) -> Matrix:

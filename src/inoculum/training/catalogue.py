@@ -198,7 +198,7 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
     )
     unmixing = {}
     if isinstance(study.task, Mixtures):
-        model = UnmixingClassifier(study.task, charge=_charge(study), random_state=seed)
+        model = UnmixingClassifier(study.task, False, _charge(study), study.records is None, seed)
         unmixing[UNMIXING] = [*prepared, model]
     if study.roles:
         return {
