@@ -120,3 +120,28 @@ def test_pls_on_a_large_problem_still_recovers_a_known_amount():
     amounts = rng.normal(size=(2200, 5))
     X = amounts @ rng.normal(size=(5, 2010)) + rng.normal(size=(2200, 2010))
     assert PLSRegressor().fit(X[:2010], amounts[:2010, 0]).score(X[2010:], amounts[2010:, 0]) > 0.99
+
+
+def test_the_ensemble_finds_the_one_column_that_matters_among_noisy_ones():
+    X, new = np.random.default_rng(0).normal(size=(2, 80, 150))
+    ridge = max(KernelRidge(alpha=a).fit(X, X[:, 7]).score(new, new[:, 7]) for a in (0.01, 1, 100))
+    model = EnsembleRegressor(views=["plain"]).fit(X, X[:, 7])
+    assert ridge < 0.6
+    assert model.score(new, new[:, 7]) > 0.9
+
+
+def test_the_penalty_path_equals_refits():
+    X, targets = np.random.default_rng(0).normal(size=(2, 30, 8))
+    gram, weights = X @ X.T, np.linspace(0.5, 2, 20)
+    ours = kernel_ridge.path(gram[:20, :20], targets[:20], weights, gram[20:, :20])[6]
+    ridge = KernelRidge(alpha=kernel_ridge.PENALTIES[6]).fit(X[:20], targets[:20], weights)
+    assert ours == pytest.approx(ridge.predict(X[20:]))
+
+
+def test_a_warm_start_on_synthetic_samples_equals_a_fresh_fit():
+    X = np.random.default_rng(0).normal(size=(60, 40))
+    y, made = np.arange(60) % 2, np.arange(60) >= 40
+    warm = EnsembleClassifier(warm_start=True).fit(X[~made], y[~made]).fit(X, y, synthetic=made)
+    assert np.array_equal(
+        warm.outputs(X), EnsembleClassifier().fit(X, y, synthetic=made).outputs(X)
+    )

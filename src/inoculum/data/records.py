@@ -23,7 +23,9 @@ CONDITIONS = (
 HEADER = "header "  # begins the name of each column of samples that the files themselves filled
 SIMULATED = Finding("simulated", "These records are simulated.")
 
-_STEADY = re.compile(r"(?<![a-z])(nm|ppm|m/z|1/cm|cm-1|em|ex)(?![a-z])|wave|emiss|excit", re.I)
+_STEADY = re.compile(
+    r"(?<![a-z])(nm|ppm|m.?z|1.cm|cm.?.?1|em|ex)(?![a-z])|wave|emiss|excit|raman|shift", re.I
+)
 _DRIFTING = re.compile(r"(?<![a-z])(s|min|rt|tr)(?![a-z])|time|ret|scan", re.I)
 
 

@@ -1,13 +1,15 @@
 """Kernel ridge regression, with its errors on held-out groups in closed form."""
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf, dtrtri
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.linear import decomposed
 
-PENALTIES = np.logspace(-4, 1, 11)
+PENALTIES = np.logspace(-5, 1, 10)
 # Kernel name: its width squared, in median squared distances; None is the linear kernel.
 WIDTHS = {"linear": None, "wide": 2.0, "narrow": 0.5}
+FOCUSED_WIDTHS = (None, 1.0)
 # A constant added to a kernel gives it an intercept that is hardly penalised.
 INTERCEPT = 10.0
 
@@ -15,6 +17,14 @@ INTERCEPT = 10.0
 def kernel(width: float | None, products: Matrix, distances: Matrix) -> Matrix:
     """Both matrices are in units of the median squared distance between training samples."""
     return INTERCEPT + 2 * (products if width is None else np.exp(-distances / width))
+
+
+def path(gram: Matrix, targets: Matrix, weights: Vector, new: Matrix) -> Stack:
+    """(penalties, new samples, targets): the outputs where the kernel has the values `new`."""
+    root = np.sqrt(weights)[:, None]
+    powers, vectors = decomposed(root * gram * root.T)
+    shrunk = vectors.T @ (root * targets) / (powers + PENALTIES[:, None])[:, :, None]
+    return new @ (root * vectors) @ shrunk
 
 
 def held_out_outputs(gram: Matrix, targets: Matrix, weights: Vector, groups: Vector) -> Stack:
@@ -38,11 +48,14 @@ def held_out_outputs(gram: Matrix, targets: Matrix, weights: Vector, groups: Vec
 def whitening(gram: Matrix) -> Matrix:
     """Turns a kernel's values at some points into features whose inner products approximate it.
 
-    This is Nystrom's method, and `gram` holds the values among those points.
+    This is Nystrom's method, and `gram` holds the values among those points. A Cholesky factor
+    with pivots passes over the points that add nothing.
     """
-    powers, vectors = decomposed(gram)
-    kept = powers > 1e-8 * powers[0]
-    return vectors[:, kept] / np.sqrt(powers[kept])
+    factor, order, rank, _ = dpstrf(gram, tol=1e-7 * gram.diagonal().max())
+    whitening = np.zeros((len(gram), rank))
+    if rank:
+        whitening[order[:rank] - 1] = dtrtri(np.triu(factor[:rank, :rank]))[0]
+    return whitening
 
 
 def ridge(features: Matrix, targets: Matrix, penalties: Vector) -> tuple[Vector, Matrix]:

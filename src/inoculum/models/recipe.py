@@ -1,6 +1,7 @@
 """Named chains of steps, each of which is given the context that it asks for."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -93,12 +94,14 @@ def fit_recipes(
             if longer := [recipe for recipe in alike if len(recipe.steps) > len(done) + 1]:
                 fitted = _fit(step, real)
                 yield from onwards(longer, [*done, fitted], _through([fitted], real))
-            for recipe in alike:
-                if len(recipe.steps) == len(done) + 1:
-                    known = real
-                    if recipe.sampler is not None:
-                        known = real.followed_by(_through(done, made_by(recipe)))
-                    yield recipe.name, [*done, _fit(step, known)]
+            ending = [recipe for recipe in alike if len(recipe.steps) == len(done) + 1]
+            model = None
+            for recipe in ending:
+                known = real
+                if recipe.sampler is not None:
+                    known = real.followed_by(_through(done, made_by(recipe)))
+                model = _fit(step, known, model)
+                yield recipe.name, [*done, model]
 
     return onwards(recipes, [], samples)
 
@@ -130,9 +133,12 @@ def _through(steps: Steps, samples: Samples) -> Samples:
     return replace(samples, X=transformed(steps, samples.X, samples.context))
 
 
-def _fit(step: Any, samples: Samples) -> Any:
+def _fit(step: Any, samples: Samples, earlier: Any = None) -> Any:
+    """A model of ours that was fitted `earlier`, to the same real samples, may keep its tuning."""
     known = samples if hasattr(step, "outputs") else samples.only_real()
-    return clone(step).fit(known.X, known.y, **known.context.asked_by(step.fit))
+    is_tuned = hasattr(earlier, "members_")
+    step = copy(earlier).set_params(warm_start=True) if is_tuned else clone(step)
+    return step.fit(known.X, known.y, **known.context.asked_by(step.fit))
 
 
 def _by_step(recipes: Recipes, position: int) -> list[list[Recipe]]:

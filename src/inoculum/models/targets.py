@@ -48,13 +48,10 @@ class TargetModel(StackEstimator):
     def _outputs(self, X: Stack) -> Matrix:
         raise NotImplementedError
 
-    def _loss(self, outputs: Stack, targets: Matrix, weights: Vector) -> Vector:
-        """The weighted sum of squared errors of each candidate's outputs."""
+    def _errors(self, outputs: Stack, targets: Matrix) -> Stack:
         errors = outputs - targets
-        if is_classifier(self):
-            # Overshooting on the right side is no error.
-            errors = np.minimum(errors * (2 * targets - 1), 0)
-        return (errors**2).sum(axis=-1) @ weights
+        # For a class, overshooting on the right side is no error.
+        return np.minimum(errors * (2 * targets - 1), 0) if is_classifier(self) else errors
 
 
 class Classifier(ClassifierMixin, TargetModel):

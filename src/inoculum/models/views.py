@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack
+from inoculum.core.hyperbolic import arcsinh
 from inoculum.core.stored import Stored
 from inoculum.preprocessing.smoothing import coarse, floor, trend
 
@@ -32,7 +33,6 @@ VIEWS = {
     "autoscaled root": SignalView("root", autoscaled=True),
     "band": SignalView("band", knots=40),
     "relative": SignalView("relative", knots=20),
-    "coarse root": SignalView("root", pooling=3),
     "coarse relative": SignalView("relative", knots=20, pooling=3),
 }
 
@@ -45,14 +45,14 @@ def _root(stack: Stack, knots: int) -> Stack:
 
 def _band(stack: Stack, knots: int) -> Stack:
     """Peaks without the slow background."""
-    signal = np.arcsinh(stack)
+    signal = arcsinh(stack)
     return signal - trend(signal, knots)
 
 
 def _relative(stack: Stack, knots: int) -> Stack:
     """Heights above the background, relative to their mean."""
     heights = stack - floor(stack, knots)
-    return np.arcsinh(heights / _record_means(np.abs(heights)))
+    return arcsinh(heights / _record_means(np.abs(heights)))
 
 
 def _record_means(stack: Stack) -> Stack:
@@ -61,7 +61,7 @@ def _record_means(stack: Stack) -> Stack:
 
 _SHAPES: dict[str, Callable[[Stack, int], Stack]] = {
     "plain": lambda stack, knots: stack.copy(),
-    "arcsinh": lambda stack, knots: np.arcsinh(stack),
+    "arcsinh": lambda stack, knots: arcsinh(stack),
     "root": _root,
     "band": _band,
     "relative": _relative,

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.estimators import FLOATS, Share, StackTransformer, check_parameters
+from inoculum.core.hyperbolic import arcsinh
 from inoculum.core.options import Between
 from inoculum.core.stored import Stored
 from inoculum.preprocessing.smoothing import interpolation, pooled, trend, typical_size
@@ -87,7 +88,7 @@ class Registration(OneToOneFeatureMixin, StackTransformer):
         X = X.reshape(*X.shape[:2], -1)
         X = pooled(X, -(-X.shape[2] // self.GUIDE_COLUMNS), axis=2)
         X = pooled(X, -(-X.shape[1] // self.GUIDE_ROWS), axis=1)
-        signal = np.arcsinh(X / self.scale_).astype(np.float32)
+        signal = arcsinh(X / self.scale_).astype(np.float32)
         knots = max(2, min(self.BLOCKS, signal.shape[1] // self.KNOT_ROWS))
         peaks = signal - trend(signal, knots)
         peaks = np.copysign(np.sqrt(np.abs(peaks)), peaks)

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from inoculum.core.arrays import Stack, Vector
 from inoculum.core.estimators import COMPACT_FLOATS, StackTransformer
+from inoculum.core.hyperbolic import arcsinh, sinh_in_place
 from inoculum.core.stored import Stored
 from inoculum.preprocessing.smoothing import typical_size
 
@@ -37,7 +38,7 @@ class LogMinMax(OneToOneFeatureMixin, StackTransformer):
         check_is_fitted(self)
         X = validate_data(self, X, allow_nd=True, dtype=COMPACT_FLOATS, reset=False)
         scaled = X / self.unit_
-        np.arcsinh(scaled, out=scaled)
+        arcsinh(scaled, out=scaled)
         scaled -= self.low_
         scaled /= self.span_
         return scaled
@@ -46,7 +47,7 @@ class LogMinMax(OneToOneFeatureMixin, StackTransformer):
         check_is_fitted(self)
         values = np.asarray(X) * self.span_
         values += self.low_
-        np.sinh(values, out=values)
+        sinh_in_place(values)
         values *= self.unit_
         return values
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from inoculum.core.arrays import Stack, Vector
+from inoculum.core.hyperbolic import arcsinh, sinh_in_place
 from inoculum.preprocessing.scaling import log_unit
 from inoculum.preprocessing.warping import warp
 from inoculum.synthesis.record_sampler import Batch, deviation_weights
@@ -52,7 +53,7 @@ class RegisteredDraws(WarpingSampler):
             weights += KINSHIP * (chosen[:, None] == family) + (1 - KINSHIP) / len(family)
             drawn = np.tensordot(weights.astype(np.float32), logs, axes=1)
             np.minimum(np.maximum(drawn, lowest, out=drawn), highest, out=drawn)
-            np.sinh(drawn, out=drawn)
+            sinh_in_place(drawn)
             drawn *= self.unit_
             made = warp(drawn, self.drift_.draw(chosen, rng))
             self.noise_.add(made, self.roughness_[chosen], rng)
@@ -65,4 +66,4 @@ class RegisteredDraws(WarpingSampler):
         clean = self.noise_.removed(self.records_[members])
         registered = warp(clean, self.drift_.measured[members])
         registered /= self.unit_
-        return np.arcsinh(registered, out=registered)
+        return arcsinh(registered, out=registered)
