@@ -9,12 +9,13 @@ from scipy.spatial import KDTree
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.preprocessing.maxima import extent, find_maxima, is_maximum
-from inoculum.quantification.maps.grid import BLUR, WIDTH, smoothed
+from inoculum.quantification.maps.grid import BLUR, MEDIAN_SIZE, WIDTH, smoothed, smoothing_gain
 from inoculum.quantification.maps.shapes import SPREAD, TAIL, TOP, Shapes, profile
 
 # A peak's prominence, in deviations of the noise and as a share of its height.
 LEAST_PROMINENCE, LEAST_SHARE = 6.0, 0.1
 SHOULDER_BEND = 0.3  # of the bend of a lone peak as high
+BROADEST = 2.2
 ROUNDS, NEIGHBOURS = 8, 9
 SHAPE_ERROR = 0.03  # of the signal, which even the right shape misses
 # How far a top, a deviation and the two tails are expected to lie from their first guesses, along
@@ -26,9 +27,9 @@ _SAMPLED = np.r_[-4:4:0.33, 4:12], np.r_[-3:3.1:0.5]  # in deviations from the t
 
 
 def find_tops(
-    smooth: Matrix, noise: Vector, widths: Vector, share: float = LEAST_SHARE
+    values: Matrix, smooth: Matrix, noise: Vector, widths: Vector, share: float = LEAST_SHARE
 ) -> tuple[Matrix, Vector]:
-    """The places of a smoothed map's peaks, highest first; and the shares that are prominent."""
+    """The places of a map's peaks, highest first; and the shares that are prominent."""
     scale = np.full_like(noise, np.median(noise)) if widths[1] else noise
     found = find_maxima(smooth / scale, LEAST_PROMINENCE / 2, 2, (1, int(widths[1] > 0)))
     rows, columns = found.places.T
@@ -38,7 +39,19 @@ def find_tops(
         LEAST_PROMINENCE * (noise / scale)[columns], share * found.heights
     )
     kept &= (rows > 0) & (rows < len(smooth) - 1)
+    kept &= _is_steady(values, found.places, prominences * scale[columns], widths)
     return found.places[kept], (prominences / found.heights)[kept]
+
+
+def _is_steady(values: Matrix, places: Matrix, sizes: Vector, widths: Vector) -> Vector:
+    """Whether each rise is no spike, and stands above the noise that comes with a large signal."""
+    reach = round(2 * widths[0]) + 2
+    rows = (places[:, :1] + np.arange(-reach, reach + 1)).clip(0, len(values) - 1)
+    lines = values[rows, places[:, 1:]]
+    roughness = np.median(np.abs(np.diff(lines, 4)), axis=1) / MEDIAN_SIZE / 70**0.5
+    top = lines[:, reach - 1 : reach + 2].max(axis=1, keepdims=True)
+    lasts = np.count_nonzero(lines > top / 3, axis=1) > 0.42 * widths[0]
+    return lasts & (sizes > LEAST_PROMINENCE * roughness * smoothing_gain(widths))
 
 
 def widths_at(values: Matrix, places: Matrix) -> Matrix:
@@ -58,33 +71,62 @@ def widths_at(values: Matrix, places: Matrix) -> Matrix:
     return widths
 
 
-def find_shapes(mean: Matrix, noise: Vector, widths: Vector, searched: Matrix) -> Shapes:
-    """`noise` is that of the map once smoothed, and `widths` are those of a narrow peak."""
-    smooth = smoothed(mean, widths)
-    tops, shares = find_tops(smooth, noise, widths)
+def find_shapes(
+    mean: Matrix, undimmed: Matrix, noise: Vector, widths: Vector, searched: Matrix
+) -> Shapes:
+    """`noise` is that of the map once smoothed, and `widths` are those of a narrow peak.
+
+    `undimmed` is the map as it would be if compounds did not compete for the charge.
+    """
+    smooth, undimmed = smoothed(mean, widths), smoothed(undimmed, widths)
+    tops, shares = find_tops(mean, smooth, noise, widths)
     tops, shares = tops[searched[*tops.T]], shares[searched[*tops.T]]
     if not len(tops):
         return Shapes(np.empty((0, 2, 4)), mean.shape)
     own = widths_at(smooth, tops) ** 2 - (WIDTH * BLUR * widths) ** 2
-    own = np.sqrt(np.maximum(own, (widths / 2) ** 2))
+    own = np.sqrt(np.maximum(own, (widths / 2) ** 2)) * (widths > 0)
+    # All ions drift in about as sharp a peak. What is far broader is left from the background.
+    sharp = own[:, 1] <= BROADEST * np.median(own[: max(3, len(own) // 3), 1])
+    tops, shares, own = tops[sharp], shares[sharp], own[sharp]
     clear = (shares > 0.6) & (smooth[*tops.T] >= np.median(smooth[*tops.T]))
     clear |= not clear.any()
+    known = tops[clear], own[clear]
 
     def usual(places: Matrix) -> Matrix:
-        return nearby(tops[clear], own[clear], places) * (widths > 0)
+        return nearby(*known, places)
 
-    shoulders = _bends(smooth, noise, widths, usual)
+    shoulders = _bends(mean, smooth, undimmed, noise, widths, usual)
     shoulders = shoulders[searched[*shoulders.T]]
     guesses = np.where(shares[:, None] > 0.6, np.sqrt(own * usual(tops)), usual(tops))
-    apart = is_apart(shoulders, tops, np.maximum(guesses, usual(tops)) * 0.8)
-    places = np.r_[tops, shoulders[apart]]
-    shapes = first_shapes(places, np.r_[guesses, usual(shoulders[apart])])
+    shoulders = shoulders[is_apart(shoulders, tops, np.maximum(guesses, usual(tops)) * 0.8)]
+    if widths[1]:
+        tops, guesses = _rejoined(tops, guesses, undimmed)
+    shapes = first_shapes(np.r_[tops, shoulders], np.r_[guesses, usual(shoulders)])
     return _fitted(Shapes(shapes, mean.shape), mean, noise, widths[1] > 0)
+
+
+def _rejoined(tops: Matrix, widths: Matrix, undimmed: Matrix) -> tuple[Matrix, Matrix]:
+    """Make one peak of those that only a dip parts, as when a dimer takes its monomer's charge."""
+    tops, widths, kept = tops.copy(), widths.copy(), np.ones(len(tops), bool)
+    for lesser, (row, column) in enumerate(tops):
+        in_line = kept & (np.abs(tops[:, 1] - column) < 0.4 * widths[:, 1])
+        for other in np.flatnonzero(in_line[:lesser]):
+            first, last = sorted((row, tops[other, 0]))
+            between = undimmed[first : last + 1, tops[other, 1]]
+            dips = np.minimum(
+                np.maximum.accumulate(between), np.maximum.accumulate(between[::-1])[::-1]
+            )
+            if (between > (1 - LEAST_SHARE) * dips).all():
+                tops[other, 0] = first + between.argmax()
+                widths[other, 0] = max(widths[other, 0], last - first + widths[lesser, 0])
+                kept[lesser] = False
+                break
+    return tops[kept], widths[kept]
 
 
 def nearby(places: Matrix, values: Stack, wanted: Matrix) -> Stack:
     """The median of the `values` of the peaks that are nearest in time to each wanted place."""
-    count = min(max(NEIGHBOURS, len(places) // 20), len(places))
+    count = min(NEIGHBOURS, len(places))
     nearest = KDTree(places[:, :1]).query(wanted[:, :1], np.arange(count) + 1)[1]
     return np.median(values[nearest], axis=1)
 
@@ -103,7 +145,12 @@ def is_apart(places: Matrix, others: Matrix, reaches: Matrix) -> Vector:
 
 
 def _bends(
-    smooth: Matrix, noise: Vector, widths: Vector, usual: Callable[[Matrix], Matrix]
+    values: Matrix,
+    smooth: Matrix,
+    undimmed: Matrix,
+    noise: Vector,
+    widths: Vector,
+    usual: Callable[[Matrix], Matrix],
 ) -> Matrix:
     """Where the map bends down along both axes as a peak does, which no tail or ridge does.
 
@@ -115,11 +162,14 @@ def _bends(
     least = bends.min(axis=0)
     found = is_maximum(least, tuple(lags * (widths > 0))) & (smooth > LEAST_PROMINENCE * noise)
     places = np.argwhere(found & (least > LEAST_PROMINENCE * noise))
+    places = places[_is_steady(values, places, least[*places.T], widths)]
     expected = 1 - 0.5 ** (
         (2 * lags[axes] / np.hypot(usual(places), WIDTH * BLUR * widths)[:, axes]) ** 2
     )
     shares = bends[:, *places.T].T / smooth[*places.T][:, None] / expected
-    return places[(shares > SHOULDER_BEND).all(axis=1)]
+    # The edge of a dip bends too.
+    own = _bend(undimmed, lags[0], 0)[*places.T] / undimmed[*places.T] / expected[:, 0]
+    return places[(np.c_[shares, own] > SHOULDER_BEND).all(axis=1)]
 
 
 def _bend(values: Matrix, lag: int, axis: int) -> Matrix:
@@ -137,6 +187,8 @@ def _fitted(shapes: Shapes, values: Matrix, noise: Vector, both_axes: bool) -> S
     units = np.ones(first.shape)
     units[..., TOP] = np.exp(first[..., SPREAD]).clip(0.5)
     limits = first - units * _FURTHEST, first + units * _FURTHEST
+    for limit in limits:
+        limit[..., TOP] = limit[..., TOP].clip(0, np.array(values.shape) - 1)
     peaks = np.arange(len(first))[:, None]
     for _ in range(ROUNDS):
         heights, parameters = shapes.heights(values), shapes.parameters.copy()

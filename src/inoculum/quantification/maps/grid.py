@@ -14,24 +14,27 @@ from inoculum.data.records import Axis, Record
 from inoculum.preprocessing.plan import AxisGrid
 from inoculum.preprocessing.reduction import remove_baseline
 from inoculum.preprocessing.resampling import step
+from inoculum.preprocessing.smoothing import trend
 
 # Widths are at half height, which is this many deviations of a Gaussian.
 WIDTH = 2.355
 BLUR = 0.3  # the deviation with which maps are smoothed to find peaks, in widths
-_MEDIAN_SIZE = 0.6745  # of a standard Gaussian
+MEDIAN_SIZE = 0.6745  # of a standard Gaussian
 
 
 @dataclass(frozen=True)
 class RunMap:
     """A run without its background, and with zeros outside the rows that it `covers`.
 
-    `saturated` marks the points at which the detector could give no more. `least_noise` is the
+    `saturated` marks the points at which the detector could give no more. `charge` is the
+    share, in each row, of the ions' source that compounds have left. `least_noise` is the
     floor for estimates of noise, where the instrument drops all that is under a threshold.
     """
 
     values: Matrix
     covers: slice
     saturated: Matrix
+    charge: Vector
     least_noise: float
     conditions: Mapping[str, str]
     notes: tuple[Note, ...]
@@ -46,6 +49,10 @@ class Grid(Protocol):
     @property
     def column_width(self) -> float:
         """Of a peak, in columns; 0 if the columns are unrelated."""
+
+    @property
+    def knots(self) -> int:
+        """Of the baseline under each column."""
 
     @property
     def searched(self) -> Matrix:
@@ -75,10 +82,17 @@ def levelled(values: Matrix, knots: int) -> Matrix:
     return values - quiet_level(values)
 
 
+def level_between(values: Matrix, fitted: Matrix, noise: Vector, knots: int) -> Matrix:
+    """What is left of the baseline between the `fitted` peaks, whose tails had raised it."""
+    between = (fitted < noise).astype(np.float32)
+    left = np.minimum(np.maximum(values - fitted, -3 * noise), 3 * noise) * between
+    return trend(left[None], knots)[0] / (trend(between[None], knots)[0] + 0.02)
+
+
 def quiet_level(values: Matrix) -> Vector:
     """The median of each column, leaving out what stands above the noise."""
     lag = max(1, min(3, len(values) // 4))
-    noise = _median(np.abs(values[lag:] - values[:-lag])) / _MEDIAN_SIZE / 2**0.5
+    noise = _median(np.abs(values[lag:] - values[:-lag])) / MEDIAN_SIZE / 2**0.5
     ordered = np.sort(values, axis=0)
     quiet = np.count_nonzero(ordered <= ordered[len(values) // 4] + 3.5 * noise, axis=0)
     return ordered[quiet // 2, np.arange(values.shape[1])]
@@ -101,7 +115,7 @@ def noise_of(smooth: Matrix, widths: Vector, least: float) -> Vector:
     some = smooth[:: max(1, lag // 2)]
     lag //= max(1, lag // 2)
     bends = np.abs(some[2 * lag :] - 2 * some[lag:-lag] + some[: -2 * lag])
-    noise = _median(bends) / _MEDIAN_SIZE / 6**0.5
+    noise = _median(bends) / MEDIAN_SIZE / 6**0.5
     if widths[1]:  # one detector; a column that seems far noisier is full of peaks
         noise = noise.clip(*np.median(noise) * np.array([1, 3]))
     return noise.clip(max(least, 1e-6 * float(np.abs(smooth).max()), 1e-30))

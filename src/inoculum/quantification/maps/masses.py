@@ -77,6 +77,10 @@ class MassGrid:
         return Axis("retention_time", self.time.unit, self.time.values), Axis(MZ, "", self.masses)
 
     @property
+    def knots(self) -> int:
+        return min(TRACE_KNOTS, self.time.count // _ROWS_PER_KNOT)
+
+    @property
     def searched(self) -> Matrix:
         return np.outer(~inside(self.time.values, self.masks), np.ones(len(self.masses), bool))
 
@@ -93,7 +97,7 @@ class MassGrid:
         onto_grid = resampling(times, grid[covers], np.ones(len(times), bool)).astype(np.float32)
         ions = (onto_grid @ spectra.binned(columns, len(self.masses))).toarray()
         values = np.zeros((len(grid), len(self.masses)), np.float32)
-        values[covers] = levelled(ions, min(TRACE_KNOTS, len(ions) // _ROWS_PER_KNOT))
+        values[covers] = levelled(ions, self.knots)
         saturated = np.zeros(values.shape, bool)
         if saturated_share(spectra.intensities):
             stuck = (spectra.intensities == spectra.intensities.max()) & (columns >= 0)
@@ -101,7 +105,8 @@ class MassGrid:
             saturated[rows, columns[stuck]] = True
         threshold = np.quantile(spectra.intensities[:: len(columns) // 100_000 + 1], 0.02)
         least = float(threshold) * min(1, step(times) / step(grid)) ** 0.5
-        return RunMap(values, covers, saturated, least, record.conditions, record.notes)
+        charge = np.ones(len(grid), np.float32)
+        return RunMap(values, covers, saturated, charge, least, record.conditions, record.notes)
 
     def described(self, peaks: pd.DataFrame, columns: Matrix, volumes: Matrix) -> pd.DataFrame:
         at = columns[:, 0].round().astype(int)

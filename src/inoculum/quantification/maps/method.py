@@ -33,7 +33,14 @@ from inoculum.quantification.maps.detection import (
     nearby,
     widths_at,
 )
-from inoculum.quantification.maps.grid import Grid, RunMap, noise_of, smoothed, smoothing_gain
+from inoculum.quantification.maps.grid import (
+    Grid,
+    RunMap,
+    level_between,
+    noise_of,
+    smoothed,
+    smoothing_gain,
+)
 from inoculum.quantification.maps.masses import MassGrid
 from inoculum.quantification.maps.mobility import MobilityGrid
 from inoculum.quantification.maps.shapes import Shapes, span
@@ -119,16 +126,23 @@ class MapMethod:
         moves = gaussian_filter1d(moves, self.width, mode="nearest")
         values = warp(run.values[None], moves)[0] * (1 + np.gradient(moves[0]))[:, None]
         sources = np.arange(len(values)) + moves[0]
-        saturated = run.saturated[sources.round().astype(int).clip(0, len(values) - 1)]
+        rows = sources.round().astype(int).clip(0, len(values) - 1)
+        run = replace(run, saturated=run.saturated[rows], charge=run.charge[rows])
         covers = slice(*np.searchsorted(sources, [run.covers.start - 1, run.covers.stop]).tolist())
         values[: covers.start] = values[covers.stop :] = 0
         shift = float(np.abs(moves).max()) * step(self.grid.axes[0].values)
-        run = replace(run, values=values.astype(np.float32), covers=covers, saturated=saturated)
+        run = replace(run, values=values.astype(np.float32), covers=covers)
         return replace(placed, run=run, shift=shift)
 
     def measured(self, aligned: _Aligned) -> Measurement:
         run, (time, second) = aligned.run, self.grid.axes
-        volumes = self.shapes.volumes(run.values, aligned.noise / smoothing_gain(self.widths))
+        noise = (aligned.noise / smoothing_gain(self.widths)).astype(np.float32)
+        fitted = self.shapes.drawn(self.shapes.heights(run.values))
+        values = run.values.copy()
+        values[run.covers] -= level_between(
+            values[run.covers], fitted[run.covers], noise, self.grid.knots
+        )
+        volumes = self.shapes.volumes(values, noise)
         cell = step(time.values) * (step(second.values) if self.grid.column_width else 1)
         rows = self.shapes.tops[:, 0]
         units = np.where((rows >= run.covers.start - 1) & (rows <= run.covers.stop), cell, np.nan)
@@ -136,7 +150,7 @@ class MapMethod:
             volumes.values * units,
             volumes.errors * units,
             {"saturated": self.shapes.touch(run.saturated), "poor fit": volumes.poorly_fitted},
-            pooled(run.values[None, :, self.drawn_columns], self.pooling, 1)[0],
+            pooled(values[None, :, self.drawn_columns], self.pooling, 1)[0],
             aligned.shift,
             conditions=run.conditions,
             notes=run.notes,
@@ -242,7 +256,7 @@ def _at_resolution(grid: Grid, runs: Runs) -> MapMethod:
         widths = np.array([3.0, grid.column_width])
         smooth = smoothed(run.values, widths)
         noise = noise_of(smooth[run.covers], widths, run.least_noise)
-        tops = find_tops(smooth, noise, widths, 0.6)[0]
+        tops = find_tops(run.values, smooth, noise, widths, 0.6)[0]
         tops = tops[fine.searched[*tops.T]]
         tops = tops[np.argsort(-smooth[*tops.T])[:SURVEYED_PEAKS]]
         return widths_at(smooth, tops)[:, 0], record.axes[0].values[[0, -1]]
@@ -270,17 +284,18 @@ def _common_shapes(method: MapMethod, spool: _Spool, keys: list[int]) -> Shapes:
         spool.put(one := method.aligned(spool.get(key)), key)
         return one
 
-    total, counts = np.zeros(method.searched.shape), np.zeros(len(method.searched))
+    totals, counts = np.zeros((2, *method.searched.shape)), np.zeros(len(method.searched))
     noises = []
     for one in parallel_map(align, keys, "Aligning", "threads", _AT_ONCE):
-        total += one.run.values
+        totals[0] += one.run.values
+        totals[1] += one.run.values / one.run.charge[:, None]
         counts[one.run.covers] += 1
         noises.append(one.noise)
-    mean = (total / counts.clip(1)[:, None]).astype(np.float32)
+    mean, undimmed = (totals / counts.clip(1)[:, None]).astype(np.float32)
     own = noise_of(smoothed(mean, method.widths), method.widths, 0)
     # Averaging brings out ripples of the background, which no single run could measure.
     noise = np.maximum(own, np.median(noises, axis=0) / min(len(keys), 16) ** 0.5)
-    return find_shapes(mean, noise, method.widths, method.searched)
+    return find_shapes(mean, undimmed, noise, method.widths, method.searched)
 
 
 def _with_rare_shapes(method: MapMethod, spool: _Spool, keys: list[int]) -> Shapes:
@@ -289,7 +304,7 @@ def _with_rare_shapes(method: MapMethod, spool: _Spool, keys: list[int]) -> Shap
 
     def unexplained(one: _Aligned) -> Matrix:
         smooth = smoothed(one.run.values, widths)
-        tops = find_tops(smooth, RARE_HEIGHT * one.noise, widths, RARE_SHARE)[0]
+        tops = find_tops(one.run.values, smooth, RARE_HEIGHT * one.noise, widths, RARE_SHARE)[0]
         fitted = shapes.drawn(shapes.heights(one.run.values))
         tops = tops[method.searched[*tops.T] & (fitted[*tops.T] < smooth[*tops.T] / 2)]
         return np.c_[tops, smooth[*tops.T]]

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import grey_closing, grey_opening, uniform_filter1d
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import FailedRunError, InputError
@@ -14,7 +15,7 @@ from inoculum.core.options import RecordOptions
 from inoculum.data.records import Axis, Record
 from inoculum.preprocessing.plan import RELATIVE, AxisGrid, Plan, plan_reduction
 from inoculum.preprocessing.ranges import inside
-from inoculum.preprocessing.reduction import SPECTRUM_KNOTS, compress, remove_baseline
+from inoculum.preprocessing.reduction import SPECTRUM_KNOTS, compress
 from inoculum.preprocessing.resampling import step
 from inoculum.preprocessing.rip import RIP_REGION
 from inoculum.quantification.maps.grid import (
@@ -30,6 +31,7 @@ from inoculum.quantification.maps.grid import (
 DRIFT_RANGE = (0.8, 3.0)
 RIP_WIDTH = 0.02  # as a share of its drift time, where there is none to measure
 COLUMNS_PER_WIDTH, RIP_REACH = 4, 1.3  # the second in widths
+BROAD = 8  # widths of drift time, which no peak fills
 DRAINED = 0.1  # of the RIP's usual height; with less, more of a compound gives no more ions
 DIMER_RATIOS = (1.06, 1.6)  # of a dimer's drift time to its monomer's
 DIMER_OFFSET, DIMER_AGREEMENT = 0.3, 0.7  # the first in widths
@@ -47,6 +49,7 @@ class MobilityGrid:
     masks: tuple[tuple[float, float], ...]
     column_width: float
     mobility: float | None
+    knots = SPECTRUM_KNOTS
 
     @classmethod
     def like(cls, record: Record, name: str, options: RecordOptions) -> Self:
@@ -106,12 +109,17 @@ class MobilityGrid:
             at = np.searchsorted(time, record.axes[0].values[rows]), np.searchsorted(drift, drifts)
             saturated[at[0].clip(max=len(time) - 1), at[1].clip(max=len(drift) - 1)] = True
         net, run = np.zeros(values.shape, np.float32), values[covers]
+        charge = np.ones(len(time), np.float32)
         if seen.rip:
-            run, rip = _without_rip(run, np.abs(drift - 1) <= 0.5 * self.column_width * step(drift))
-            saturated[covers] |= (rip < DRAINED)[:, None]
-        net[covers] = levelled(run, SPECTRUM_KNOTS)
+            run, charge[covers] = _without_rip(
+                run, np.abs(drift - 1) <= 0.5 * self.column_width * step(drift)
+            )
+            saturated |= (charge < DRAINED)[:, None]
+        net[covers] = _without_streaks(levelled(run, self.knots), self.column_width)
         net[:, ~inside(drift, [seen.extents[1]])] = 0
-        return RunMap(net, covers, saturated, 0.0, record.conditions, record.notes)
+        return RunMap(
+            net, covers, saturated, charge.clip(DRAINED, 1), 0.0, record.conditions, record.notes
+        )
 
     def described(self, peaks: pd.DataFrame, columns: Matrix, volumes: Matrix) -> pd.DataFrame:
         drift = self.axes[1].values
@@ -147,9 +155,16 @@ def _without_rip(values: Matrix, crest: Vector) -> tuple[Matrix, Vector]:
         return values, np.ones(len(values))
     full = rip >= np.median(rip)
     background = quiet_level((values[full] - offset) / rip[full, None])
-    values = values - offset - np.outer(rip, background)
-    wander = np.sort(values, axis=1)[:, values.shape[1] // 3]  # of the amplifier
-    return values - (wander - remove_baseline(wander))[:, None], rip
+    return values - offset - np.outer(rip, background), rip
+
+
+def _without_streaks(values: Matrix, width: float) -> Matrix:
+    """Ions in flight, and those that break up on the way, move whole stretches of a spectrum.
+
+    Only a level that holds over all of such a stretch is taken out, so that peaks lose nothing.
+    """
+    smooth, size = uniform_filter1d(values, round(width), axis=1), (1, int(BROAD * width) | 1)
+    return values - grey_opening(smooth, size).clip(0) - grey_closing(smooth, size).clip(max=0)
 
 
 def _monomers(peaks: pd.DataFrame, volumes: Matrix) -> Vector:

@@ -85,6 +85,14 @@ class Shapes:
     def _cores(self) -> sparse.csr_array:
         return (self.matrix > 0.5).astype(np.float32)
 
+    @cached_property
+    def _errors(self) -> Vector:
+        """Of each volume under noise of 1; larger as another peak is harder to tell from it."""
+        squares = self._products.diagonal()
+        scales = sparse.diags_array(squares**-0.5)
+        likeness = (scales @ self._products @ scales - sparse.eye_array(len(self))).max(axis=1)
+        return self.matrix.sum(axis=1) / np.sqrt(squares * (1 - likeness.toarray().ravel() ** 2))
+
     def heights(self, values: Matrix) -> Vector:
         """By least squares. Peaks under zero are dropped, and the rest fitted again."""
         sums, heights = (self.matrix @ values.ravel()).astype(float), np.zeros(len(self))
@@ -114,15 +122,14 @@ class Shapes:
         heights = self.heights(values)
         fitted = self.drawn(heights)
         left = values - fitted
-        sums, squares = self.matrix.sum(axis=1), self._products.diagonal()
         shares = self.matrix @ (left / (fitted + noise.astype(np.float32))).ravel()
         noises = noise[self.tops[:, 1].round().astype(int).clip(0, len(noise) - 1)]
         misfit = np.sqrt(self._cores @ (left**2).ravel() / self._cores.sum(axis=1).clip(1))
         is_poor = (misfit > np.hypot(POOR_FIT * 0.75 * heights, 3 * noises)) & (
             heights > 3 * noises
         )
-        volumes = (heights * (sums + shares)).clip(0)
-        return Volumes(volumes, noises * sums / np.sqrt(squares), is_poor)
+        volumes = (heights * (self.matrix.sum(axis=1) + shares)).clip(0)
+        return Volumes(volumes, noises * self._errors, is_poor)
 
 
 def _ragged(counts: Vector) -> tuple[Vector, Vector]:
