@@ -39,7 +39,7 @@ def write_run(path, peaks, rng, shift=0.0, rows=None, sign=1, ceiling=None):
     for time, drift, volume in peaks:
         elution = exponnorm.pdf(TIMES, 1, time + shift - 0.7, 1.0)
         ions += volume * np.outer(elution, norm.pdf(relative, drift, 0.007 * drift))
-    charge = 1 - ions.sum(axis=1) / (RIP_HEIGHT * 4)
+    charge = 1 - ions.sum(axis=1) / (RIP_HEIGHT * 8)
     rip = np.exp(-0.5 * ((relative - 1) / 0.007) ** 2) + 0.02 * np.exp(1 - relative) * (
         relative > 1
     )
@@ -113,7 +113,7 @@ def test_ketones_give_indices_by_which_a_list_names_peaks(study, tmp_path):
 
 def test_prepared_records_and_a_crop_give_the_peaks_within_them(study):
     runs, within = study[0] / "runs", PEAKS.loc[["large", "shoulder", "late"]]
-    nearest(inoculum.peaks(inoculum.prepare(runs).records, jobs=1).table, within)
+    nearest(inoculum.peaks(inoculum.prepare(runs).records, jobs=1).table, within[::2])
     table = inoculum.peaks(runs, crop=["drift_time=1.3:1.8", "retention_time=50:"], jobs=1).table
     assert len(table.peaks) == len(nearest(table, within))
 

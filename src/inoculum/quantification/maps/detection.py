@@ -4,26 +4,27 @@ from collections.abc import Callable
 from itertools import product
 
 import numpy as np
+from scipy import sparse
 from scipy.ndimage import correlate1d
+from scipy.sparse.linalg import spsolve
 from scipy.spatial import KDTree
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.preprocessing.maxima import extent, find_maxima, is_maximum
 from inoculum.quantification.maps.grid import BLUR, MEDIAN_SIZE, WIDTH, smoothed, smoothing_gain
-from inoculum.quantification.maps.shapes import SPREAD, TAIL, TOP, Shapes, profile
+from inoculum.quantification.maps.shapes import SPREAD, TAIL, TOP, Shapes
 
 # A peak's prominence, in deviations of the noise and as a share of its height.
 LEAST_PROMINENCE, LEAST_SHARE = 6.0, 0.1
 SHOULDER_BEND = 0.3  # of the bend of a lone peak as high
 BROADEST = 2.2
-ROUNDS, NEIGHBOURS = 8, 9
+ROUNDS, DAMPING, NEIGHBOURS = 8, 0.003, 9
 SHAPE_ERROR = 0.03  # of the signal, which even the right shape misses
 # How far a top, a deviation and the two tails are expected to lie from their first guesses, along
 # each axis; and how far they may. The first is in deviations.
 _EXPECTED = np.array([[0.5, 0.3, 0.3, 0.7], [0.3, 0.15, 0.15, 0.15]])
 _FURTHEST = np.array([[1.5, 1.2, 1.5, 2.5], [1.2, 0.9, 1.0, 1.0]])
 _SHORT_TAIL, _USUAL_TAIL = np.log([0.5, 0.8])
-_SAMPLED = np.r_[-4:4:0.33, 4:12], np.r_[-3:3.1:0.5]  # in deviations from the top
 
 
 def find_tops(
@@ -179,49 +180,37 @@ def _bend(values: Matrix, lag: int, axis: int) -> Matrix:
 
 
 def _fitted(shapes: Shapes, values: Matrix, noise: Vector, both_axes: bool) -> Shapes:
-    """Each round moves every peak one step towards what the others leave of the map.
+    """All shapes together, by damped Gauss-Newton steps that are held near the first guesses.
 
     The rounds are counted and the steps are bounded, so the fit cannot hang or run away.
     """
-    first = shapes.parameters
+    first, count, free = shapes.parameters, len(shapes), slice(0, 1 + both_axes)
     units = np.ones(first.shape)
     units[..., TOP] = np.exp(first[..., SPREAD]).clip(0.5)
     limits = first - units * _FURTHEST, first + units * _FURTHEST
     for limit in limits:
         limit[..., TOP] = limit[..., TOP].clip(0, np.array(values.shape) - 1)
-    peaks = np.arange(len(first))[:, None]
+    pulls = np.repeat(np.r_[1, _EXPECTED[free].ravel() ** -2.0], count)
     for _ in range(ROUNDS):
         heights, parameters = shapes.heights(values), shapes.parameters.copy()
         fitted = shapes.drawn(heights)
-        places = [
-            (parameters[:, axis, [TOP]] + np.exp(parameters[:, axis, [SPREAD]]) * offsets)
-            .round()
-            .astype(int)
-            .clip(0, values.shape[axis] - 1)
-            for axis, offsets in enumerate(_SAMPLED if both_axes else (_SAMPLED[0], 0))
-        ]
-        patch = places[0][:, :, None], places[1][:, None, :]
-        weights = 1 / np.hypot(3 * noise[patch[1]], SHAPE_ERROR * fitted[patch])
-        lines = [profile(at, parameters[peaks, axis]) for axis, at in enumerate(places)]
-        slopes = [(lines[0][:, :, None] * lines[1][:, None, :])]
+        weights = (1 / np.hypot(3 * noise, SHAPE_ERROR * fitted)).ravel()
+        slopes = [shapes.matrix]
         for axis, which in product(range(1 + both_axes), range(4)):
-            moved, both = parameters[peaks, axis], list(lines)
-            moved[..., which] += 0.01 * units[peaks, axis, which]
-            both[axis] = (profile(places[axis], moved) - lines[axis]) / 0.01
-            slopes.append(both[0][:, :, None] * both[1][:, None, :])
-        design = np.stack(slopes, axis=-1) * (heights[:, None, None] * weights)[..., None]
-        design = design.reshape(len(first), -1, len(slopes))
-        misfit = ((values[patch] - fitted[patch]) * weights).reshape(len(first), -1, 1)
-        free = slice(0, 1 + both_axes)
-        pulls = np.r_[1, _EXPECTED[free].ravel() ** -2.0]
-        strayed = np.c_[
-            0 * heights, ((parameters - first) / units)[:, free].reshape(len(first), -1)
+            moved = parameters.copy()
+            moved[:, axis, which] += 0.01 * units[:, axis, which]
+            slopes.append((shapes.matrix_of(moved) - shapes.matrix) / 0.01)
+        design = sparse.diags_array(np.tile(heights, len(slopes))) @ sparse.vstack(slopes, "csr")
+        design.data = design.data * weights[design.indices]
+        strayed = np.r_[
+            0 * heights, ((parameters - first) / units)[:, free].reshape(count, -1).T.flat
         ]
-        steps = np.linalg.solve(
-            design.mT @ design + np.diag(pulls), design.mT @ misfit - (pulls * strayed)[..., None]
+        products = design @ design.T
+        steps = spsolve(
+            products + sparse.diags_array(pulls + DAMPING * products.diagonal()),
+            design @ ((values - fitted).ravel() * weights) - pulls * strayed,
         )
-        # Neighbours move at the same time, so each goes only part of the way.
-        steps = (0.7 * steps[:, 1:, 0]).clip(-0.5, 0.5).reshape(len(first), -1, 4)
+        steps = steps[count:].clip(-0.3, 0.3).reshape(-1, count).T.reshape(count, -1, 4)
         parameters[:, free] += steps * units[:, free]
         shapes = Shapes(parameters.clip(*limits), shapes.size)
     needed = shapes.heights(values) > LEAST_PROMINENCE / 2 * noise[first[:, 1, TOP].astype(int)]

@@ -62,19 +62,36 @@ class Shapes:
     @cached_property
     def matrix(self) -> sparse.csr_array:
         """(peaks, points of the map), of unit height."""
+        return self.matrix_of(self.parameters)
+
+    def matrix_of(self, parameters: Stack) -> sparse.csr_array:
+        """The same for slightly other shapes, on the points that these cover."""
+        lines, points, starts = self._boxes
+        rows, columns = (
+            profile(places, parameters[owners, axis]).astype(np.float32)[each]
+            for axis, (owners, places, each) in enumerate(lines)
+        )
+        shape = len(self), self.size[0] * self.size[1]
+        return sparse.csr_array((rows * columns, points, starts), shape=shape)
+
+    @cached_property
+    def _boxes(self) -> tuple[list[tuple[Vector, Vector, Vector]], Vector, Vector]:
+        """The box around each peak, laid end to end.
+
+        For each axis: whose each place along the boxes' sides is, that place, and which of those
+        each point takes. Then the points' numbers in the map, and where each box starts.
+        """
         ends = span(self.parameters, EDGE).round().astype(int)
         ends = ends.clip(0, np.array(self.size)[:, None] - 1)
         counts = ends[..., 1] - ends[..., 0] + 1
         peak, within = _ragged(counts.prod(axis=1))
-        values, points = np.ones(len(peak), np.float32), np.zeros(len(peak), int)
+        lines, points = [], 0
         for axis, offsets in enumerate(np.divmod(within, counts[peak, 1])):
-            owner, along = _ragged(counts[:, axis])
-            line = profile(ends[owner, axis, 0] + along, self.parameters[owner, axis])
-            values *= line[(counts[:, axis].cumsum() - counts[:, axis])[peak] + offsets]
+            owners, along = _ragged(counts[:, axis])
+            each = (counts[:, axis].cumsum() - counts[:, axis])[peak] + offsets
+            lines.append((owners, ends[owners, axis, 0] + along, each))
             points = points * self.size[axis] + ends[peak, axis, 0] + offsets
-        kept = values >= EDGE
-        entries = values[kept], (peak[kept], points[kept])
-        return sparse.csr_array(entries, shape=(len(self), self.size[0] * self.size[1]))
+        return lines, np.asarray(points), np.r_[0, counts.prod(axis=1).cumsum()]
 
     @cached_property
     def _products(self) -> sparse.csc_array:
