@@ -34,7 +34,8 @@ _LIMIT = re.compile(
 )
 _STEADY = r"(?:stable|steady|constant|unchanged|flat|the same)"
 _STABLE = re.compile(
-    rf"\s*(?:(?:{_STEADY}|no change in)\s+(?P<after>[^<>]+?)|(?P<name>[^<>]*?){_IS}\s*\b{_STEADY})"
+    rf"\s*(?:(?:{_STEADY}|no change in)\s+(?!(?:for|over|to|within|at)\b)(?P<after>\w[^<>]*?)"
+    rf"|(?P<name>[^<>]*?){_IS}\s*\b{_STEADY})"
     rf"(?:{_WITHIN})?\s+(?:(?:for|over)\s+)?(?:at least\s+)?"
     rf"(?P<count>{_SIZE}|(?:{'|'.join(_COUNTS)})\b)\s*(?:consecutive\s+)?"
     rf"(?P<unit>(?!and\b|within\b)[^\W\d]+)?(?:\s+in a row)?(?:{_WITHIN})?{_END}",
