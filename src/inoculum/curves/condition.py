@@ -29,7 +29,7 @@ _END = r"\s*(?:(?:,?\s*and\b|&&?|,\s)(?=.)|$)"
 _WITHIN = rf"\s*\(?(?:(?:to )?within|\u00b1|\+/?-)\s*({_SIZE})\)?"
 _LIMIT = re.compile(
     rf"\s*(?P<name>[^<>]*?){_IS}\s*(?P<sign>[<>]=?|\b(?:{'|'.join(_SIGNS)})\b|[\u2264\u2265])\s*"
-    rf"(?P<limit>-?{_SIZE})\s*(?P<percent>%?){_END}",
+    rf"(?P<limit>-?{_SIZE})\s*(?P<percent>%?)(?P<unit>(?!and\b)[^\s\d.,&<>%+-][^\s,&<>]*)?{_END}",
     re.IGNORECASE,
 )
 _STEADY = r"(?:stable|steady|constant|unchanged|flat|the same)"
@@ -98,7 +98,11 @@ class Condition:
     clauses: tuple[Limit | Stable, ...]
 
     def __str__(self) -> str:
-        return " and ".join(clause.text for clause in self.clauses)
+        texts = [clause.text for clause in self.clauses]
+        for at, clause in enumerate(self.clauses[1:], 1):
+            if isinstance(clause, Stable) and clause.column == self.clauses[at - 1].column:
+                texts[at] = texts[at].removeprefix(f"{clause.column} ")
+        return " and ".join(texts)
 
     @property
     def columns(self) -> list[str]:
@@ -205,7 +209,15 @@ def _limit(match: re.Match, column: str, total: float | None) -> Limit:
             f"{column} is forecast as a share of {total:g}, so it cannot pass {limit:g}.\n"
             f'Write the limit as a percentage, as in "{column} > 90%".'
         )
-    return Limit(column, sign, limit, f"{column} {sign} {limit:g}")
+    if match["unit"] and name_key(match["unit"].strip("()")) not in name_key(column):
+        raise InputError(
+            f"`--until` gives a limit in {match['unit']}, which '{column}' does not name as its "
+            "unit.\nGive a plain number, in the unit of the table."
+        )
+    is_as_typed = re.fullmatch(r"-?\d+\.\d+", match["limit"]) and limit == float(match["limit"])
+    return Limit(
+        column, sign, limit, f"{column} {sign} {match['limit'] if is_as_typed else f'{limit:g}'}"
+    )
 
 
 def _stable(match: re.Match, column: str, time_unit: str | None) -> Stable:

@@ -16,15 +16,19 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.curves.sigmoids import sigmoid
 
 _SHAPES, _STEPS = 2048, 192
-_STRAIGHT, _NO_LAG, _TWO_PHASES = 0.04, 0.16, 0.55  # shares of the shapes; the second has the first
-_GENERATIONS = 6.3  # the usual rate of a lagging curve, times the time of its middle
+_STRAIGHT, _NO_LAG, _TWO_PHASES = 0.06, 0.2, 0.45  # shares; the second includes the first
+_GENERATIONS = 6.0  # the usual rate of a lagging curve, times the time of its middle
+_SPREAD = 0.35  # of its logarithm
 _FAMILIES = 30  # of like steepness and number of phases
-_TOLERANCE = (0.012, 0.1)  # of the range, and of the change so far: small early rises tell the rate
-_TAILS = 4  # degrees of freedom of a misfit
+_TOLERANCE = (
+    0.008,
+    0.08,
+)  # of the range, and of the change so far: small early rises tell the rate
+_TAILS = 8  # degrees of freedom of a misfit
 _MOST_EVIDENCE = 8  # samples; more would pick one shape, though none is quite right
-_SHARED_EVIDENCE = 2.5  # batches; like batches mislead alike, so the rest add nothing
-_ANYWHERE = 0.15  # of draws follow no shape, and change at any time in the gap
-_HUMP = 0.15  # of the range, in a gap as long as the study
+_SHARED_EVIDENCE = 3.5  # batches; like batches mislead alike, so the rest add nothing
+_ANYWHERE = 0.12  # of draws follow no shape, and change at any time in the gap
+_HUMP = 0.1  # of the range, in a gap as long as the study
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class GapShapes:
         earliest = min((sampled[1] - sampled[0]) / span / 2, 0.2)
         reach = max(earliest, 0.02) ** (1 - place)
         lags = kind > _NO_LAG
-        depth = np.where(lags, _GENERATIONS * np.exp(0.35 * ndtri(depth)), 4.5 * depth - 3)
+        depth = np.where(lags, _GENERATIONS * np.exp(_SPREAD * ndtri(depth)), 4.5 * depth - 3)
         rate = np.where(lags, depth, 0.7) / reach
         first = sigmoid(scaled, np.c_[depth / rate, np.log(4 / rate), 0.2 + ndtri(skew)])[0]
 
@@ -109,7 +113,7 @@ class GapShapes:
         rises = np.diff(ends, axis=0)[gap]
         shares = np.where(rises > 1e-6, (between - ends[gap]) / rises.clip(min=1e-6), elapsed)
         free = picks < 0
-        turns = 1.2 * (rng.permutation(free.sum()) + rng.random()) / max(free.sum(), 1) - 0.1
+        turns = (rng.permutation(free.sum()) + rng.random()) / max(free.sum(), 1)
         before, now, after = (expit(14 * (share - turns)) for share in (0, elapsed, 1))
         shares[:, free] = (now - before) / (after - before)
         humps = _HUMP * np.ptp(values, axis=1) * rng.laplace(0, 0.7, len(values))

@@ -57,6 +57,7 @@ class Projection:
     errors: Errors
     by_learner: dict[str, Stack]
     weights: dict[str, float]
+    problem: Problem
 
     def of(self, batch: int) -> "Projection":
         """That of one running batch."""
@@ -74,31 +75,33 @@ class Projection:
 def project(past: Sequence[Course], running: Sequence[Course], setting: Setting) -> Projection:
     """Forecast each running batch from its samples up to the cutoff, and from `past` alone."""
     problem = pose(past, running, setting)
-    learned = [
-        (learner(problem) * problem.scale).clip(setting.lowest, setting.highest)
-        for learner, _ in LEARNERS.values()
-    ]
-    stacked = np.stack(learned, axis=-1)
-    weights = _weights(stacked[: problem.past] / problem.scale[:, None], problem)
-    centre = with_total(stacked @ weights, setting.parts, setting.highest)
-    disagreement = np.abs(stacked - centre[..., None]) @ weights
-    spread, errors = _expected_errors(centre / problem.scale, disagreement / problem.scale, problem)
+    scale, limits = problem.scale, (setting.lowest / problem.scale, setting.highest / problem.scale)
+    learned = {name: learner(problem).clip(*limits) for name, (learner, _) in LEARNERS.items()}
+    centre, disagreement, weights = blended(learned, problem)
+    centre = with_total(centre * scale, setting.parts, setting.highest)
+    spread, errors = expected_errors(centre / scale, disagreement, problem)
     return Projection(
-        problem.heads[problem.past :, -1] * problem.scale,
+        problem.heads[problem.past :, -1] * scale,
         centre[problem.past :],
-        spread[problem.past :] * problem.scale,
+        spread[problem.past :] * scale,
         errors,
-        {name: curves[problem.past :] for name, curves in zip(LEARNERS, learned, strict=True)},
-        dict(zip(LEARNERS, weights.tolist(), strict=True)),
+        {name: curves[problem.past :] * scale for name, curves in learned.items()},
+        weights,
+        problem,
     )
 
 
-def _weights(left_out: Stack, problem: Problem) -> Vector:
-    """The errors are scaled to those of the prior blend, so that only the batches count."""
-    prior = np.array([weight for _, weight in LEARNERS.values()])
-    errors = left_out[problem.seen] - problem.tails[problem.seen][:, None]
-    errors /= max(np.linalg.norm(errors @ prior), 1e-9)
-    return blending_weights(errors, prior, np.sqrt(_PRIOR_BATCHES / problem.past), 100.0)
+def blended(learned: dict[str, Stack], problem: Problem) -> tuple[Stack, Stack, dict[str, float]]:
+    """The blend, the learners' mean distance from it, and their weights."""
+    stacked = np.stack(list(learned.values()), axis=-1)
+    prior = np.array([LEARNERS[name][1] for name in learned])
+    prior /= prior.sum()
+    errors = stacked[: problem.past][problem.seen] - problem.tails[problem.seen][:, None]
+    errors /= max(np.linalg.norm(errors @ prior), 1e-9)  # so that only the batches count
+    weights = blending_weights(errors, prior, np.sqrt(_PRIOR_BATCHES / problem.past), 100.0)
+    centre = stacked @ weights
+    named = dict(zip(learned, weights.tolist(), strict=True))
+    return centre, np.abs(stacked - centre[..., None]) @ weights, named
 
 
 def with_total(centre: Stack, is_part: Vector, highest: Vector) -> Stack:
@@ -127,7 +130,7 @@ def band(centre: Matrix, half_width: Matrix, limits: Vector) -> tuple[Matrix, Ma
     return np.where((low > 0) & (low < limits), 0, low), centre + half_width
 
 
-def _expected_errors(centre: Stack, disagreement: Stack, problem: Problem) -> tuple[Stack, Errors]:
+def expected_errors(centre: Stack, disagreement: Stack, problem: Problem) -> tuple[Stack, Errors]:
     """The mean absolute error, at each node and column, of past batches with a like forecast.
 
     The `disagreement` among the learners adds to it, which widens the bands of an unusual batch.

@@ -15,6 +15,7 @@ _FALSE_ALARMS = 0.05
 _FEW = 5  # with this many past batches, the margins double
 _MARGINS = (0.1, 1.0)  # least and most, in widths of the range
 _NARROWEST = 0.05  # of a range at one time, as a share of the column's whole range
+_NEGLIGIBLE = 0.02  # of the same; so much is the scatter or the last digit of a reading
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ def find_departures(running: Course, history: History, batches: Batches) -> Depa
     running = running.until(latest_for(nodes, -1))
     lower, upper = _at_times(cube, nodes, running.times)
     least, most = (roots(limit.reduce(cube, axis=(0, 1))) for limit in (np.fmin, np.fmax))
-    floor = _NARROWEST * (most - least) + 1e-9
+    whole = most - least + 1e-9
     lows, highs = np.sort(lower, axis=0), -np.sort(-upper, axis=0)  # gaps go last
-    excess = _excess(running.values, running.values, lows[0], highs[0], floor)
+    excess = _excess(running.values, running.values, lows[0], highs[0], whole)
     # For the batch that sets a limit, the limit is that of the next one.
     own_low = np.where(lower == lows[0], lows[1], lows[0])
     own_high = np.where(upper == highs[0], highs[1], highs[0])
-    past_excess = _excess(lower, upper, own_low, own_high, floor) * ~np.isnan(running.values)
+    past_excess = _excess(lower, upper, own_low, own_high, whole) * ~np.isnan(running.values)
 
     flagged = _flagged(np.r_[past_excess, [excess]], watched)
     rows, columns = cells = np.nonzero(excess > _MARGINS[0] / 2)
@@ -74,10 +75,11 @@ def _at_times(cube: Stack, nodes: Vector, times: Vector) -> tuple[Stack, Stack]:
     return np.where(at_node, lines, ends.min(axis=0)), np.where(at_node, lines, ends.max(axis=0))
 
 
-def _excess(least: Stack, most: Stack, low: Matrix, high: Matrix, floor: Vector) -> Stack:
+def _excess(least: Stack, most: Stack, low: Matrix, high: Matrix, whole: Vector) -> Stack:
     """The distance beyond the range, in widths of it, on a scale that suits skewed amounts."""
     beyond = np.maximum(roots(low) - roots(least), roots(most) - roots(high))
-    return np.nan_to_num(beyond / np.maximum(roots(high) - roots(low), floor)).clip(min=0)
+    widths = np.maximum(roots(high) - roots(low), _NARROWEST * whole)
+    return np.nan_to_num((beyond - _NEGLIGIBLE * whole) / widths).clip(min=0)
 
 
 def _flagged(excess: Stack, watched: list[int]) -> Stack:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 
 from inoculum.curves.condition import Limit
@@ -29,7 +30,7 @@ def condition_figure(wording: Wording) -> tuple[Figure, str]:
     caption = _key(outlook)
     if crossing and is_open:
         span = np.linspace(outlook.now, outlook.end, 200)
-        chance = 100 * (outlook.path_times[:, None] <= span).mean(axis=0)
+        chance = 100 * (outlook.possible_times[:, None] <= span).mean(axis=0)
         axes[-1].plot(span, chance, color=MADE, linewidth=2)
         axes[-1].set(xlabel=_axis(wording), ylim=(-2, 102), title="Chance that it has been met (%)")
         if np.isfinite(crossing.low):
@@ -68,31 +69,40 @@ def batches_figure(batches: Sequence[Wording]) -> tuple[Figure, str]:
 @picture
 def timeline_figure(batches: Sequence[Wording]) -> tuple[Figure, str]:
     shown = [one for one in batches if one.outlook.crossing][:_MOST_ROWS]
-    figure, (ax,) = panels(1, height=1.1 + 0.19 * len(shown))
-    rows = pd.DataFrame([one.row() | {"end": one.outlook.end} for one in shown])
-    ends = rows[["time", "low", "high"]].clip(upper=rows["end"], axis=0)
-    colours = np.where([one.state.is_trouble for one in shown], _TROUBLE, MADE)
-    beyond, expected = np.isinf(rows["high"]), np.isfinite(rows["time"])
-    ax.hlines(rows.index, 0, rows["last_sample"], color=REAL, linewidth=2, label="so far")
-    ax.hlines(rows.index, ends["low"], ends["high"], colors=list(colours), alpha=0.5, linewidth=7)
-    ax.plot(
-        ends["time"][expected], rows.index[expected], "d", color="black", ms=4, label="expected"
-    )
-    ax.plot(
-        rows["end"][beyond],
-        rows.index[beyond],
-        ">",
-        color=_TROUBLE,
-        label="perhaps later, or never",
-    )
-    ax.set_yticks(rows.index, [short(name, 20) for name in rows["batch"]], fontsize=8)
-    ax.set(xlabel=_axis(shown[0]), ylim=(len(shown) - 0.4, -0.6))
+    figure, (ax,) = panels(1, height=1.1 + 0.2 * len(shown))
+    rows, is_dated = np.arange(len(shown)), shown[0].start is not None
+    start, now, time, low, high, end = np.array([_timeline(one) for one in shown]).T
+    colours = [_TROUBLE if one.state.is_trouble else MADE for one in shown]
+    ax.hlines(rows, start, now, color=REAL, linewidth=2, label="so far")
+    ax.hlines(rows, np.minimum(low, end), np.minimum(high, end), colors=colours, alpha=0.5, lw=7)
+    ax.plot(time, rows, "d", color="black", markersize=4, label="expected")
+    if (beyond := np.isinf(high)).any():
+        ax.plot(end[beyond], rows[beyond], ">", color=_TROUBLE, label="perhaps later, or never")
+    ax.set_yticks(rows, [short(one.name, 20) for one in shown], fontsize=8)
+    ax.set(xlabel="date" if is_dated else _axis(shown[0]), ylim=(len(shown) - 0.4, -0.6))
+    if is_dated:
+        ax.xaxis.set_major_locator(locator := AutoDateLocator())
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    ax.grid(axis="x", alpha=0.3)
     _legend(figure, [ax])
     coverage = shown[0].outlook.coverage
-    return (
-        figure,
-        f"Each batch's age at its last sample, and the {coverage:.0%} interval of its time.",
-    )
+    return figure, f"Each batch so far, and a bar for the {coverage:.0%} interval of its time."
+
+
+def _timeline(wording: Wording) -> list[float]:
+    outlook, crossing = wording.outlook, wording.outlook.crossing
+    assert crossing
+    times = [
+        outlook.course.times[0],
+        outlook.now,
+        crossing.time,
+        crossing.low,
+        crossing.high,
+        outlook.end,
+    ]
+    if wording.start is None:
+        return times
+    return [date2num(wording.moment(time)) if np.isfinite(time) else time for time in times]
 
 
 @picture

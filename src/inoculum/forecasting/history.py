@@ -10,12 +10,13 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.curves import GapShapes
 from inoculum.forecasting.batches import Batches
 from inoculum.forecasting.blend import detection_limits
+from inoculum.forecasting.crossing import bracket
 from inoculum.forecasting.grid import Course, on_nodes, slack, usual_times
+from inoculum.forecasting.parting import FEWEST_BATCHES
 from inoculum.forecasting.problem import Setting
 
 _SAME_VISIT = 0.4  # of a node's slack
 _BY_CHANCE = 0.1
-_FEWEST_KIN = 3
 _STEPS = 60
 
 
@@ -25,6 +26,7 @@ class History:
 
     In `completed`, each has one draw of what it did between its samples. Straight lines there would
     teach that a sample in a gap foretells the next one exactly. `supports` are for `shapes`.
+    `met_at` has, for each batch, when its draw meets the condition and the samples on either side.
     """
 
     past: list[Course]
@@ -33,6 +35,7 @@ class History:
     shapes: GapShapes
     completed: list[Course]
     supports: Stack
+    met_at: Matrix
     seed: int
 
     @classmethod
@@ -48,7 +51,17 @@ class History:
             *(_completed(one, shapes, wanted, rng) for one in batches.past), strict=True
         )
         cube = on_nodes(batches.past, nodes)
-        return cls(batches.past, nodes, cube, shapes, list(completed), np.array(supports), seed)
+        met_at = [_met_at(*pair, batches) for pair in zip(batches.past, completed, strict=True)]
+        return cls(
+            batches.past,
+            nodes,
+            cube,
+            shapes,
+            list(completed),
+            np.array(supports),
+            np.array(met_at),
+            seed,
+        )
 
     def take(self, rows: Vector) -> Self:
         return replace(
@@ -57,6 +70,7 @@ class History:
             cube=self.cube[rows],
             completed=[self.completed[at] for at in rows],
             supports=self.supports[rows],
+            met_at=self.met_at[rows],
         )
 
     @cached_property
@@ -74,7 +88,7 @@ class History:
     def kin(self, course: Course, categorical: Vector) -> Vector:
         """Marks the past batches that share most of its categories, if there are enough."""
         shared = (self._designs == course.design)[:, categorical].sum(axis=1)
-        return shared >= np.sort(shared)[-min(_FEWEST_KIN, len(shared))]
+        return shared >= np.sort(shared)[-min(FEWEST_BATCHES, len(shared))]
 
     def reach(self, course: Course, categorical: Vector) -> Matrix:
         """The nodes and columns at which batches of its kind were measured.
@@ -116,6 +130,13 @@ class History:
             batches.parts,
             self.seed,
         )
+
+
+def _met_at(course: Course, completed: Course, batches: Batches) -> tuple[float, float, float]:
+    if not batches.condition or not (found := bracket(course, batches.condition, batches.watched)):
+        return np.inf, course.times[-1], np.inf
+    times, values = completed.series(batches.watched)
+    return np.clip(batches.condition.first_met(times, values[None])[0], *found), *found
 
 
 def _completed(

@@ -22,6 +22,8 @@ _SHARPNESS = 10.0
 _TREES, _TREE_NODES = 32, 6
 _LEFT_OUT = 4  # each tree goes without a quarter of the batches, and forecasts those
 MEAN_CURVE, LAST_VALUE, SAME_DESIGN = "mean past curve", "last value", "mean curve, same design"
+MEAN_CHANGE = "last value and mean change"
+OF_VALUES = (LAST_VALUE, MEAN_CHANGE)  # these can forecast nothing but a column's later values
 
 
 def _mean_tail(problem: Problem) -> Stack:
@@ -149,7 +151,7 @@ def _extra_trees(problem: Problem) -> Stack:
 LEARNERS = {
     MEAN_CURVE: (_mean_tail, 0.0),
     LAST_VALUE: (_last_value, 0.0),
-    "last value and mean change": (_mean_change, 0.1),
+    MEAN_CHANGE: (_mean_change, 0.1),
     SAME_DESIGN: (_same_design, 0.1),
     "batches alike overall": (_alike_overall, 0.15),
     "batches alike in the column": (_alike_in_column, 0.15),

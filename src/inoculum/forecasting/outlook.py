@@ -23,8 +23,9 @@ from inoculum.forecasting.crossing import (
 from inoculum.forecasting.departures import Departures, find_departures
 from inoculum.forecasting.grid import Course, slack
 from inoculum.forecasting.history import History
-from inoculum.forecasting.paths import FEWEST_SAMPLES, Guided, Paths, own_curves
+from inoculum.forecasting.paths import FEWEST_SAMPLES, PATHS, Guided, Paths, own_curves
 from inoculum.forecasting.stalls import Stall, find_stalls
+from inoculum.forecasting.timing import draw_times
 
 _WIDE_GAP = 0.21  # of the span; a line across a wider one would hide what is not known
 _ROWS = 24  # to the span, where the forecast chooses its own times
@@ -82,16 +83,16 @@ class Outlook:
             return None
         if met := observed_crossing(self.course, condition, self.batches.watched):
             return met
-        return summarise(self.path_times, self.coverage) if len(self.times) else None
+        return summarise(self.possible_times, self.coverage) if len(self.times) else None
 
     @cached_property
-    def path_times(self) -> Vector:
-        """The condition's time on each path."""
-        assert self.batches.condition
-        sampled = self.course.series(self.batches.watched)[0]
-        return self.batches.condition.first_met(
-            *self._watched_paths, sampled.max(initial=self.now * (not len(sampled)))
-        )
+    def possible_times(self) -> Vector:
+        """Equally likely times of the condition. Past times count only where they are a guide."""
+        guided = self.paths.guided
+        if not guided or set(self.paths.own) & set(self.batches.watched):
+            return self._path_times
+        learned = guided.times[guided.times > self.now]
+        return np.r_[self._path_times, np.where(learned > self.end, np.inf, learned)]
 
     @cached_property
     def next_sample(self) -> NextSample | None:
@@ -100,8 +101,8 @@ class Outlook:
             return None
         times, paths = self._watched_paths
         if self.crossing:
-            last = min(self.crossing.high, self.end)
-            return best_sample(times, paths, self.path_times.clip(max=self.end), self.now, last)
+            last = np.quantile(self.possible_times.clip(max=self.end), 0.75)
+            return best_sample(times, paths, self._path_times.clip(max=self.end), self.now, last)
         later = paths[:, times > self.now]
         later = later[:, :: 1 + later.shape[1] // 12] / (np.ptp(paths, axis=(0, 1)) + 1e-300)
         return best_sample(times, paths, later.reshape(len(paths), -1), self.now, self.end)
@@ -142,6 +143,13 @@ class Outlook:
         return times, np.where(reach, bands.clip(batches.lowest, batches.highest), np.nan)
 
     @cached_property
+    def _path_times(self) -> Vector:
+        assert self.batches.condition
+        sampled = self.course.series(self.batches.watched)[0]
+        last = sampled[-1] if len(sampled) else self.now
+        return self.batches.condition.first_met(*self._watched_paths, last)
+
+    @cached_property
     def _watched_paths(self) -> tuple[Vector, Stack]:
         """With no condition, they are of the first few columns."""
         columns = self.batches.watched or np.flatnonzero(self.reach.any(axis=0))[:3].tolist()
@@ -180,9 +188,9 @@ def _guides(
         setting = history.setting(first, batches)
         if len(nodes := setting.nodes[setting.known :]):
             found = project(history.completed, [heads[at] for at in members], setting)
-            yield from (
-                (at, Guided(history, found.of(row), nodes)) for row, at in enumerate(members)
-            )
+            times = draw_times(found.problem, batches.watched, history, PATHS)
+            for row, at in enumerate(members):
+                yield at, Guided(history, found.of(row), nodes, times[row])
 
 
 def _outlook(

@@ -20,11 +20,15 @@ _DRIFT = 0.15  # of the change so far, over as long again: no curve is followed 
 
 @dataclass(frozen=True)
 class Guided:
-    """Paths through the values that past batches suggest at their usual times, the `nodes`."""
+    """Paths through the values that past batches suggest at their usual times, the `nodes`.
+
+    `times` are draws of the condition's time that come from past batches' times, not from paths.
+    """
 
     history: History
     projection: Projection
     nodes: Vector
+    times: Vector
 
     def draw(self, head: Course, columns: list[int], times: Vector, rng: Generator) -> Stack:
         shapes, centre, spread = (

@@ -8,7 +8,7 @@ import pandas as pd
 from inoculum.core.notes import Note, texts
 from inoculum.forecasting import figures
 from inoculum.forecasting.backtest import Backtest, Timing
-from inoculum.forecasting.wording import Wording, lead, percent
+from inoculum.forecasting.wording import MOST_NAMED, Wording, lead
 from inoculum.page.page import Page, PageBlock, Section
 
 _MOST_ROWS = 40
@@ -51,36 +51,31 @@ def _cellar_sections(batches: Sequence[Wording]) -> list[Section]:
     column = figures.telling_column(batches[0].outlook)
     table = pd.DataFrame([_row(one, column) for one in batches])
     overview: list[PageBlock] = [table.loc[:, (table != "").any()]]
-    if condition:
+    if any(one.outlook.crossing for one in batches):
         overview.append(figures.timeline_figure(batches))
-    remarks = [
-        " ".join([f"{one.name}.", *one.sentences()]) for one in batches if one.state.is_trouble
-    ]
+    troubles = [one.trouble() for one in batches if one.state.is_trouble][MOST_NAMED:]
     return [
         Section(f"When {condition}" if condition else "The batches", overview),
-        *[Section("What needs a look", [remarks])] * bool(remarks),
+        *[Section("Others that need a look", [troubles])] * bool(troubles),
         Section("The coming curves", [figures.batches_figure(batches)]),
     ]
 
 
 def _row(wording: Wording, column: int) -> dict[str, str]:
-    outlook, crossing, sample = (
-        wording.outlook,
-        wording.outlook.crossing,
-        wording.outlook.next_sample,
-    )
+    def when(time: float) -> str:
+        return wording.time(time, brief=True) if np.isfinite(time) else ""
+
+    outlook = wording.outlook
     name, values = outlook.batches.columns[column], outlook.course.series([column])[1]
-    has_time = crossing and np.isfinite(crossing.time)
-    is_open = crossing and not crossing.already
     return {
         "batch": wording.name,
         "state": wording.state,
-        "last sample": wording.time(outlook.now) if len(outlook.course.times) else "",
+        "last sample": when(outlook.now),
         f"latest {name}": wording.value(name, values[-1, 0]) if len(values) else "",
-        "expected": wording.time(crossing.time) if crossing and has_time else "",
-        f"{outlook.coverage:.0%} interval": wording.interval(),
-        "chance not met": percent(crossing.chance_not_met) if crossing and is_open else "",
-        "best next sample": wording.time(sample.time) if sample else "",
+        "expected": when(outlook.crossing.time) if outlook.crossing else "",
+        f"{outlook.coverage:.0%} interval": wording.interval(brief=True),
+        "chance not met": wording.doubt(),
+        "best next sample": when(outlook.next_sample.time) if outlook.next_sample else "",
     }
 
 

@@ -14,7 +14,7 @@ class State(StrEnum):
     STALLED = "stalled"
     OVERDUE = "overdue"
     UNLIKELY = "not expected"
-    UNUSUAL = "unlike past batches"
+    UNUSUAL = "unusual"
     AT_RISK = "at risk"
     UNKNOWN = "no forecast"
     EARLY = "too early to tell"
@@ -29,12 +29,13 @@ class State(StrEnum):
 def state_of(outlook: Outlook) -> State:
     crossing, is_guided = outlook.crossing, bool(outlook.paths.guided)
     doubt = crossing.chance_not_met if crossing else 0
+    outside, is_new = outlook.departures, outlook.new_designs and outlook.batches.has_history
     applies = {
         State.STALLED: outlook.stalls,
         State.MET: crossing and crossing.already,
         State.OVERDUE: outlook.is_unguided and outlook.batches.has_history,
         State.UNLIKELY: is_guided and doubt >= 0.5,
-        State.UNUSUAL: outlook.outside_range and outlook.batches.has_history,
+        State.UNUSUAL: (outside["flagged"] & (outside["time"] == outlook.now)).any() or is_new,
         State.UNKNOWN: outlook.refusal,
         State.AT_RISK if is_guided else State.EARLY: doubt >= _DOUBTFUL,
     }

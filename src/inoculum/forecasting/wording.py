@@ -19,7 +19,8 @@ from inoculum.forecasting.states import State, state_of
 from inoculum.io.tables.writing import spell_times
 
 CAUTION = "This is a forecast, not a food-safety release test: measure before you release a batch."
-_FEW_BATCHES, _MOST_NAMED = 8, 5
+MOST_NAMED = 5  # of the troubled batches, at the top of a page
+_FEW_BATCHES = 8
 _WORTH_A_SAMPLE = 0.85  # of the interval's width
 
 
@@ -48,26 +49,46 @@ class Wording:
         row = frame[is_own].iloc[:1].assign(**{str(roles.time): 0.0})
         return pd.Timestamp(spell_times(row, self.running)[0])
 
-    def date(self, time: float) -> str:
-        if self.start is None or not np.isfinite(time):
-            return ""
-        hours = HOURS[str(self.running.time_unit)]
-        moment = self.start + pd.Timedelta(hours=time * hours)
-        return f"{moment.round('h' if self.outlook.end * hours > 72 else 'min'):%Y-%m-%d %H:%M}"
-
-    def time(self, value: float) -> str:
-        """`day 4.2` or `16.5 h`, or the date if the batch has dates."""
-        unit, number = self.running.time_unit, _short(value)
-        before = {"d": "day", "week": "week", "month": "month", None: self.running.roles.time}
-        return self.date(value) or (
-            f"{before[unit]} {number}" if unit in before else f"{number} {unit}"
+    def moment(self, time: float) -> pd.Timestamp:
+        assert self.start is not None
+        return (self.start + pd.Timedelta(hours=time * self._hours)).round(
+            "h" if self._days > 3 else "min"
         )
 
+    def time(self, value: float, *, brief: bool = False) -> str:
+        """`day 4.2` or `16.5 h`, or the date if the batch has dates."""
+        if self.start is not None:
+            moment = self.moment(value)
+            day = f"{moment.day}\u00a0{moment:%b}" + (f" {moment:%H:%M}" if self._days < 7 else "")
+            return day if brief else f"{moment:%Y-%m-%d %H:%M}"
+        unit, number = self.running.time_unit, _short(value)
+        before = {"d": "day", "week": "week", "month": "month", None: self.running.roles.time}
+        return f"{before[unit]} {number}" if unit in before else f"{number} {unit}"
+
     def duration(self, length: float) -> str:
-        unit, number = self.running.time_unit, _short(length, 2)
-        word = {"d": "day", "week": "week", "month": "month"}.get(unit or "")
+        unit = self.running.time_unit
+        if self.start is not None and length * self._hours >= 24:
+            unit, length = "d", length * self._hours / 24
+        number, word = (
+            _short(length, 2),
+            {"d": "day", "week": "week", "month": "month"}.get(unit or ""),
+        )
         return (
             f"{number} {word}{'s' * (number != '1')}" if word else f"{number} {unit or ''}".strip()
+        )
+
+    @property
+    def _hours(self) -> float:
+        return HOURS[str(self.running.time_unit)]
+
+    @cached_property
+    def _days(self) -> float:
+        """The length of a course."""
+        batches = self.outlook.batches
+        return (
+            max(one.times.max(initial=0) for one in (*batches.past, *batches.running))
+            * self._hours
+            / 24
         )
 
     def value(self, column: str, value: float) -> str:
@@ -78,38 +99,66 @@ class Wording:
         return list(filter(None, [self.flag(), self.stall(), self.heading(), self.advice()]))
 
     def stall(self) -> str:
-        if not (stalls := self.outlook.stalls):
+        return f"This batch {self._stall()}" if self.outlook.stalls else ""
+
+    def flag(self) -> str:
+        if not (found := listed(self._departures(), 3)):
             return ""
-        first, others = stalls[0], [stall.column for stall in stalls[1:]]
-        value = self.value(first.column, first.value)
+        if not self.outlook.outside_range:
+            return f"A little outside the past range: {found}."
+        return (
+            f"This batch is outside the range of past batches: {found}. They may be a poor guide "
+            "to it, so trust the forecast and its bands less."
+        )
+
+    def trouble(self) -> str:
+        """Why it needs a look, if it does."""
+        outlook, name = self.outlook, self.name
+        found, age = listed(self._departures(), 2), self.duration(outlook.now)
+        doubt = f"The chance that it misses {outlook.batches.condition} by {self._end()} is {self.doubt()}."
+        reasons = {
+            State.OVERDUE: f"{name} is overdue: at {age} it has outlasted past batches like it.",
+            State.UNLIKELY: f"{name} is not expected to get there. {doubt}",
+            State.UNUSUAL: f"{name} is outside the range of past batches: {found}.",
+            State.AT_RISK: f"{name} is at risk. {doubt}",
+        }
+        return f"{name} {self._stall()}" if outlook.stalls else reasons.get(self.state, "")
+
+    def doubt(self) -> str:
+        """The chance that the condition is not met, while that is open."""
+        if not (crossing := self.outlook.crossing) or crossing.already:
+            return ""
+        share = crossing.chance_not_met
+        return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
+
+    def _end(self, *, brief: bool = False) -> str:
+        return self.time(self.outlook.end, brief=brief) if len(self.outlook.times) else ""
+
+    def _stall(self) -> str:
+        first, *others = self.outlook.stalls
+        value, length = self.value(first.column, first.value), self.outlook.now - first.since
         text = (
-            f"This batch has stalled: {first.column} is at {value}, and has "
-            f"hardly moved since {self.time(first.since)}."
+            f"has stalled: {first.column} is at {value}, and has hardly moved for "
+            f"{self.duration(length)}."
         )
         if first.usual is not None:
             usual = self.value(first.column, first.usual)
-            text += f" From there, even slow past batches moved by {usual} in as long."
-        return text + (f" The same goes for {listed(others, 3)}." if others else "")
+            text += f" From there, even slow past batches moved by {usual} in that time."
+        names = listed([stall.column for stall in others], 3)
+        return f"{text} The same goes for {names}." if others else text
 
-    def flag(self) -> str:
+    def _departures(self) -> list[str]:
         """Short of a flag, only the columns of the condition deserve a mention."""
-        outlook, outside = self.outlook, self.outlook.departures
-        condition = outlook.batches.condition
-        watched = outside["column"].isin(condition.columns if condition else [])
-        shown = pd.concat([outside[watched], outside[outside["flagged"] & ~watched]])
-        found = [
+        outside, condition = self.outlook.departures, self.outlook.batches.condition
+        watched = condition.columns if condition else []
+        latest = {
+            row.column: row for row in outside.itertuples() if row.flagged or row.column in watched
+        }
+        return [
             f"{row.column} is {self.value(row.column, row.value)} at {self.time(row.time)} "
             f"(past: {self.value(row.column, row.low)} to {self.value(row.column, row.high)})"
-            for row in shown.drop_duplicates("column", keep="last").itertuples()
-        ]
-        if not outlook.outside_range:
-            return f"A little outside the past range: {listed(found, 3)}." if found else ""
-        found += [f"no past batch had {design}" for design in outlook.new_designs]
-        return (
-            f"This batch is outside the range of past batches: "
-            f"{listed(found, 3)}. They may be a poor guide to it, so trust the forecast and its "
-            "bands less."
-        )
+            for row in sorted(latest.values(), key=lambda row: row.column not in watched)
+        ] + [f"no past batch had {design}" for design in self.outlook.new_designs]
 
     def heading(self) -> str:
         outlook, crossing, condition = (
@@ -123,16 +172,15 @@ class Wording:
             return met + before if crossing.low < crossing.high else met
         if outlook.refusal:
             return outlook.refusal.fact
-        end, count = self.time(outlook.end), len(outlook.batches.past)
+        end, count = self._end(), len(outlook.batches.past)
         if crossing is None:
             basis = "its own curve alone" if outlook.is_unguided else f"{count} past batches"
             return (
                 f"The forecast runs from {self.time(outlook.now)} to {end}, and rests on {basis}. "
                 "`--until` gives the time of a condition."
             )
-        doubt = percent(crossing.chance_not_met)
         ends = "where this forecast ends" if outlook.is_unguided else "where past batches end"
-        chance = f"The chance that it is not met by {end}, {ends}, is {doubt}."
+        chance = f"The chance that it is not met by {end}, {ends}, is {self.doubt()}."
         if np.isinf(crossing.low):
             return f"{condition} is not expected. {chance}"
         if np.isinf(crossing.time):
@@ -142,12 +190,11 @@ class Wording:
         interval = f"{outlook.coverage:.0%} interval: {self.interval()}"
         return f"{condition} is expected at {self.time(crossing.time)} ({interval}). {chance}"
 
-    def interval(self) -> str:
-        crossing = self.outlook.crossing
-        if not crossing:
+    def interval(self, *, brief: bool = False) -> str:
+        if not (crossing := self.outlook.crossing):
             return ""
         low, high = (
-            self.time(time) if np.isfinite(time) else f"after {self.time(self.outlook.end)}"
+            self.time(time, brief=brief) if np.isfinite(time) else f"after {self._end(brief=brief)}"
             for time in (crossing.low, crossing.high)
         )
         return low if low == high else f"{low} to {high}"
@@ -166,7 +213,11 @@ class Wording:
         """Its row of batches.csv."""
         outlook, sample = self.outlook, self.outlook.next_sample
         answer = {key: getattr(outlook.crossing, key, np.nan) for key in ("time", "low", "high")}
-        dates = {"date": answer["time"], "date_low": answer["low"], "date_high": answer["high"]}
+        dates = {
+            name: f"{self.moment(time):%Y-%m-%d %H:%M}" if np.isfinite(time) else ""
+            for name, time in zip(("date", "date_low", "date_high"), answer.values(), strict=True)
+            if self.start is not None
+        }
         return {
             "batch": self.name,
             **answer,
@@ -175,8 +226,9 @@ class Wording:
             "state": str(self.state),
             "last_sample": outlook.now,
             "next_sample": sample.time if sample else np.nan,
-            **{key: self.date(time) for key, time in dates.items() if self.start is not None},
-            "remark": " ".join(filter(None, [self.stall(), self.flag()])),
+            **dates,
+            "remark": self.trouble()
+            or (outlook.refusal.fact if self.state is State.UNKNOWN and outlook.refusal else ""),
         }
 
 
@@ -189,21 +241,10 @@ def lead(batches: Sequence[Wording], test: Backtest | None, *, every: bool = Fal
     troubled = [one for one in batches if one.state.is_trouble]
     need = {0: "none needs", 1: "1 needs"}.get(len(troubled), f"{len(troubled)} need")
     states = ", ".join(f"{count} {state}" for state, count in counts.items())
-    named = batches if every and batches[0].outlook.batches.condition else troubled[:_MOST_NAMED]
-    lines = [f"{one.name}: {_in_short(one)}" for one in named]
+    lines = [one.trouble() for one in troubled[: None if every else MOST_NAMED]]
+    if every and batches[0].outlook.batches.condition:
+        lines += [f"{one.name}: {one.heading().partition(' The chance')[0]}" for one in batches]
     return [f"Of {len(batches)} running batches, {need} a look ({states}).", *lines, *record]
-
-
-def _in_short(one: Wording) -> str:
-    """The first sentence of each thing that matters."""
-    why = one.stall() or (one.flag() if one.outlook.outside_range else "")
-    if one.state is State.OVERDUE and not why:
-        why = "It has run longer than past batches did."
-    text = why.removeprefix("This batch ").partition(". ")[0].rstrip(".")
-    answer = one.heading() if one.outlook.crossing or one.outlook.refusal else ""
-    if one.state is not State.AT_RISK:
-        answer = answer.partition(" The chance")[0]
-    return f"{text}. {answer}".lstrip(". ").strip()
 
 
 def _track_record(batches: Sequence[Wording], test: Backtest | None) -> list[str]:
@@ -243,10 +284,6 @@ def _confirmed(timing: Timing, wording: Wording) -> str:
             f"{text}; for {timing.undecided} they cannot tell, as it fell in a gap between {gap}."
         )
     return f"{text}, with {gap}." if timing.gap else f"{text}."
-
-
-def percent(share: float) -> str:
-    return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
 
 
 def _short(number: float, digits: int = 3) -> str:
