@@ -137,7 +137,7 @@ def with_no_past():
         row, end, height = {"course": name}, table["hour"].max(), np.ptp(table["y"])
         for share, count in [(0.15, 4), (0.3, 5), (0.3, 50), (0.6, 7)]:
             heads, cells = thinned(table, np.linspace(0, share * end, count)), []
-            for one in outlooks(heads, "all"):
+            for one in (one for one in outlooks(heads, "all") if not one.refusal):
                 later = table[table["hour"].between(one.times[0], one.end)]
                 later = later[later["batch"] == one.course.name]
                 low, high = (
@@ -145,7 +145,7 @@ def with_no_past():
                 )
                 cells += zip(later["y"].between(low, high), (high - low) / height, strict=True)
             key = f"{count} samples to {share:.0%}"
-            row[f"{key}: holds"], row[f"{key}: width"] = np.mean(cells, axis=0)
+            row[f"{key}: holds"], row[f"{key}: width"] = np.mean(cells or [(np.nan,) * 2], axis=0)
         yield row
 
 

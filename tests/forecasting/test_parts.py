@@ -100,10 +100,14 @@ def test_a_batch_crosses_its_limit_along_an_s_curve():
         ("lactic \u2265 5 AND pH <= 4", "Lactic acid (g/L) >= 5 and pH <= 4"),
         ("Pediococcus > 90%", "Pediococcus > 0.9"),
         ("salt and pepper > -1e-3", "salt and pepper > -0.001"),
+        ("pH drops below 4.60 and acid above 5 g/L", "pH < 4.60 and Lactic acid (g/L) > 5"),
+        ("pH < 4 and stable for 2 days", "pH < 4 and stable for 2 days"),
+        ("stable pH for 48h, Pediococcus > 0.5", "pH stable for 48 h and Pediococcus > 0.5"),
+        ("pH is unchanged (\u00b10.02) for two days", "pH stable for 2 days within 0.02"),
     ],
 )
 def test_conditions_are_read_as_people_write_them(text, read):
-    assert str(parse_condition(text, TOTALS)) == read
+    assert str(parse_condition(text, TOTALS, "h")) == read
 
 
 @pytest.mark.parametrize(
@@ -119,6 +123,19 @@ def test_unclear_conditions_are_refused(text):
 def test_any_text_gives_a_condition_or_a_message(pieces):
     with suppress(InputError):
         assert parse_condition("".join(pieces), TOTALS).columns[0] == "pH"
+
+
+@pytest.mark.parametrize("text", ["pH stable", "pH stable for 3 readings", "acid > 5 mM"])
+def test_a_length_of_time_or_a_unit_that_cannot_be_followed_is_refused(text):
+    with pytest.raises(InputError):
+        parse_condition(text, TOTALS, "h")
+
+
+def test_a_lag_is_not_taken_for_a_stable_end():
+    days = np.arange(10.0)
+    values = np.array([6.5, 6.5, 6.5, 6.5, 5.5, 4.5, 4.2, 4.2, 4.2, 4.2])
+    condition = parse_condition("pH stable for 48 h within 0.05", TOTALS, "d")
+    assert days[condition.holds(days, values[:, None])].tolist() == [8, 9]
 
 
 def test_a_band_that_reaches_below_the_detection_limit_holds_zero():

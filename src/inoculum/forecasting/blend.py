@@ -17,6 +17,7 @@ from inoculum.forecasting.problem import Problem, Setting, pose
 
 _PRIOR_BATCHES = 5  # the evidence that those weights are worth
 _FEWEST_NEIGHBOURS = 12
+_ALLOWANCE = 2  # batches; the errors of one batch go together, so few batches show too few misses
 _LEAST_SPREAD = 1e-6  # in column deviations
 
 
@@ -29,7 +30,8 @@ class Errors:
 
     def multiple(self, coverage: float) -> float:
         """The half-width of a band, in expected errors, with the conformal allowance for few."""
-        rank = int(np.ceil(coverage * (len(self.sizes) + 1)))
+        misses = (1 - coverage) * len(self.curves) / (len(self.curves) + _ALLOWANCE)
+        rank = int(np.ceil((1 - misses) * (len(self.sizes) + 1)))
         return float(self.sizes[min(rank, len(self.sizes)) - 1])
 
     def draw(self, columns: list[int], count: int, rng: Generator) -> Stack:

@@ -19,7 +19,7 @@ _NOISE = 0.1  # of the variance between batches
 _LEVEL = 5.0  # prior variance of the mean, which is all but free
 _DESIGN = 2.0
 _SHARPNESS = 10.0
-_TREES, _TREE_NODES = 32, 6
+_TREES, _TREE_NODES, _BATCHES_TO_A_LEAF = 32, 6, 60
 _LEFT_OUT = 4  # each tree goes without a quarter of the batches, and forecasts those
 MEAN_CURVE, LAST_VALUE, SAME_DESIGN = "mean past curve", "last value", "mean curve, same design"
 MEAN_CHANGE = "last value and mean change"
@@ -133,7 +133,7 @@ def _extra_trees(problem: Problem) -> Stack:
     features = np.c_[heads.reshape(len(heads), -1), problem.design].astype(np.float32)
     state = np.random.RandomState(problem.seed)
     sums = np.zeros((len(features), *problem.tails.shape[1:]))
-    votes = np.zeros(len(features))
+    votes, leaf = np.zeros(len(features)), 1 + problem.past // _BATCHES_TO_A_LEAF
     with config_context(skip_parameter_validation=True):
         for _ in range(_TREES // _LEFT_OUT):
             for known, held in interleaved_splits(state.permutation(problem.past), _LEFT_OUT):
@@ -141,7 +141,7 @@ def _extra_trees(problem: Problem) -> Stack:
                 seen, wanted, tails = features[known], features[asked], problem.tails[known]
                 votes[asked] += 1
                 for at in range(sums.shape[2]):
-                    tree = ExtraTreeRegressor(random_state=state)
+                    tree = ExtraTreeRegressor(min_samples_leaf=leaf, random_state=state)
                     tree.fit(seen, tails[:, :, at], check_input=False)
                     sums[asked, :, at] += tree.tree_.predict(wanted).reshape(len(wanted), -1)
     return sums / votes[:, None, None]

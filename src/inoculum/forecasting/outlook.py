@@ -23,7 +23,9 @@ from inoculum.forecasting.crossing import (
 from inoculum.forecasting.departures import Departures, find_departures
 from inoculum.forecasting.grid import Course, slack
 from inoculum.forecasting.history import History
-from inoculum.forecasting.paths import FEWEST_SAMPLES, PATHS, Guided, Paths, own_curves
+from inoculum.forecasting.own_curve import FEWEST_SAMPLES
+from inoculum.forecasting.parting import FEWEST_BATCHES
+from inoculum.forecasting.paths import PATHS, Guided, Paths, own_curves
 from inoculum.forecasting.stalls import Stall, find_stalls
 from inoculum.forecasting.timing import draw_times
 
@@ -101,7 +103,7 @@ class Outlook:
             return None
         times, paths = self._watched_paths
         if self.crossing:
-            last = np.quantile(self.possible_times.clip(max=self.end), 0.75)
+            last = min(self.crossing.time, self.end)  # later, it could no longer warn
             return best_sample(times, paths, self._path_times.clip(max=self.end), self.now, last)
         later = paths[:, times > self.now]
         later = later[:, :: 1 + later.shape[1] // 12] / (np.ptp(paths, axis=(0, 1)) + 1e-300)
@@ -207,14 +209,16 @@ def _outlook(
     try:
         times, reach = _guided_reach(head, guided, batches) if guided else (np.empty(0),) * 2
         if guided and check and len(times):
-            guided, shares = replace(guided, nodes=times), _own_shares(stalls, check, batches)
+            own = own_curves(head, _own_shares(stalls, check, batches), batches, seed)
+            paths = Paths(head, batches, replace(guided, nodes=times), own, seed)
         else:
-            guided, shares = None, np.ones(count)
-            times, reach = _own_reach(head, history, batches)
+            paths = Paths(
+                head, batches, None, own_curves(head, np.ones(count), batches, seed), seed
+            )
+            times, reach = _own_reach(paths, history)
     except InputError as refusal:
         paths, nothing = Paths(head, batches, None, {}, seed), np.zeros((0, count), bool)
         return Outlook(head, batches, coverage, paths, np.empty(0), nothing, stalls, check, refusal)
-    paths = Paths(head, batches, guided, own_curves(head, shares, seed), seed)
     return Outlook(head, batches, coverage, paths, times, reach, stalls, check)
 
 
@@ -234,24 +238,28 @@ def _guided_reach(head: Course, guided: Guided, batches: Batches) -> tuple[Vecto
     return nodes[:count], reach[:count]
 
 
-def _own_reach(head: Course, history: History | None, batches: Batches) -> tuple[Vector, Matrix]:
+def _own_reach(paths: Paths, history: History | None) -> tuple[Vector, Matrix]:
     """For a batch with no past ones to follow, or that outlasted them short of the condition."""
-    enough = (~np.isnan(head.values)).sum(axis=0) >= FEWEST_SAMPLES
-    can_fit = enough[batches.watched].all() and enough.any()
-    if history and len(head.times) and not (batches.condition and can_fit):
+    head, batches = paths.head, paths.batches
+    fitted = np.isin(np.arange(len(batches.columns)), list(paths.own))
+    is_enough = fitted[batches.watched].all() and fitted.any()
+    if not len(head.times):
+        raise InputError(f"Batch {head.name} has no measurement yet.\nAdd its first sample.")
+    if history and not (batches.condition and is_enough):
         raise InputError(
-            f"Batch {head.name} was last sampled at {batches.time} {head.times[-1]:g}, and past "
-            f"batches like it were not measured after that, or only long after.\nA forecast needs "
-            f"a sample within their span. Check that both tables count time alike."
+            f"Batch {head.name} was last sampled at {batches.time} {head.times[-1]:g}, which is "
+            "not within the span of past batches like it.\nA forecast needs a sample before their "
+            "end. Check that both tables count time alike."
         )
-    if not can_fit:
+    if not is_enough:
         raise InputError(
-            f"Batch {head.name} has too few samples: a forecast needs 3 past batches, or "
-            f"{FEWEST_SAMPLES} samples of the batch itself.\nAdd samples, or check `--group`."
+            f"Batch {head.name} has too little to go on: a forecast needs {FEWEST_BATCHES} past "
+            f"batches, or {FEWEST_SAMPLES} samples that show the batch under way.\n"
+            "Add samples or past batches, or check `--group`."
         )
     lead = (1 if history else _HORIZON) * np.ptp(head.times)
     times = head.times[-1] + lead * np.linspace(0, 1, _ROWS + 1)[1:] ** 1.5
-    return times, np.tile(enough, (_ROWS, 1))
+    return times, np.tile(fitted, (_ROWS, 1))
 
 
 def _own_shares(stalls: list[Stall], check: Departures, batches: Batches) -> Vector:

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from inoculum.core.arrays import Matrix, Stack, Vector
-from inoculum.curves import FittedCurve, fit_curves
+from inoculum.core.arrays import Stack, Vector
+from inoculum.curves.condition import Limit
 from inoculum.forecasting.batches import Batches
 from inoculum.forecasting.blend import Projection
 from inoculum.forecasting.grid import Course
 from inoculum.forecasting.history import History
+from inoculum.forecasting.own_curve import OwnCurve
 
 PATHS = 600
-FEWEST_SAMPLES = 3  # for a curve of its own
-_DRIFT = 0.15  # of the change so far, over as long again: no curve is followed exactly
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Paths:
     head: Course
     batches: Batches
     guided: Guided | None
-    own: Mapping[int, tuple[float, FittedCurve]]
+    own: Mapping[int, tuple[float, OwnCurve]]
     seed: int
 
     def draw(self, columns: list[int], times: Vector) -> Stack:
@@ -76,27 +75,24 @@ class Paths:
             if column in self.own:
                 share, curve = self.own[column]
                 count = round(share * PATHS)
-                paths[:count, :, at] = _onward(curve, sampled, values[:, 0], times, rng)[:count]
+                paths[:count, :, at] = curve.draw(times, rng)[:count]
             if len(sampled):
                 known = times <= sampled[-1]
                 paths[:, known, at] = np.interp(times[known], sampled, values[:, 0])
         return paths[..., place].clip(self.batches.lowest[columns], self.batches.highest[columns])
 
 
-def own_curves(head: Course, shares: Vector, seed: int) -> dict[int, tuple[float, FittedCurve]]:
-    """For the columns that have a share, and samples enough."""
+def own_curves(
+    head: Course, shares: Vector, batches: Batches, seed: int
+) -> dict[int, tuple[float, OwnCurve]]:
+    """For the columns that have a share, and samples that tell something."""
+    clauses = batches.condition.clauses if batches.condition else ()
+    goals = {clause.column: clause.limit for clause in clauses if isinstance(clause, Limit)}
     curves = {}
     for column in np.flatnonzero(shares).tolist():
         times, values = head.series([column])
-        if len(times) >= FEWEST_SAMPLES:
-            (curve,) = fit_curves([times], [values[:, 0]], draws=PATHS, seed=seed, ahead=True)
+        if curve := OwnCurve.of(
+            times, values[:, 0], goals.get(batches.columns[column]), PATHS, seed
+        ):
             curves[column] = shares[column], curve
     return curves
-
-
-def _onward(
-    curve: FittedCurve, sampled: Vector, values: Vector, times: Vector, rng: Generator
-) -> Matrix:
-    lead = (times - sampled[-1]).clip(min=0) / np.ptp(sampled)
-    drift = _DRIFT * np.ptp(values) * rng.laplace(0, 0.7, (PATHS, 1)) * lead
-    return curve.at(times) + drift + curve.noise * rng.standard_normal((PATHS, 1))

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtrit
 
-from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.arrays import Matrix
 from inoculum.forecasting.blend import blended, expected_errors
 from inoculum.forecasting.history import History
-from inoculum.forecasting.parting import FEWEST_BATCHES
 from inoculum.forecasting.learners import LEARNERS, OF_VALUES
+from inoculum.forecasting.parting import FEWEST_BATCHES
 from inoculum.forecasting.problem import Problem
 
 _LATE = 1.3  # times the length of its course, for a batch that never met the condition

@@ -115,7 +115,8 @@ class Wording:
         """Why it needs a look, if it does."""
         outlook, name = self.outlook, self.name
         found, age = listed(self._departures(), 2), self.duration(outlook.now)
-        doubt = f"The chance that it misses {outlook.batches.condition} by {self._end()} is {self.doubt()}."
+        missed = f"{outlook.batches.condition} is not met by {self._end()}"
+        doubt = f"The chance that {missed} is {self.doubt()}."
         reasons = {
             State.OVERDUE: f"{name} is overdue: at {age} it has outlasted past batches like it.",
             State.UNLIKELY: f"{name} is not expected to get there. {doubt}",
