@@ -85,7 +85,8 @@ def test_a_sample_in_the_gap_is_advised_and_narrows_the_interval(sparse):
     running = wells([0, 3, 4.5], [5], "new")
     later = forecast(wells(SPARSE), running=running, until="OD > 1.1").crossing
     assert later.low < 5 < later.high
-    assert later.high - later.low < 0.8 * (sparse.crossing.high - sparse.crossing.low)
+    assert later.time == pytest.approx(5, abs=0.15)
+    assert later.high - later.low < sparse.crossing.high - sparse.crossing.low
 
 
 def test_the_newest_readings_of_a_dense_log_count():

@@ -50,11 +50,12 @@ class GapShapes:
         lags = kind > _NO_LAG
         depth = np.where(lags, _GENERATIONS * np.exp(_SPREAD * ndtri(depth)), 4.5 * depth - 3)
         rate = np.where(lags, depth, 0.7) / reach
-        first = sigmoid(scaled, np.c_[depth / rate, np.log(4 / rate), 0.2 + ndtri(skew)])[0]
+        phases = np.c_[depth / rate, np.log(4 / rate), 0.2 + ndtri(skew), 0 * rate]
+        first = sigmoid(scaled, phases)[0]
 
         is_double = second < _TWO_PHASES
         later, slower = reach + (1 - reach) * (0.05 + 0.85 * rest[0]), np.exp(-1.3 * rest[1])
-        phases = np.c_[later, np.log(4 / (rate.clip(max=60) * slower)), 0 * later]
+        phases = np.c_[later, np.log(4 / (rate.clip(max=60) * slower)), np.zeros((_SHAPES, 2))]
         share = (is_double * (0.1 + 0.55 * rest[2]))[:, None]
         progress = (1 - share) * first + share * sigmoid(scaled, phases)[0]
         progress = (progress - progress[:, :1]) / np.ptp(progress, axis=1, keepdims=True)

@@ -205,10 +205,8 @@ class Wording:
         if sample is None:
             return ""
         what = "interval" if self.outlook.crossing else "bands"
-        gain = "though not by much"
-        if sample.share < _WORTH_A_SAMPLE:
-            gain = f"to about {max(round(sample.share, 1), 0.1):.0%} of the present width"
-        return f"A sample at {self.time(sample.time)} would narrow the {what} most, {gain}."
+        gain = "" if sample.share < _WORTH_A_SAMPLE else ", though not by much"
+        return f"A sample at {self.time(sample.time)} would narrow the {what} most{gain}."
 
     def row(self) -> dict[str, Any]:
         """Its row of batches.csv."""
