@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,11 @@ from inoculum.forecasting.states import troubled_first
 from inoculum.forecasting.wording import Wording, lead
 from inoculum.page.page import Page
 from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
+
+if TYPE_CHECKING:
+    from inoculum.forecasting.outcomes.report import Outcome
+
+_OUTPUTS = (REPORT, RESULTS, "forecast.csv", "batches.csv", "backtest.csv")
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,16 @@ class Forecast(Result):
 
 
 @command(ForecastRequest)
-def forecast(request: ForecastRequest) -> Forecast:
-    outputs = Outputs(request, request.out, [REPORT, RESULTS, "forecast.csv", "batches.csv"])
+def forecast(request: ForecastRequest) -> "Forecast | Outcome":
+    outputs = Outputs(request, request.out, _OUTPUTS)
     cellar = read_cellar(request)
+    if request.target:
+        # Its models are slow to import, and other forecasts need none of them.
+        from inoculum.forecasting.outcomes.report import Outcome
+
+        outcome = Outcome.of(cellar, request)
+        tables = None, outcome.batches, outcome.backtest
+        return outputs.write(outcome, *tables, checksums=cellar.checksums)
     batches = prepare_batches(cellar, request.until, keep_outliers=request.keep_outliers)
     history, options = History.of(batches, request.seed), (request.coverage, request.seed)
     outlooks = troubled_first(look_ahead(batches.running, history, batches, *options))
@@ -91,7 +103,7 @@ def forecast(request: ForecastRequest) -> Forecast:
     test = backtest(history, batches, ages, *options) if history and ages else None
     notes = (*cellar.notes, *batches.notes, *_notes(outlooks))
     result = Forecast(tuple(outlooks), test, cellar.running, notes)
-    return outputs.write(result, result.curves, result.batches, checksums=cellar.checksums)
+    return outputs.write(result, result.curves, result.batches, None, checksums=cellar.checksums)
 
 
 def _notes(outlooks: list[Outlook]) -> list[Note]:

@@ -73,6 +73,7 @@ def read_cellar(request: ForecastRequest) -> Cellar:
             names, why = _unfinished(table, unit, status, request)
             rows = table.frame[unit].isin(names)
             notes = [Decision(f"Taken to be running: {listed(names, 20)}.", why, _CHANGE)]
+            notes = notes if names else []
         past, running = table.take(~rows.to_numpy()), table.take(rows.to_numpy())
     roles = table.roles.without(status) if status else table.roles
     return Cellar(
@@ -168,17 +169,25 @@ def _unfinished(
     if status:
         going = _says_running(frame[status]).groupby(frame[unit]).last()
         why = f"The column '{status}' says so."
+    elif (target := find_column(frame, request.target or "")) and is_outcome(table, target):
+        going, why = frame.groupby(unit)[target].count() == 0, f"They have no '{target}' yet."
     elif (going := _sampled_lately(table, unit)) is not None:
         why = "Only they were sampled near the table's last date."
     else:
         going = _short_of_the_end(table, unit, request.until)
         why = "Their samples stop short of the end of a course."
-    if not going.any():
+    if not (going.any() or request.target):
         raise InputError(
             f"Every batch of {origin_of(request.table)} looks finished.\n"
             f"Say which ones to forecast: {_CHANGE}"
         )
     return list(going.index[going]), why
+
+
+def is_outcome(table: Table, name: str) -> bool:
+    """Whether the column has one value a batch, and is no measure that changes."""
+    values = table.frame.groupby(table.roles.batch)[name].nunique()
+    return bool((values > 1).sum() <= 0.1 * (values > 0).sum())
 
 
 def _sampled_lately(table: Table, unit: str) -> pd.Series | None:

@@ -11,6 +11,7 @@ from inoculum.core.options import OUTPUT, Between, File, TableData, TableOptions
 class ForecastRequest(TableOptions):
     """Say where running batches are heading, and when.
 
+    With `--target`, say how each will turn out, such as its final yield or tasting score.
     The forecast is tested on the past batches. It is no food-safety release test.
 
     Args:

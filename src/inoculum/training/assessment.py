@@ -23,6 +23,7 @@ from inoculum.models.recipe import (
     transformed,
 )
 from inoculum.models.samples import Samples
+from inoculum.training.ages import AgeScore, late_outcome, scores_by_age
 from inoculum.training.catalogue import adaptations, novelty_step, preparation
 from inoculum.training.checks import design, estimates, samples
 from inoculum.training.checks import design as columns
@@ -59,6 +60,7 @@ class Assessment:
     calls: pd.DataFrame
     summary: dict[str, float]
     forward: Forward | None
+    by_age: list[AgeScore]
     curve: LearningCurve | None
     regions: Regions
     overview: Overview
@@ -164,7 +166,9 @@ def assess(
     steps, (signals, unit) = prepared.steps, comparable_signals(study, prepared.samples.X)
     del prepared  # which is as large as the study
     controls = study.controls if study.records is None else describe_controls(study.records, steps)
+    by_age = scores_by_age(study, comparison)
     findings = chain(
+        late_outcome(study, by_age),
         examine(study, signals, novelty),
         estimates.weak_scores(comparison, forward),
         estimates.unstable_qc(controls),
@@ -178,6 +182,7 @@ def assess(
         calls=calls,
         summary=summarise_calls(calls, study.task),
         forward=forward,
+        by_age=by_age,
         curve=curve,
         regions=find_regions(study, signals, steps[0].sources() if study.roles else [], seed),
         overview=describe_study(study, signals, unit, comparison.examples if comparison else ()),
@@ -232,6 +237,7 @@ def results_of(assessment: Assessment) -> dict[str, Any]:
         "out_of_fold": assessment.summary,
         "parts": detections(study.samples, assessment.calls),
         "forward": assessment.forward,
+        "by_age": assessment.by_age,
         "learning_curve": assessment.curve,
         "findings": assessment.findings,
         "qc_deviation": assessment.controls and assessment.controls.qc_deviation,

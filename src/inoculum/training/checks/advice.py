@@ -16,6 +16,10 @@ ADVICE = {
         "New samples come from later days, so expect that figure and not the cross-validated one.",
         "Retrain with recent samples, and run known samples beside the unknown ones.",
     ),
+    "outcome-of-batch": (
+        "If it is known only once a batch has ended, the score is too high for a running batch.",
+        "A forecast gives one answer a batch, tested on past batches of the same age.",
+    ),
     "no-better-than-chance": (
         "The model's calls may be no better than guesses.",
         "Do not act on them. Check the labels, and measure more batches.",

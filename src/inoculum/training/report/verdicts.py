@@ -20,16 +20,27 @@ def _quality(assessment: Assessment) -> str:
     else:
         detail = f"chance is {scoring.text(scoring.chance)}"
     text = (
-        f"On {unseen} that it has not seen, the model's {scoring.name} is "
+        f"On {unseen} that it has not seen, the model's {scoring.name} is {_by_age(assessment)}"
         f"{scoring.text(score.value)} (95% interval {scoring.text(score.low)} to "
         f"{scoring.text(score.high)}; {detail})"
     )
+    if len(assessment.by_age) == 1:
+        age = assessment.by_age[0].text(str(study.samples.context.age_name))
+        text += f" for samples at {age}, and is not known for earlier ones"
     if not scoring.counted.all() or study.classes != study.task.classes:
         text += " for the classes that could be tested"
     if assessment.forward:
         later = scoring.estimate_text(assessment.forward.score)
         text += f"; trained on the earlier days only, it scores {later} on the later ones"
     return text + "."
+
+
+def _by_age(assessment: Assessment) -> str:
+    if len(assessment.by_age) < 2 or assessment.comparison is None:
+        return ""
+    name, text = str(assessment.study.samples.context.age_name), assessment.comparison.scoring.text
+    each = ", ".join(f"{text(one.score.value)} at {one.text(name)}" for one in assessment.by_age)
+    return f"{each}. Over all ages together it is "
 
 
 def _synthesis(assessment: Assessment) -> str:

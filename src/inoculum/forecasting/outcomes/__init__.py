@@ -1,0 +1,1 @@
+"""`forecast --target`: how running batches will turn out, from their early samples."""
