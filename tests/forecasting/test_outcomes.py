@@ -84,4 +84,4 @@ def test_train_on_last_rows_claims_nothing_for_earlier_ones():
     table["score"] = table["score"].where(table["day"] == 8)
     said = str(inoculum.train(table, target="score", recipe=["pls"]))
     assert "for samples at day 8, and is not known for earlier ones" in said
-    assert "forecast `target=" in said
+    assert "use forecast" in said

@@ -176,6 +176,8 @@ def _unfinished(
     else:
         going = _short_of_the_end(table, unit, request.until)
         why = "Their samples stop short of the end of a course."
+    if request.target and going.all():  # an outcome is learned from those that ran longest
+        going = ~_ran_in_full(frame.groupby(unit)[table.roles.time].max())
     if not (going.any() or request.target):
         raise InputError(
             f"Every batch of {origin_of(request.table)} looks finished.\n"

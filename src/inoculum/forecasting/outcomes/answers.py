@@ -10,7 +10,7 @@ from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.commands import origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, listed
-from inoculum.data.parts import to_shares
+from inoculum.data.parts import share_total, to_shares
 from inoculum.data.table import Table
 from inoculum.forecasting.batches import Batches, prepare_batches
 from inoculum.forecasting.grid import Course, latest_for, slack, usual_times
@@ -125,6 +125,10 @@ def answer_outcomes(cellar: Cellar, request: ForecastRequest) -> Answers:
 
     shown = np.unique(np.linspace(0, len(ages) - 1, _MOST_AGES).round().astype(int))
     found = pd.concat(answers[1:] or answers).loc[[course.name for course in batches.running]]
+    if len(found) and target in table.roles.parts:
+        found[["prediction", "high"]] = found[["prediction", "high"]].clip(
+            0, share_total(table.roles)
+        )
     found["last_sample"] = [course.times.max(initial=-np.inf) for course in batches.running]
     notes = [*cellar.notes, *batches.notes, *_notes(found, batches, cellar, outcomes, is_last)]
     return Answers(

@@ -134,10 +134,9 @@ def _lead(answers: Answers) -> list[str]:
     if not useful:
         text = f"On {count} past batches, the answer was at no age clearly better than a guess."
         return [*lines, f"{text} At {_age(answers, last.age)} {_record(answers, last)}."]
-    text = (
-        f"On {count} past batches, the answer was useful from {_age(answers, useful[0].age)} on: "
-    )
-    text += f"{_record(answers, useful[0])}."
+    age = _age(answers, useful[0].age)
+    when = f"only at {age}" if last is useful[0] else f"from {age} on"
+    text = f"On {count} past batches, the answer was useful {when}: {_record(answers, useful[0])}."
     if last is not useful[0]:
         text += f" At {_age(answers, last.age)} it was {_size(answers, last.errors.mean())}."
     return [*lines, text]
