@@ -49,7 +49,9 @@ class _Ensemble(TargetModel):
             fitted = _thinned(len(X), MAX_FITTED)
             X, targets = X[fitted], targets[fitted]
         weights, centred = self._weights(targets), targets - self.level_
-        self.views_ = {name: self._fit_view(name, X, centred, weights) for name in self.views_}
+        self.views_: dict[str, FittedView] = {
+            name: self._fit_view(name, X, centred, weights) for name in self.views_
+        }
 
     def _outputs(self, X: Stack) -> Matrix:
         X = coarse(X, self.MAX_POINTS) / self.scale_
@@ -102,7 +104,7 @@ class _Ensemble(TargetModel):
         groups, judged = self._judgeable(targets, groups[some])
 
         def errors(outputs: Stack) -> Stack:
-            return self._errors(outputs + level, targets) * judged[:, None]
+            return self._misses(outputs + level, targets) * judged[:, None]
 
         tuning = Tuning(X, targets - level, self._weights(targets), groups, errors)
         forms = {name: VIEWS[name] for name in self.views or VIEWS}

@@ -56,7 +56,7 @@ class _PLS(TargetModel):
             path = pls_path(known, targets[train] - level, self.max_components)
             paths = known.T @ np.array([dual for dual, _ in path])
             learnable = np.ones(len(test)) if labels is None else targets[test] @ (level > 0)
-            missed = self._errors((X[test] - centre) @ paths + level, targets[test])
+            missed = self._misses((X[test] - centre) @ paths + level, targets[test])
             errors += np.square(missed).sum(axis=-1) @ learnable
         # Fewer components than the classes less one cannot tell them all apart.
         fewest = np.clip(targets.shape[1] - 1, 1, self.max_components)

@@ -48,7 +48,7 @@ class TargetModel(StackEstimator):
     def _outputs(self, X: Stack) -> Matrix:
         raise NotImplementedError
 
-    def _errors(self, outputs: Stack, targets: Matrix) -> Stack:
+    def _misses(self, outputs: Stack, targets: Matrix) -> Stack:
         errors = outputs - targets
         # For a class, overshooting on the right side is no error.
         return np.minimum(errors * (2 * targets - 1), 0) if is_classifier(self) else errors
