@@ -1,6 +1,6 @@
 """Are `train`'s claims true? Many simulated studies, without and with a signal.
 
-python benchmarks/truthfulness.py records|tables|amounts STUDIES_A_SIGNAL [RECIPE ...]
+python benchmarks/truthfulness.py records|mixtures|tables|amounts STUDIES_A_SIGNAL [RECIPE ...]
 python benchmarks/truthfulness.py markers [STUDIES]
 """
 
@@ -23,10 +23,10 @@ from inoculum.training.assessment import repeats_for
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.comparison import compare_recipes
 from inoculum.training.regions import find_regions
-from inoculum.training.study import study_of_records
+from inoculum.training.study import study_of_records, with_mixtures
 from inoculum.training.table_study import study_of_table
 
-SIGNALS = {"records": (0, 0.1, 0.2), "tables": (0, 0.6), "amounts": (0, 1)}
+SIGNALS = {"records": (0, 0.1, 0.2), "mixtures": (0,), "tables": (0, 0.6), "amounts": (0, 1)}
 FIRST_SEED = 5000  # the estimate was developed on lower ones
 ORIGIN, OPTIONS = Path("simulated"), DataOptions()
 
@@ -34,11 +34,12 @@ ORIGIN, OPTIONS = Path("simulated"), DataOptions()
 def simulated(kind: str, signal: float, seed: int, draw: int, batches: int):
     """One `draw` of batches from the population that `seed` sets."""
     classes = 2 + seed % 3
-    if kind == "records":
+    if kind in ("records", "mixtures"):
+        classes += 3 * (kind == "mixtures")  # four pure cultures come first
         records = simulate_records(
             batches=batches, hours=3, classes=classes, signal=signal, seed=seed + 10_000 * draw
         )
-        return study_of_records(records, ORIGIN, None, OPTIONS)
+        return with_mixtures(study_of_records(records, ORIGIN, None, OPTIONS), None, None)
     width = (5, 12, 30)[seed // 12 % 3]
     effects = signal * np.random.default_rng(seed).normal(size=(classes, width))
     rng, batch = np.random.default_rng([seed, draw + 1]), np.repeat(np.arange(classes * batches), 3)
