@@ -88,3 +88,10 @@ def test_on_pure_noise_only_the_leaky_score_beats_chance():
     assert use.as_given.value > 0.85
     assert use.synthetic.low < 0.5 < use.synthetic.high
     assert use.gain.verdict == "unclear"
+
+
+def test_records_of_one_class_are_not_detected_by_their_class_alone():
+    X = np.vstack([traces(0), traces(1, small=300)])
+    real = Samples.real(X, np.arange(80) // 40, np.arange(80))
+    fresh = Samples.real(traces(2), np.zeros(40, int), np.arange(40))
+    assert measure_fidelity(real, fresh, False, 0)[0].detection_auc < 0.7

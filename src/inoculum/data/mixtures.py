@@ -85,5 +85,5 @@ def _key(label: str) -> str:
 
 
 def _is_sterile(label: str) -> bool:
-    words = set(words_of(_bare(label)))
-    return bool(words) and words <= _STERILE and not re.search(r"\d", label)
+    """A dash counts too. A number tells media apart, and so is no sign of emptiness."""
+    return set(words_of(_bare(label))) <= _STERILE and not re.search(r"[^\w\s.()\u2013-]|\d", label)

@@ -68,7 +68,7 @@ def measure_fidelity(
     noise = _noise_deviation(real.X)
     recall, peaks = small_peak_recall(aligned, classes, noise)
     fidelity = Fidelity(
-        detection_auc=_detection_auc(logs, real.groups, originals.nearest, seed),
+        detection_auc=_detection_auc(logs, classes, real.groups, originals.nearest, seed),
         near_copies=float(np.mean(originals.ratios < COPY_RATIO)),
         nearness=float(np.median(originals.ratios)),
         spread_ratio=spread_ratio([_flat(X, DISTANCE_POINTS) for X in logs], classes),
@@ -125,12 +125,17 @@ def small_peak_recall(pair: list[Stack], classes: list[Vector], noise: float) ->
     return min(float(shown[1] / shown[0]), 1.0) if shown[0] else np.nan, peaks
 
 
-def _detection_auc(pair: list[Stack], groups: Vector, nearest: Vector, seed: int) -> float:
+def _detection_auc(
+    pair: list[Stack], classes: list[Vector], groups: Vector, nearest: Vector, seed: int
+) -> float:
     """How well a forest tells synthetic from real, by coarse shape and by texture.
 
     A synthetic record is held out with the group of its nearest real one. Otherwise that twin
-    would stand in training with the other answer, and the score would fall below chance.
+    would stand in training with the other answer, and the score would fall below chance. Real
+    classes of which none was made are left out, since their class alone would give them away.
     """
+    alike = np.isin(*classes)
+    pair = [pair[0][alike], pair[1]]
     if min(map(len, pair)) < LEAST_TO_DETECT:
         return np.nan
     if len(np.unique(groups)) < 3:
@@ -139,9 +144,9 @@ def _detection_auc(pair: list[Stack], groups: Vector, nearest: Vector, seed: int
         nearest = np.arange(len(nearest)) % len(groups)
     inputs = np.vstack([np.c_[_flat(X, DETECTION_POINTS), list(map(_texture, X))] for X in pair])
     is_made = np.arange(len(inputs)) >= len(pair[0])
-    groups = np.r_[groups, groups[nearest]]
+    groups = np.r_[groups[alike], groups[nearest]]
     splits = grouped_splits(groups, is_made, FOLDS, seed)
-    splits = [split for split in splits if all(is_made[rows].any() for rows in split)]
+    splits = [split for split in splits if all(np.ptp(1 * is_made[rows]) for rows in split)]
     areas = detection_areas(
         RandomForestClassifier(random_state=seed), inputs, is_made, groups, splits
     )
