@@ -40,12 +40,14 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 REAL, MADE, GREY = COLOURS[0], COLOURS[1], "#777777"
 
 _STYLE: Any = {
+    "text.hinting": "none",  # so that text is measured as wide as an SVG shows it
     "text.parse_math": False,  # a $ in a user's label is a dollar
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10,
     "axes.titley": 1.0,
+    "figure.constrained_layout.h_pad": 0.06,
     "figure.constrained_layout.use": False,
     "figure.dpi": 72,
     "font.sans-serif": ["DejaVu Sans", "Arial"],

@@ -94,7 +94,8 @@ class Quantification(Result):
         return "\n".join([*(f"Note: {note}" for note in self.notes), *self._opening()])
 
     def _opening(self) -> list[str]:
-        return list(opening(self.table, self.concentrations, self.quality, self.differences))
+        found = self.concentrations, self.quality, self.differences
+        return list(opening(self.table, self.design, *found))
 
     def _by_run(self, areas: Matrix) -> pd.DataFrame:
         return tables.by_run(

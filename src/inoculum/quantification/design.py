@@ -109,7 +109,8 @@ def _times(samples: pd.DataFrame, options: StudyOptions) -> tuple[str, Vector]:
         if options.time and times.isna().all() and "date" in samples:
             dates = pd.to_datetime(samples["date"].where(cells != ""), format="ISO8601")
             start = dates.groupby(samples["group"]).transform("min")
-            name, times = "days since the first sample", (dates - start) / pd.Timedelta(days=1)
+            unit = "days" if (dates - start).max() > pd.Timedelta(days=4) else "hours"
+            name, times = f"{unit} since the first run", (dates - start) / pd.Timedelta(1, unit)
         if times.nunique() > 1:
             return name, times.to_numpy(float)
     return "", np.full(len(samples), np.nan)

@@ -54,6 +54,7 @@ def find_differences(
         return None
     groups, stages = design.groups[used], design.stages[used]
     table = _tests(logs, y, groups, stages, classes)
+    table.loc[table["absent_in"] == "both", ["low", "high"]] = np.nan
     table.insert(0, "peak", np.resize(np.array(peaks, object), len(table)))
     if len(np.unique(np.c_[y, groups], axis=0)) < FEWEST_CELLS:
         table["p"] = np.nan
@@ -92,13 +93,14 @@ def _comparisons(y: Vector, classes: Sequence[str]) -> Iterator[tuple[str, str, 
 def _tests(
     logs: Matrix, y: Vector, groups: Vector, stages: Vector, classes: Sequence[str]
 ) -> pd.DataFrame:
-    parts = []
+    parts, is_absent = [], (logs == np.fmin.reduce(logs)) & is_ever_absent(logs)
     for label, against, x in _comparisons(y, classes):
         rows = np.isfinite(x)
         slope, variance, freedom, counts = contrast(logs[rows], x[rows], groups[rows], stages[rows])
         reach = stdtrit(freedom, 0.5 + LEVEL / 2) * np.sqrt(variance)
         with np.errstate(over="ignore"):
             low, high = np.exp2([slope - reach, slope + reach])
+        absent = [is_absent[x == end].all(axis=0) for end in (0, 1)]
         parts.append(
             {
                 "label": label,
@@ -109,6 +111,9 @@ def _tests(
                 "log2_fold_change": slope,
                 "p": 2 * stdtr(freedom, -np.abs(slope) / np.sqrt(variance)),
                 "groups": np.nan_to_num(counts).astype(int),
+                "absent_in": np.select(
+                    [np.all(absent, axis=0), *absent], ["both", against, label], ""
+                ),
             }
         )
     columns = {

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from inoculum.core.arrays import Matrix
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.quantification.concentrations import Concentrations
 from inoculum.quantification.peak_table import DETECTED, PeakTable
 
@@ -16,11 +16,13 @@ class Levels:
     """As (runs, peaks): the concentration where there is one, and else the scaled area.
 
     `logs` are to the base 2. `units` has the unit of each calibrated peak, by its position.
+    `scales` has, for each run, what most of its areas are multiplied by.
     """
 
     values: Matrix
     logs: Matrix
     units: dict[int, str]
+    scales: Vector
 
     @classmethod
     def of(cls, table: PeakTable, scales: Matrix, found: Concentrations | None) -> Self:
@@ -33,7 +35,12 @@ class Levels:
                 one.detection_limit / DETECTED,
             )
             units[peak] = one.unit
-        return cls(values, logarithms(values, errors), units)
+        return cls(
+            values,
+            logarithms(values, errors),
+            units,
+            np.nan_to_num(np.median(scales, axis=1), nan=1),
+        )
 
 
 def logarithms(values: Matrix, errors: Matrix) -> Matrix:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from inoculum.core.notes import listed
 from inoculum.quantification.concentrations import Concentrations
+from inoculum.quantification.design import StudyDesign
 from inoculum.quantification.differences import SIGNIFICANT, Differences
 from inoculum.quantification.drift import QualityControl
 from inoculum.quantification.peak_table import PeakTable
@@ -13,6 +14,7 @@ _ROLES = {"sample": "sample", "standard": "standard", "qc": "QC run", "blank": "
 
 def opening(
     table: PeakTable,
+    design: StudyDesign,
     found: Concentrations | None,
     quality: QualityControl | None,
     differences: Differences | None,
@@ -35,26 +37,30 @@ def opening(
             * bool(flagged.any())
         )
     if differences:
-        yield _verdict(differences, peaks)
+        yield _verdict(differences, design, peaks)
     if quality and (rsd := quality.peaks["qc_rsd"]).notna().any():
         corrected = quality.corrected.sum()
         how = f", after {corrected} were corrected for drift" if corrected else ""
         yield f"Between QC runs the median peak deviates by {rsd.median():.2g}%{how}."
 
 
-def _verdict(differences: Differences, peaks: int) -> str:
+def _verdict(differences: Differences, design: StudyDesign, peaks: int) -> str:
     table, found = differences.table, differences.found
     if table["q"].isna().all():
-        return "There are too few groups to tell whether the labels differ."
+        return f"There are too few groups to tell whether any peak differs by {design.target}."
     if found.empty:
-        return f"No peak differs between the labels by more than chance can (q < {SIGNIFICANT})."
+        return f"No peak differs by {design.target} more than chance allows (q < {SIGNIFICANT})."
     first, count = found.iloc[0], found["peak"].nunique()
     higher, lower = first[["label", "against"]].to_numpy()[:: 1 if first["fold_change"] > 1 else -1]
     fold = float(f"{2 ** abs(first['log2_fold_change']):.3g}")
+    how = f"{fold:g} times as high in {higher} as in {lower}"
+    if first["absent_in"]:
+        how = f"which {higher} has and {lower} lacks"
+    if not design.classes:
+        how = f"{fold:g} times as high at {design.target} {higher} as at {lower}"
     return (
-        f"{count:,} of the {_counted(peaks, 'peak')} differ{'s' * (count == 1)} between the labels "
-        f"(q < {SIGNIFICANT}). The clearest is {first['peak']}, {fold:g} times as "
-        f"high in {higher} as in {lower}."
+        f"{count:,} of the {_counted(peaks, 'peak')} differ{'s' * (count == 1)} by "
+        f"{design.target} (q < {SIGNIFICANT}). The clearest is {first['peak']}, {how}."
     )
 
 

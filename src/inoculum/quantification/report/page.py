@@ -14,10 +14,12 @@ from inoculum.quantification.report import patterns, quantities, signals
 from inoculum.quantification.report.shown import MOST_COLOURS, Shown, of_all
 
 MOST_ROWS, MOST_COMPOUNDS, LEADING = 60, 10, 20
+_SLIGHT = ("poor-fit", "in-blanks", "below-range")  # which most studies have
 
 
 def peaks_page(shown: Shown, source: str, lead: Sequence[str], notes: Sequence[Note]) -> Page:
     findings = [note for note in notes if isinstance(note, Finding) and note != SIMULATED]
+    findings.sort(key=lambda finding: finding.code in _SLIGHT)
     decisions = [note for note in notes if isinstance(note, Decision)]
     sections: dict[str, list[PageBlock]] = {
         "What to watch": [_some(texts(findings))] if findings else [],
@@ -31,7 +33,9 @@ def peaks_page(shown: Shown, source: str, lead: Sequence[str], notes: Sequence[N
         "Decisions": [_some(texts(decisions))] if decisions else [],
     }
     parts = [Section(title, blocks) for title, blocks in sections.items() if blocks]
-    watch = [f"Watch out: {finding.message}" for finding in findings[:1]]
+    watch = [
+        f"To watch: {finding.message}" for finding in findings[:1] if finding.code not in _SLIGHT
+    ]
     return Page(f"Peaks of {source}", [*lead, *watch], parts)
 
 
@@ -87,16 +91,17 @@ def _differences(shown: Shown) -> Iterator[PageBlock]:
     if len(shown.design.classes) <= MOST_COLOURS and shown.design.time != shown.design.target:
         yield quantities.amounts_by_label(shown)
     yield (
-        f"The first of the {len(table):,} rows of differences.csv. A fold change is the ratio of "
-        "geometric means, with its 95% interval. q is the share of false finds to expect among the "
-        f"rows down to that one; trust those below {SIGNIFICANT}."
+        f"These are {of_all(min(LEADING, len(table)), len(table), 'rows')} of differences.csv. "
+        "A fold change is a ratio of geometric means, with its 95% interval; where a peak is "
+        "absent, the true one may be further from 1. q is the share of false finds to expect "
+        f"among the rows down to that one. Trust those below {SIGNIFICANT}."
     )
-    columns = ["peak", "label", "against", "fold_change", "low", "high", "q", "groups"]
-    yield _titled(table[columns][:LEADING].dropna(axis=1, how="all"))
+    columns = ["peak", "label", "against", "fold_change", "low", "high", "q", "groups", "absent_in"]
+    yield _titled(table[columns][:LEADING])
 
 
 def _side_by_side(shown: Shown) -> Iterator[PageBlock]:
-    runs, peaks = len(shown.runs), len(shown.peak_names)
+    runs, peaks = len(shown.runs), len(shown.present)
     if runs < 2 or not peaks:
         return
     if shown.design.time and not shown.concentrations:

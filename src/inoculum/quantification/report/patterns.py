@@ -40,7 +40,7 @@ def pca(shown: Shown) -> Drawing:
             line(0, color="#DDDDDD", linewidth=0.7, zorder=0)
         plot.set(title=title, xlabel=labels[0], ylabel=labels[1])
         plot.margins(0.1)
-        order = np.argsort(-np.square(points / (points.std(axis=0) + 1e-30)).sum(axis=1))
+        order = np.argsort(-np.square(points / (np.ptp(points, axis=0) + 1e-30)).sum(axis=1))
         name_points(plot, points[order], [names[at] for at in order], most, color="#333333")
     shown.explain_colours(figure, runs)
     caption = (
@@ -60,7 +60,7 @@ def pca(shown: Shown) -> Drawing:
 
 @picture
 def heat_map(shown: Shown) -> Drawing:
-    runs, peaks = spaced(shown.runs, HEAT_RUNS), shown.ranked[:HEAT_PEAKS]
+    runs, peaks = spaced(shown.runs, HEAT_RUNS), shown.present[:HEAT_PEAKS]
     scores = _scaled(shown, shown.runs, 1)[np.isin(shown.runs, runs)][:, peaks]
     order = leaves_list(linkage(scores.T, "average"))
     peaks, scores = peaks[order], scores[:, order]
@@ -81,7 +81,7 @@ def heat_map(shown: Shown) -> Drawing:
         _mark_kinds(plot, shown, runs)
         shown.explain_colours(figure, runs, lines=True)
     caption = (
-        f"Each of {of_all(len(peaks), len(shown.peak_names), 'peaks')} against its own mean, in "
+        f"Levels of {of_all(len(peaks), len(shown.peak_names), 'peaks')}, each about its mean, in "
         f"{of_all(len(runs), len(shown.runs), 'samples')}. Peaks that vary alike are neighbours."
     )
     return figure, caption, shown.by_peak(runs, peaks, rounded(scores, 4))
@@ -119,7 +119,7 @@ def volcano(shown: Shown) -> Drawing:
             [short(name, 20) for name in rows["peak"][:count]],
             6 if pairs[1:] else 15,
         )
-    caption = f"Coloured peaks differ at q < {SIGNIFICANT}: red ones are higher in the first named."
+    caption = f"Peaks with q < {SIGNIFICANT} are coloured: red if higher in the first named."
     if len(chosen) < len(pairs):
         caption += f" These are the clearest {len(chosen)} of {len(pairs)} comparisons."
     return figure, caption, pd.concat(rows for _, rows in chosen)
@@ -137,5 +137,5 @@ def _mark_kinds(plot: Axes, shown: Shown, runs: Vector) -> None:
     """A strip of each run's colour along the top."""
     left = np.arange(len(runs)) - 0.5
     colours = [shown.look(run)[0] for run in runs]
-    plot.hlines(np.full(len(runs), -1.0), left, left + 1, colours, linewidth=5)
+    plot.hlines(np.full(len(runs), -1.0), left, left[-1] + 1, colours, linewidth=5)
     plot.set_ylim(top=-1.5)

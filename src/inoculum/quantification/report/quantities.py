@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from inoculum.core.arrays import Vector
 from inoculum.page.figures import COLOURS, GREY, MADE, REAL, Drawing, panels, picture, short
 from inoculum.page.numbers import rounded
+from inoculum.quantification.calibration import Calibration
+from inoculum.quantification.concentrations import FEW_LEVELS
 from inoculum.quantification.contrasts import cell_means
 from inoculum.quantification.drift import UNSTABLE
 from inoculum.quantification.report.shown import Shown, of_all
@@ -25,7 +27,7 @@ def calibration_curves(shown: Shown) -> Drawing:
     every = shown.concentrations.calibrations
     figure, plots = _grid(min(len(every), MOST_CURVES))
     for plot, one in zip(plots, every, strict=False):
-        standards, is_wide = one.standards, one.high >= 50 * one.low
+        standards, is_wide = one.standards, one.high >= 300 * one.low
         amounts = (np.geomspace if is_wide else np.linspace)(one.low * is_wide, one.high, 60)
         plot.plot(amounts, one.response(amounts), color=GREY, linewidth=1, label="curve")
         for used, name, style in ((True, "standard", "o"), (False, "left out", "x")):
@@ -42,8 +44,18 @@ def calibration_curves(shown: Shown) -> Drawing:
             ylabel=ratio,
             xlabel=_with_unit("concentration", one.unit),
         )
-        text = one.curve + f"\nscatter {one.scatter:.1%}" * bool(np.isfinite(one.scatter))
-        plot.text(0.05, 0.97, text, transform=plot.transAxes, va="top", size=8, color="#555555")
+        text = _equation(one)
+        plot.text(
+            0.05,
+            0.97,
+            text,
+            transform=plot.transAxes,
+            va="top",
+            size=7.5,
+            color="#444444",
+            in_layout=False,
+        )
+        plot.margins(y=0.1)
     caption = f"Standards and curves of {of_all(len(plots), len(every), 'compounds')}."
     if not all(one.standards["used"].all() for one in every):
         caption += " A cross is a standard that is left out."
@@ -139,10 +151,21 @@ def qc_runs(shown: Shown) -> Drawing:
         )
         plot.plot(places[in_order], curve[in_order], zorder=1, **style)
         plot.set(title=short(shown.peak_names[peak], 26), ylabel="% of the QC runs' mean")
-        plot.set_xlabel(f"run, by {short(order.source, 24)}" if order else "place in the sheet")
+        plot.set_xlabel(f"rank in {short(order.source, 24)}" if order else "place in the sheet")
         plot.set_ylim(min(plot.get_ylim()[0], 90), max(plot.get_ylim()[1], 110))
     caption = "How much the peaks vary between QC runs, and the leading ones as they were measured."
     return figure, caption + " Orange is the drift that is removed." * bool(quality.corrected.any())
+
+
+def _equation(one: Calibration) -> str:
+    x = {"line": "x", "saturating": f"x / (1 + {one.bend:.3g} x)", "power": f"x^{one.power:.3g}"}
+    offset = f" {'+' if one.intercept > 0 else '-'} {abs(one.intercept):.3g}" * bool(one.intercept)
+    used = one.standards[one.standards["used"]]
+    text = f"y = {one.slope:.4g} {x[one.curve]}{offset}".replace("- ", "\u2212 ")
+    if used["known"].nunique() < FEW_LEVELS:
+        return text
+    misses = used["response"] - one.response(used["known"].to_numpy())
+    return f"{text}\nR² = {1 - np.mean(misses**2) / used['response'].var(ddof=0):.4f}"
 
 
 def _grid(count: int) -> tuple[Figure, list[Axes]]:
@@ -157,7 +180,7 @@ def _amounts(
 ) -> tuple[Figure, list[Axes], Vector]:
     """A panel of points for each calibrated compound, and then for the leading peaks."""
     found, units = shown.concentrations, shown.levels.units
-    ranked = sorted(shown.ranked, key=lambda peak: peak not in units)
+    ranked = [*units, *(peak for peak in shown.ranked if peak not in units)]
     count = len(units) if units and not shown.differences else max(len(units), UNNAMED_PANELS)
     peaks = np.array(ranked[: min(count, MOST_PANELS)])
     figure, plots = _grid(len(peaks))
@@ -175,7 +198,9 @@ def _amounts(
 
 def _quantity(shown: Shown, peak: int) -> str:
     units = shown.levels.units
-    return _with_unit("concentration", units[peak]) if peak in units else "area"
+    if peak in units:
+        return _with_unit("concentration", units[peak])
+    return "volume" if "drift_time" in shown.table.peaks else "area"
 
 
 def _with_unit(name: str, unit: str) -> str:
@@ -183,7 +208,7 @@ def _with_unit(name: str, unit: str) -> str:
 
 
 def _caption(shown: Shown, runs: Vector, peaks: Vector) -> str:
-    caption = f"Each sample, for {of_all(len(peaks), len(shown.peak_names), 'peaks')}."
+    caption = f"A point for each sample, in {of_all(len(peaks), len(shown.peak_names), 'peaks')}."
     has_intervals = shown.concentrations and len(runs) <= MOST_INTERVALS
     return caption + " Grey lines are 95% intervals." * bool(has_intervals)
 

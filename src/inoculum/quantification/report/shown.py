@@ -51,15 +51,18 @@ class Shown:
 
     @cached_property
     def run_names(self) -> Vector:
-        """The sheet's names for the samples, or else as little of each path as tells them apart."""
-        samples = self.table.samples
+        """The sheet's names, or the group and the time, or what tells the files apart."""
+        samples, design = self.table.samples, self.design
         paths = [PurePosixPath(file.removesuffix(".gz")) for file in samples["file"]]
-        stems = pd.Series([path.stem for path in paths])
+        stems = _trimmed([path.stem for path in paths])
+        ages = pd.Series(
+            [f" at {time:.4g}" if np.isfinite(time) else None for time in design.times]
+        )
         typed = [samples[name] for name in samples if names_a_sample(name)]
+        typed.append(samples["group"].replace("", None) + ages.astype(str).where(ages.notna()))
         choices = [
-            *(column.where(column != "", stems) for column in typed),
-            stems,
-            pd.Series([f"{path.parent.name}/{path.stem}" for path in paths]),
+            *(column.replace("", None).fillna(stems) for column in typed),
+            _trimmed([f"{path.parent.name}/{path.stem}" for path in paths]),
         ]
         names = next((each for each in choices if each.is_unique), samples["file"])
         return np.array(distinct_names(list(names)), object)
@@ -70,19 +73,28 @@ class Shown:
         table, design = self.table, self.design
         wanted = (table.has_role("sample"), ~table.has_role("blank"), table.has_role("blank"))
         rows = np.flatnonzero(next(each for each in wanted if each.any()))
-        groups = pd.factorize(table.samples["group"])[0]
+        groups = _padded(table.samples["group"]).rank(method="dense").to_numpy()
         return rows[np.lexsort((design.times[rows], groups[rows], design.y[rows]))]
 
     @cached_property
     def ranked(self) -> Vector:
         """The peaks, of most interest first: named, then differing, then large."""
-        peaks, sureness = self.table.peaks, np.ones(len(self.peak_names))
+        sureness = np.ones(len(self.peak_names))
         if self.differences:
             least = self.differences.found.groupby("peak")["p"].min()
             sureness = least.reindex(self.peak_names).fillna(1).to_numpy()
-        is_fragment = peaks.get("ion_of", pd.Series("", peaks.index)) != ""
         sizes = np.nan_to_num(self.table.areas[self.runs]).mean(axis=0)
-        return np.lexsort((-sizes, sureness, is_fragment, ~self.is_named))
+        return np.lexsort((-sizes, sureness, ~self.is_main_ion, ~self.is_named))
+
+    @cached_property
+    def present(self) -> Vector:
+        """Those of the ranked peaks that some sample has."""
+        return self.ranked[self.table.detected[self.runs].any(axis=0)[self.ranked]]
+
+    @cached_property
+    def is_main_ion(self) -> Vector:
+        peaks = self.table.peaks
+        return (peaks.get("ion_of", pd.Series("", peaks.index)) == "").to_numpy()
 
     @cached_property
     def is_named(self) -> Vector:
@@ -110,8 +122,8 @@ class Shown:
     @cached_property
     def looks(self) -> dict[str, tuple[Any, str]]:
         """The colour and marker of each kind. Too many classes all look alike."""
-        is_own = self.table.has_role("sample") & ~np.isin(self.kinds, ["sample", "unlabelled"])
-        names = list(self.design.classes or dict.fromkeys(self.kinds[is_own]))
+        groups = [kind for kind in dict.fromkeys(self.kinds[self.runs]) if kind not in _OTHERS]
+        names = list(self.design.classes or groups)
         many: Any = mpl.colormaps["tab20"](np.r_[0:14:2, 16, 18, 1:14:2, 17, 19])  # less its greys
         colours = COLOURS if len(names) < len(COLOURS) else many
         own = {
@@ -136,7 +148,7 @@ class Shown:
         for marker in dict.fromkeys(markers):
             own = markers == marker
             colours = [self.look(run)[0] for run in runs[own]]
-            plot.scatter(x[own], y[own], size, colours, marker=marker, lw=marker == "x", zorder=3)
+            plot.scatter(x[own], y[own], size, colours, marker=marker, lw=0.6, zorder=3)
 
     def explain_colours(self, figure: Figure, runs: Vector, *, lines: bool = False) -> None:
         kinds = set(self.kinds[runs])
@@ -151,7 +163,7 @@ class Shown:
                 for colour, marker in looks.values()
             ]
             names = [short(name, 40) for name in looks]
-            columns = int(np.clip(110 // (max(map(len, names)) + 9), 1, 9))
+            columns = int(np.clip(130 // (max(map(len, names)) + 9), 1, 9))
             figure.legend(
                 marks, names, loc="outside upper center", ncols=columns, columnspacing=1.2
             )
@@ -167,12 +179,33 @@ class Shown:
         return pd.concat([self.sheet(runs), columns], axis=1)
 
 
+def _trimmed(names: list[str]) -> pd.Series:
+    """Long names lose the words with which they all begin and end."""
+    trimmed = pd.Series(names)
+    for word in (r"^[^-_ /]*[-_ /](?=.)", r"(?<=.)[-_ /][^-_ /]*$"):
+        while trimmed.str.len().max() > 12 and trimmed.nunique() > 1:
+            found = trimmed.str.extract(f"({word})")[0]
+            if found.hasnans or found.nunique() > 1:
+                break
+            trimmed = trimmed.str.replace(word, "", n=1, regex=True)
+    return trimmed
+
+
+def _padded(names: pd.Series) -> pd.Series:
+    """So that B2 sorts before B10."""
+    return names.str.replace(r"\d+", lambda digits: digits[0].zfill(12), regex=True)
+
+
 def spaced(items: Vector, most: int) -> Vector:
     return items[np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
 
 
 def of_all(count: int, total: int, noun: str) -> str:
-    return f"{count} of the {total:,} {noun}" if count < total else f"the {noun}"
+    if count < total:
+        return f"{count} of the {total:,} {noun}"
+    return (
+        f"all {total} {noun}" if total > 2 else f"both {noun}" if total == 2 else f"the {noun[:-1]}"
+    )
 
 
 def tail(name: str, most: int = 24) -> str:

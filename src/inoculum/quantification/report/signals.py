@@ -1,6 +1,7 @@
 """Figures of the aligned traces and maps, and of the peaks in them."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from inoculum.quantification.report.shown import Shown, name_points, of_all, spa
 
 MOST_LINES, MOST_POINTS = 20, 1800
 MOST_AVERAGED, MOST_DIFFERENCES = 100, 6
-GALLERY_RUNS, GALLERY_PEAKS, CUT_OUT = 48, 36, 14
+GALLERY_RUNS, GALLERY_PEAKS, CUT_OUT = 60, 36, 13
 
 
 @picture
@@ -38,13 +39,13 @@ def overlaid_traces(shown: Shown) -> Drawing:
     standards = np.flatnonzero(table.has_role("standard"))
     strongest = standards[np.argsort(-np.nansum(table.areas[standards], axis=1))[:1]]
     runs = pd.unique(np.concatenate([spaced(shown.runs, MOST_LINES), *others, strongest]))
-    span = _span(shown, np.arange(len(table.peaks)), 0.05)
+    span = _span(shown)
     times, traces = thinned(axis.values[span], _traces(shown, runs)[:, span], MOST_POINTS, 1)
     figure, [plot] = panels(1, height=3.8)
     for run, trace in zip(runs, traces, strict=True):
         plot.plot(times, trace, color=shown.look(run)[0], linewidth=0.6, alpha=0.8)
     plot.set(xlabel=axis_label(axis), ylabel="intensity", xlim=(times[0], times[-1]))
-    peaks = shown.ranked[_is_main_ion(shown)[shown.ranked]]
+    peaks = np.flatnonzero(shown.is_main_ion | shown.is_named)
     is_cut = _name_peaks(plot, shown, peaks, times, np.fmax.reduce(traces), np.nanmin(traces))
     shown.explain_colours(figure, runs, lines=True)
     what = "less their baselines" if len(table.axes) == 1 else "summed over all masses"
@@ -63,11 +64,16 @@ def integrated_peaks(shown: Shown) -> Drawing:
     stretches = _stretches(table.peaks)
     figure, plots = panels(len(stretches), 1, 2.2)
     parts, is_cut = [], False
-    for plot, peaks in zip(plots, stretches, strict=True):
+    edges = [
+        table.peaks["retention_time"][each[0] - 1 : each[0] + 1].mean() for each in stretches[1:]
+    ]
+    whole = _span(shown)
+    bounds = pairwise([whole.start, *np.searchsorted(axis.values, edges), whole.stop])
+    for plot, peaks, (start, stop) in zip(plots, stretches, bounds, strict=True):
         run = shown.runs[shares[shown.runs][:, peaks].sum(axis=1).argmax()]
-        one, span = table.measurements[run], _span(shown, peaks, 0.03)
+        one = table.measurements[run]
         assert one.baseline is not None and one.fitted is not None
-        step = slice(span.start, span.stop, 1 + (span.stop - span.start) // (2 * MOST_POINTS))
+        step = slice(start, stop + 2, 1 + (stop - start) // (2 * MOST_POINTS))
         times, signal, baseline = axis.values[step], one.signal[step], one.baseline[step]
         shapes, seen = one.fitted[:, step], table.detected[run]
         outlines, colours = [], []
@@ -84,14 +90,14 @@ def integrated_peaks(shown: Shown) -> Drawing:
         plot.plot(times, signal, color="black", linewidth=0.7)
         plot.set(ylabel="intensity", xlim=(times[0], times[-1]))
         plot.set_title(tail(shown.run_names[run], 60), loc="right", fontsize=8, color=GREY)
-        named = shown.ranked[seen[shown.ranked]]
+        named = peaks[seen[peaks]]
         is_cut |= _name_peaks(plot, shown, named, times, signal, np.nanmin(signal))
         curves = np.array([signal, baseline, baseline + shapes.sum(axis=0)])
         parts.append(_columns(shown, times, curves, ["measured", "baseline", "fitted"]))
         parts[-1].insert(0, "file", table.samples["file"][run])
     plots[-1].set_xlabel(axis_label(axis))
     caption = (
-        "The shaded area of each peak is what is reported, above the dashed baseline. Each stretch "
+        "Each peak as it is integrated, above the dashed baseline. Each stretch "
         "is from the run that shows its peaks best."
     )
     return figure, caption + _CUT * is_cut, pd.concat(parts)
@@ -104,7 +110,7 @@ def peak_map(shown: Shown) -> Drawing:
     figure, [plot] = panels(1, height=6)
     draw_map(plot, mean, axes, norm=_colour_scale([mean]), cmap="viridis", label="intensity")
     places = peaks[[_second(shown), "retention_time"]].to_numpy(float)
-    plot.autoscale(False)
+    plot.set(xlim=plot.get_xlim(), ylim=plot.get_ylim())
     plot.scatter(*places.T, 9 if len(places) < 300 else 2, "white", marker="+", linewidths=0.5)
     names = [short(name, 24) for name in peaks["peak"]]
     name_points(plot, places, names, int(np.clip(shown.is_named.sum(), 20, 80)), color="white")
@@ -114,20 +120,22 @@ def peak_map(shown: Shown) -> Drawing:
 @picture
 def gallery(shown: Shown) -> Drawing:
     table = shown.table
-    runs, peaks = spaced(shown.runs, GALLERY_RUNS), np.sort(shown.ranked[:GALLERY_PEAKS])
+    runs, peaks = spaced(shown.runs, GALLERY_RUNS), np.sort(shown.present[:GALLERY_PEAKS])
     if shown.design.labelled[runs].any():  # a label's own peaks side by side
         areas = pd.DataFrame(np.nan_to_num(table.areas[runs][:, peaks]))
         means = areas.groupby(shown.design.y[runs]).mean().to_numpy()
         peaks = peaks[np.argsort(means.argmax(axis=0), kind="stable")]
     cuts = _cut_outs(shown, runs, peaks).clip(0)
-    cuts /= np.maximum(cuts.max(axis=(0, 2, 3), keepdims=True), 1e-30)
+    middle = [slice(size // 2 - size // 8, size // 2 + size // 8 + 1) for size in cuts.shape[2:]]
+    tops = cuts[:, :, *middle].max(axis=(0, 2, 3), keepdims=True)  # and not a neighbour's
+    cuts = (cuts / np.maximum(tops, 1e-30)).clip(0, 1)
     names = [short(name, 24) for name in shown.peak_names[peaks]]
-    side = float(np.clip(7 / len(runs), 0.16, 0.3))
+    side = float(np.clip(7 / len(runs), 0.14, 0.3))
     figure, [plot] = panels(1, height=0.5 + side * len(runs) + 0.06 * max(map(len, names)))
     figure.set_figwidth(min(9, 4 + 0.4 * len(peaks)))
     if cuts.shape[3] > 1:
         mosaic = np.pad(cuts[:, :, ::-1], [(0, 0), (0, 0), (0, 1), (0, 1)], constant_values=np.nan)
-        mosaic = np.block([list(row) for row in mosaic])
+        mosaic = np.round(np.block([list(row) for row in mosaic]) * 50) / 50
         edges = (-0.5, len(peaks) - 0.5, len(runs) - 0.5, -0.5)
         style: Any = {"aspect": "auto", "interpolation": "none", "vmin": 0, "vmax": 1}
         plot.imshow(mosaic, extent=edges, label="share of the peak's highest", **style)
@@ -181,7 +189,7 @@ def difference_maps(shown: Shown) -> Drawing:
 @picture
 def difference_traces(shown: Shown) -> Drawing:
     titles, differences, caption = _differences(shown)
-    axis, span = shown.table.axes[0], _span(shown, np.arange(len(shown.peak_names)), 0.05)
+    axis, span = shown.table.axes[0], _span(shown)
     times, traces = thinned(axis.values[span], np.array(differences)[:, span], MOST_POINTS, 1)
     figure, plots = panels(len(titles), 1, 1.4 if titles[1:] else 2.4)
     for plot, title, trace in zip(plots, titles, traces, strict=True):
@@ -196,7 +204,6 @@ def difference_traces(shown: Shown) -> Drawing:
 def _differences(shown: Shown) -> tuple[list[str], list[Matrix], str]:
     """Titles, differences of mean signals, and a caption."""
     design, runs = shown.design, shown.runs
-    labelled = runs[design.labelled[runs]]
     if len(design.classes) > 1:
         first, *others = design.classes
         reference = _mean(shown, np.flatnonzero(design.y == 0))
@@ -206,16 +213,24 @@ def _differences(shown: Shown) -> tuple[list[str], list[Matrix], str]:
         which = of_all(len(sets), len(others), "other labels") if others[1:] else others[0]
         caption = f"The mean of {which}, less that of {first}."
         titles = titles if others[1:] else [f"{titles[0]} \u2212 {short(first, 36)}"]
-    elif shown.is_numeric:
-        third = -(-len(labelled) // 3)
-        reference, means = _mean(shown, labelled[:third]), [_mean(shown, labelled[-third:])]
-        titles = [f"high \u2212 low {short(design.target)}"]
-        caption = f"The mean of the samples in the top third by {design.target}, less the bottom's."
-    else:
-        logs = np.nan_to_num(
-            shown.levels.logs[runs] - np.nanmedian(shown.levels.logs[runs], axis=0)
+    elif shown.is_numeric or design.time:
+        name, x = (design.target, design.y) if shown.is_numeric else (design.time, design.times)
+        low, high = np.nanquantile(x, [0.25, 0.75], method="nearest")
+        low, high = (low, high) if low < high else (np.nanmin(x), np.nanmax(x))
+        reference, means = (
+            _mean(shown, np.flatnonzero(x <= low)),
+            [_mean(shown, np.flatnonzero(x >= high))],
         )
-        odd = runs[np.argsort(-np.abs(logs).sum(axis=1))[: min(4, len(runs) - 1)]]
+        titles = [f"high \u2212 low {short(name)}"]
+        caption = f"The mean where {name} is {high:.4g} or more, less that up to {low:.4g}."
+    else:
+        logs = pd.DataFrame(shown.levels.logs[runs])
+        logs, odd = (logs - logs.median()).fillna(0).to_numpy(), []
+        apart = np.abs(logs).sum(axis=1)
+        for _ in range(min(4, len(runs) - 1)):  # each unlike those before it, too
+            odd.append(runs[at := apart.argmax()])
+            apart = np.minimum(apart, np.abs(logs - logs[at]).sum(axis=1))
+            apart[at] = -1
         reference, means = _mean(shown, runs), [_mean(shown, np.array([run])) for run in odd]
         titles = [tail(name, 36) for name in shown.run_names[odd]]
         caption = "The samples that are least like the rest, each less the mean of all."
@@ -236,18 +251,13 @@ def _mean(shown: Shown, runs: Vector) -> Matrix:
     total, count = np.zeros((2, *shown.table.measurements[0].signal.shape), np.float32)
     for run in spaced(runs, MOST_AVERAGED):
         known = np.isfinite(net := _net(shown, run))
-        total += np.where(known, net, 0)
+        total += np.where(known, net, 0) * shown.levels.scales[run]
         count += known
     return total / count.clip(1)
 
 
 def _second(shown: Shown) -> str:
     return "mz" if "mz" in shown.table.peaks else "drift_time"
-
-
-def _is_main_ion(shown: Shown) -> Vector:
-    peaks = shown.table.peaks
-    return (peaks.get("ion_of", pd.Series("", peaks.index)) == "").to_numpy()
 
 
 def _colour_scale(maps: Sequence[Matrix]) -> AsinhNorm:
@@ -257,14 +267,13 @@ def _colour_scale(maps: Sequence[Matrix]) -> AsinhNorm:
     return AsinhNorm(max(5 * float(np.median(sizes[:, ::3])), top / 300), 0, top)
 
 
-def _span(shown: Shown, peaks: Vector, margin: float) -> slice:
-    """The points that hold these peaks, and a share more on either side."""
-    rows, times = shown.table.peaks.iloc[peaks], shown.table.axes[0].values
-    first = (rows["retention_time"] - 4 * rows["width"]).min()
-    last = (rows["retention_time"] + 4 * rows["width"]).max()
-    start, stop = np.searchsorted(
-        times, np.array([first, last]) + margin * (last - first) * np.array([-1, 1])
-    )
+def _span(shown: Shown) -> slice:
+    """The points that hold the peaks, and a few more on either side."""
+    peaks, times = shown.table.peaks, shown.table.axes[0].values
+    reach = 4 * peaks["width"].clip(upper=2 * peaks["width"].median())
+    reach += 0.04 * np.ptp(peaks["retention_time"])
+    ends = (peaks["retention_time"] - reach).min(), (peaks["retention_time"] + reach).max()
+    start, stop = np.searchsorted(times, ends)
     return slice(max(start - 1, 0), min(stop + 1, len(times)))
 
 
@@ -280,7 +289,7 @@ def _stretches(peaks: pd.DataFrame) -> list[Vector]:
 def _name_peaks(
     plot: Axes, shown: Shown, peaks: Vector, times: Vector, highest: Vector, bottom: float
 ) -> bool:
-    """Name the first `peaks` that have room, and scale to them. True if a giant is cut off."""
+    """Name the tallest `peaks` that have room, and scale to them. True if a giant is cut off."""
     places = shown.table.peaks["retention_time"].to_numpy()[peaks]
     inside = (times[0] <= places) & (places <= times[-1])
     peaks, places = peaks[inside], places[inside]
@@ -292,8 +301,10 @@ def _name_peaks(
     top = min(np.nanmax(highest) - level, max([usual, *heights[shown.is_named[peaks]]])) or 1
     plot.set_ylim(max(bottom, level - 0.25 * top) - 0.03 * top, level + 1.35 * top)
     named: list[float] = []
-    for peak, place, height in zip(peaks, places, heights, strict=True):
-        if all(abs(place - other) > np.ptp(times) / 70 for other in named):
+    for at in np.lexsort((-heights, ~shown.is_named[peaks])):
+        peak, place, height = peaks[at], places[at], heights[at]
+        is_wanted = shown.is_named[peak] or height > 0.03 * top or len(named) < 10
+        if is_wanted and all(abs(place - other) > np.ptp(times) / 70 for other in named):
             name = short(shown.peak_names[peak], 22)
             style: Any = {"size": 7, "rotation": 90, "va": "bottom", "clip_on": False}
             style |= {
@@ -306,7 +317,10 @@ def _name_peaks(
 
 
 def _cut_outs(shown: Shown, runs: Vector, peaks: Vector) -> Stack:
-    """(runs, peaks, times, drift times); with one place along the last, but for ion mobility."""
+    """(runs, peaks, times, drift times); with one place along the last, but for ion mobility.
+
+    A trace's cut-out is less the shapes of the peak's neighbours.
+    """
     rows, axes = shown.table.peaks.iloc[peaks], shown.table.axes
     is_map = len(axes) == 2 and _second(shown) == "drift_time"
     steps = np.linspace(-1, 1, CUT_OUT if is_map else 2 * CUT_OUT - 1)
@@ -322,13 +336,22 @@ def _cut_outs(shown: Shown, runs: Vector, peaks: Vector) -> Stack:
     ]
     points[1:] = points[1:] if is_map else map(np.round, points[1:])
     grid = np.broadcast_arrays(*points)
-    return np.nan_to_num([map_coordinates(_net(shown, run), grid, order=1) for run in runs])
+    cuts = np.array([map_coordinates(_net(shown, run), grid, order=1) for run in runs])
+    for cut, run in zip(cuts, runs, strict=True):
+        if (fitted := shown.table.measurements[run].fitted) is not None:
+            own = np.broadcast_arrays(np.arange(len(peaks))[:, None, None], *grid)
+            cut += map_coordinates(fitted[peaks].toarray(), own, order=1)
+            cut -= map_coordinates(fitted.sum(axis=0), grid, order=1)
+    return np.nan_to_num(cuts) * shown.levels.scales[runs, None, None, None]
 
 
 def _name_rows(plot: Axes, shown: Shown, runs: Vector) -> None:
     labels = shown.table.samples["label"].to_numpy()[runs]
     pairs = zip(labels, shown.run_names[runs], strict=True)
-    name_rows(plot, [f"{short(label, 26)}   {tail(name, 20)}".strip() for label, name in pairs])
+    name_rows(
+        plot,
+        [f"{short(label, 26)} · {tail(name, 20)}".removeprefix(" · ") for label, name in pairs],
+    )
     if shown.design.classes:
         for row in np.flatnonzero(labels[1:] != labels[:-1]):
             plot.axhline(row + 0.5, color="black", linewidth=0.6)
