@@ -26,26 +26,24 @@ class Levels:
 
     @classmethod
     def of(cls, table: PeakTable, scales: Matrix, found: Concentrations | None) -> Self:
-        values, errors, units = table.areas * scales, table.errors * scales, {}
-        for one in found.calibrations if found else ():
-            assert found
-            peak = list(table.peaks["peak"]).index(one.compound)
-            values[:, peak], errors[:, peak] = (
-                found.values[one.compound],
-                one.detection_limit / DETECTED,
-            )
-            units[peak] = one.unit
+        values, limits = table.areas * scales, DETECTED * table.errors * scales
+        names, units = list(table.peaks["peak"]), {}
+        if found:
+            for one in found.calibrations:
+                peak = names.index(one.compound)
+                values[:, peak], limits[:, peak] = found.values[one.compound], one.detection_limit
+                units[peak] = one.unit
         return cls(
             values,
-            logarithms(values, errors),
+            logarithms(values, limits),
             units,
             np.nan_to_num(np.median(scales, axis=1), nan=1),
         )
 
 
-def logarithms(values: Matrix, errors: Matrix) -> Matrix:
-    """What is lost in a peak's noise counts as that noise, so that zeros stay finite."""
+def logarithms(values: Matrix, limits: Matrix) -> Matrix:
+    """What is below a peak's usual limit of detection counts as that, so zeros stay finite."""
     least = np.min(values, axis=0, where=values > 0, initial=np.inf)
-    noise = pd.DataFrame(errors).median().to_numpy()
-    floor = np.where(noise > 0, noise, np.where(np.isfinite(least), least / 2, 1))
+    usual = pd.DataFrame(limits).median().to_numpy()
+    floor = np.where(usual > 0, usual, np.where(np.isfinite(least), least / 2, 1))
     return np.log2(np.maximum(values, floor))
