@@ -1,16 +1,18 @@
-"""False finds and power of differences.csv on simulated peak tables, beside Welch's test.
+"""False finds and power of differences.csv on simulated peak tables, and on real ones.
 
 The peers are Welch's test with Benjamini and Hochberg's q, on injections and on group means.
 """
 
 import sys
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
-from harness import publish
+from harness import DATA, publish
 from scipy.stats import false_discovery_control, ttest_ind
 
+import inoculum
 from inoculum.quantification.design import StudyDesign
 from inoculum.quantification.differences import find_differences
 from inoculum.quantification.levels import logarithms
@@ -60,23 +62,51 @@ def finds(areas, y, groups):
         yield name, peaks, bool(peaks)
 
 
-def main(studies):
+def simulated(studies):
     rows = []
-    for (name, design), shape in product(DESIGNS.items(), ("normal", "skewed", "zeros")):
+    for case, (name, shape) in enumerate(product(DESIGNS, ("normal", "skewed", "zeros"))):
         for seed in range(studies):
-            areas, y, groups = study(design, shape, np.random.default_rng([seed, len(rows)]))
-            case = {"design": name, "areas": shape}
-            rows += [case | {"by": by, "false": hit} for by, _, hit in finds(areas, y, groups)]
+            areas, y, groups = study(DESIGNS[name], shape, np.random.default_rng([seed, case]))
+            keys = {"design": name, "areas": shape}
+            rows += [keys | {"by": by, "false": hit} for by, _, hit in finds(areas, y, groups)]
             if seed % 10 == 0:
                 areas[y == 1, :MARKERS] *= FOLD
                 for by, peaks, _ in finds(areas, y, groups):
-                    rows.append(
-                        case | {"by": by, "power": len(peaks & {*range(MARKERS)}) / MARKERS}
-                    )
+                    found = len(peaks & {*range(MARKERS)})
+                    rows.append(keys | {"by": by, "power": found / MARKERS})
     table = pd.DataFrame(rows).astype({"false": float})
     table = table.pivot_table(["false", "power"], ["design", "areas"], "by", sort=False)
-    publish("peak_differences", table.set_axis(map(": ".join, table.columns), axis=1).reset_index())
+    return table.set_axis(map(": ".join, table.columns), axis=1).reset_index()
+
+
+def shuffled(result, studies):
+    """The share of random labellings of a real table that show a difference."""
+    logs, design = result.levels.logs, result.design
+    groups, rng = design.groups, np.random.default_rng(0)
+    count = groups.max() + 1
+    ways = {
+        "groups": lambda: rng.permutation(np.arange(count) % 2)[groups],
+        "six groups": lambda: rng.permutation(np.r_[0, 0, 0, 1, 1, 1, [np.nan] * count][:count])[
+            groups
+        ],
+        "runs": lambda: rng.permutation(np.arange(len(groups)) % 3),
+        "numbers of groups": lambda: rng.lognormal(0, 1, count)[groups],
+    }
+    for way, labels in ways.items():
+        classes = [] if way.startswith("numbers") else ["a", "b", "c"]
+        designs = (replace(design, y=1.0 * labels(), classes=classes) for _ in range(studies))
+        found = (find_differences(logs, range(logs.shape[1]), each, 0).found for each in designs)
+        yield way, np.mean([len(each) > 0 for each in found])
+
+
+def main(studies):
+    publish("peak_differences", simulated(studies))
+    rows = [
+        {"study": name, **dict(shuffled(inoculum.peaks(DATA / name), studies))}
+        for name in ("spectra/candy", "chromatograms/potato")
+    ]
+    publish("peak_differences_real", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 400)
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)

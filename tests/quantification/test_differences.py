@@ -81,6 +81,13 @@ def test_a_label_that_is_a_number_gives_the_change_over_its_range():
     assert row["low"] < 0.25 < row["high"]
 
 
+def test_one_strain_among_many_is_set_against_the_rest():
+    y, logs = np.arange(60) // 3, 2 * noise(60, 4)
+    logs[y == 4, 1] += 2
+    found = differences(logs, y, np.arange(60)).found
+    assert found[["peak", "label", "against"]].to_numpy().tolist() == [[1, "c4", "the rest"]]
+
+
 def test_two_groups_of_each_label_get_no_q_however_often_they_are_injected():
     groups = np.repeat(np.arange(4), 10)
     found = differences(noise(40, 5) + 3 * (groups[:, None] % 2), groups % 2, groups)

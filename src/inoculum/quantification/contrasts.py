@@ -1,8 +1,10 @@
 """One comparison of every peak, with an error that comes from how the groups disagree."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import orth
 from scipy.sparse import csr_array
 from scipy.special import digamma, polygamma
@@ -14,12 +16,18 @@ BORROWED = 4  # degrees of freedom that a peak takes from the others, at most
 
 
 class Contrast(NamedTuple):
-    """For each peak, a slope with its variance and degrees of freedom; NaN where unknown."""
+    """Each field has a value for each peak; NaN where it is unknown.
+
+    The `variance` of the `slope` is that of one group's mean, times `weight`. `absent` marks the
+    peaks that some runs lack.
+    """
 
     slope: Vector
     variance: Vector
     freedom: Vector
     groups: Vector
+    weight: Vector
+    absent: Vector
 
 
 def contrast(logs: Matrix, x: Vector, groups: Vector, stages: Vector) -> Contrast:
@@ -28,7 +36,7 @@ def contrast(logs: Matrix, x: Vector, groups: Vector, stages: Vector) -> Contras
     For two labels this is Welch's test on the groups' means, or the paired test if most groups
     hold both.
     """
-    found = np.full((4, logs.shape[1]), np.nan)
+    found = np.full((5, logs.shape[1]), np.nan)
     known = np.isfinite(logs)
     patterns = np.unique_inverse([column.tobytes() for column in np.packbits(known.T, axis=1)])[1]
     for pattern in range(patterns.max() + 1):
@@ -36,15 +44,27 @@ def contrast(logs: Matrix, x: Vector, groups: Vector, stages: Vector) -> Contras
         if (rows := known[:, peaks.argmax()]).any() and np.ptp(x[rows]):
             keys, means = cell_means(logs[rows][:, peaks], x[rows], groups[rows], stages[rows])
             found[:, peaks] = np.broadcast_arrays(*_fit(means, *keys))
-    slope, variance, freedom, counts = found
-    # A peak that comes and goes can follow the labels by luck, and then seems to be steady.
-    # It is trusted only as far as the others of its kind are steady.
-    absent = is_ever_absent(logs) & np.isfinite(variance)
-    if absent.any():
-        own = freedom[absent] / (freedom[absent] + BORROWED)
-        pooled = own * variance[absent] + (1 - own) * variance[absent].mean()
-        variance[absent] = np.maximum(variance[absent], pooled)
-    return Contrast(slope, *_moderated(variance, freedom, ~absent), counts)
+    return Contrast._make([*found, is_ever_absent(logs)])
+
+
+def moderated(contrasts: Sequence[Contrast], labels: int) -> Iterator[Contrast]:
+    """From few groups, some variances are tiny by luck. So each is drawn towards those that the
+    peak has under the other labels, and then towards those of the other peaks."""
+    spreads = [np.where(one.absent, np.nan, one.variance / one.weight) for one in contrasts]
+    usual, sharing = pd.DataFrame(spreads).mean().to_numpy(), np.isfinite(spreads).mean(axis=0)
+    for one, spread in zip(contrasts, spreads, strict=True):
+        more = np.minimum(2 * BORROWED, one.freedom * (labels * sharing - 2).clip(0) / 2)
+        more = np.where(np.isfinite(spread), more, 0)
+        freedom = one.freedom + more
+        variance = (one.freedom * one.variance + more * np.nan_to_num(usual) * one.weight) / freedom
+        # A peak that comes and goes can follow the labels by luck, and then seems to be steady.
+        # It is trusted only as far as the others of its kind are steady.
+        if (absent := one.absent & np.isfinite(variance)).any():
+            own = freedom[absent] / (freedom[absent] + BORROWED)
+            pooled = own * variance[absent] + (1 - own) * variance[absent].mean()
+            variance[absent] = np.maximum(variance[absent], pooled)
+        variance, freedom = _among_peaks(variance, freedom, ~absent)
+        yield one._replace(variance=variance, freedom=freedom)
 
 
 def is_ever_absent(logs: Matrix) -> Vector:
@@ -72,7 +92,7 @@ def _sums(codes: Vector) -> csr_array:
     return csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
 
 
-def _fit(y: Matrix, x: Vector, groups: Vector, stages: Vector) -> tuple[Vector, Vector, float, int]:
+def _fit(y: Matrix, x: Vector, groups: Vector, stages: Vector) -> tuple[Any, ...]:
     """Least squares, with a cluster-robust variance and Bell and McCaffrey's degrees of freedom."""
     blocks = groups if is_crossed(x, groups) else np.zeros(len(x))
     y, x = centred(y, blocks), centred(x[:, None], blocks)[:, 0]
@@ -92,19 +112,16 @@ def _fit(y: Matrix, x: Vector, groups: Vector, stages: Vector) -> tuple[Vector, 
     taken = sums @ basis
     left = 1 - np.square(taken).sum(axis=1) / shares
     if len(shares) < FEWEST_GROUPS or left.min() < 1e-6:
-        return weights @ y, np.full(y.shape[1], np.nan), np.nan, len(shares)
+        return weights @ y, np.full(y.shape[1], np.nan), np.nan, len(shares), np.nan
     variance = (1 / left) @ np.square(sums @ y - taken @ (basis.T @ y))
     taken /= np.sqrt(left)[:, None]
     overlap = np.square(taken.T @ taken).sum() - np.square(np.square(taken).sum(axis=1)).sum()
     freedom = min(shares.sum() ** 2 / (shares @ shares + overlap), len(shares) - 1)
-    return weights @ y, variance, freedom, len(shares)
+    return weights @ y, variance, freedom, len(shares), shares.sum()
 
 
-def _moderated(variance: Vector, freedom: Vector, typical: Vector) -> tuple[Vector, Vector]:
-    """Draw each variance towards those of the `typical` peaks, as far as these are alike.
-
-    This is Smyth's empirical Bayes. From few groups, some variances are tiny by luck.
-    """
+def _among_peaks(variance: Vector, freedom: Vector, typical: Vector) -> tuple[Vector, Vector]:
+    """Smyth's empirical Bayes: towards the `typical` peaks, as far as these are alike."""
     varies = variance > 1e-20
     if not (seen := varies & typical).any():
         return np.where(varies, variance, np.nan), freedom

@@ -21,6 +21,7 @@ from inoculum.quantification.contrasts import (
     contrast,
     is_crossed,
     is_ever_absent,
+    moderated,
 )
 from inoculum.quantification.design import StudyDesign
 
@@ -94,9 +95,15 @@ def _tests(
     logs: Matrix, y: Vector, groups: Vector, stages: Vector, classes: Sequence[str]
 ) -> pd.DataFrame:
     parts, is_absent = [], (logs == np.fmin.reduce(logs)) & is_ever_absent(logs)
-    for label, against, x in _comparisons(y, classes):
-        rows = np.isfinite(x)
-        slope, variance, freedom, counts = contrast(logs[rows], x[rows], groups[rows], stages[rows])
+    pairs = list(_comparisons(y, classes))
+    kept = [np.isfinite(x) for _, _, x in pairs]
+    contrasts = [
+        contrast(logs[rows], x[rows], groups[rows], stages[rows])
+        for rows, (_, _, x) in zip(kept, pairs, strict=True)
+    ]
+    labels = len(np.unique(y)) if classes else 2
+    for (label, against, x), found in zip(pairs, moderated(contrasts, labels), strict=True):
+        slope, variance, freedom, counts, *_ = found
         reach = stdtrit(freedom, 0.5 + LEVEL / 2) * np.sqrt(variance)
         with np.errstate(over="ignore"):
             low, high = np.exp2([slope - reach, slope + reach])

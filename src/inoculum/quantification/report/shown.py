@@ -148,7 +148,8 @@ class Shown:
         for marker in dict.fromkeys(markers):
             own = markers == marker
             colours = [self.look(run)[0] for run in runs[own]]
-            plot.scatter(x[own], y[own], size, colours, marker=marker, lw=0.6, zorder=3)
+            style: Any = {"marker": marker, "lw": 0.6, "zorder": 3, "rasterized": len(runs) > 300}
+            plot.scatter(x[own], y[own], size, color=colours, **style)
 
     def explain_colours(self, figure: Figure, runs: Vector, *, lines: bool = False) -> None:
         kinds = set(self.kinds[runs])
