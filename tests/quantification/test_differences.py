@@ -101,14 +101,14 @@ def test_the_command_compares_undiluted_samples_with_the_control_and_leaves_blan
     dilution = np.where(label == "treated", 5, 1)
     heights = 100 * np.exp(noise(13, 4) / 3) * (label != "")[:, None] / dilution[:, None]
     heights[label == "treated", 1] *= 3
-    heights[label != "acid", 2] = 0
+    heights[label == "control", 2] = 0
     role = np.where(label == "", "blank", "sample")
     result = inoculum.peaks(runs_with(heights, label=label, role=role, dilution=dilution))
-    found = result.differences.found.set_index(["label", "against"])
+    found = result.differences.found.set_index(["label", "against"]).sort_index()
     names = result.table.peaks["peak"]
     assert len(found) == 4 and set(result.differences.table["groups"]) == {8}
-    assert found.loc[("treated", "control"), "peak"].tolist() == [names[1]]
-    assert found.loc[("treated", "control"), "fold_change"].item() == pytest.approx(3, rel=0.15)
+    assert found.loc[("treated", "acid"), "peak"].tolist() == [names[1]]
+    assert found.loc[("treated", "acid"), "fold_change"].item() == pytest.approx(3, rel=0.15)
     assert found.loc[("acid", "control"), "absent_in"].tolist() == ["control"]
 
 
