@@ -17,7 +17,8 @@ from inoculum.quantification.maps.shapes import SPREAD, TAIL, TOP, Shapes
 # A peak's prominence, in deviations of the noise and as a share of its height.
 LEAST_PROMINENCE, LEAST_SHARE = 6.0, 0.1
 SHOULDER_BEND = 0.3  # of the bend of a lone peak as high
-BROADEST = 2.2
+BROADEST = 2.2  # times the drift width of the high peaks
+STRETCHES = 1, 2.5, 6  # of a narrow peak's width, at which shoulders are sought
 ROUNDS, DAMPING, NEIGHBOURS = 8, 0.003, 9
 SHAPE_ERROR = 0.03  # of the signal, which even the right shape misses
 # How far a top, a deviation and the two tails are expected to lie from their first guesses, along
@@ -79,7 +80,7 @@ def find_shapes(
 
     `undimmed` is the map as it would be if compounds did not compete for the charge.
     """
-    smooth, undimmed = smoothed(mean, widths), smoothed(undimmed, widths)
+    smooth = smoothed(mean, widths)
     tops, shares = find_tops(mean, smooth, noise, widths)
     tops, shares = tops[searched[*tops.T]], shares[searched[*tops.T]]
     if not len(tops):
@@ -96,12 +97,19 @@ def find_shapes(
     def usual(places: Matrix) -> Matrix:
         return nearby(*known, places)
 
-    shoulders = _bends(mean, smooth, undimmed, noise, widths, usual)
-    shoulders = shoulders[searched[*shoulders.T]]
     guesses = np.where(shares[:, None] > 0.6, np.sqrt(own * usual(tops)), usual(tops))
-    shoulders = shoulders[is_apart(shoulders, tops, np.maximum(guesses, usual(tops)) * 0.8)]
+    taken, reaches = tops, np.maximum(guesses, usual(tops))
+    # Without an oven's ramp, late peaks are many times as wide as early ones.
+    widest = max(1, usual(tops)[:, 0].max() / widths[0])
+    for stretch in (x for x in STRETCHES if x <= widest):
+        scale = widths * [stretch, 1]
+        found = _bends(mean, undimmed, noise / stretch**0.25, scale, usual)
+        found = found[searched[*found.T] & is_apart(found, taken, 0.8 * reaches)]
+        found = found[(usual(found)[:, 0] >= scale[0]) | (stretch == 1)]
+        taken, reaches = np.r_[taken, found], np.r_[reaches, usual(found)]
+    shoulders = taken[len(tops) :]
     if widths[1]:
-        tops, guesses = _rejoined(tops, guesses, undimmed)
+        tops, guesses = _rejoined(tops, guesses, smoothed(undimmed, widths))
     shapes = first_shapes(np.r_[tops, shoulders], np.r_[guesses, usual(shoulders)])
     return _fitted(Shapes(shapes, mean.shape), mean, noise, widths[1] > 0)
 
@@ -147,7 +155,6 @@ def is_apart(places: Matrix, others: Matrix, reaches: Matrix) -> Vector:
 
 def _bends(
     values: Matrix,
-    smooth: Matrix,
     undimmed: Matrix,
     noise: Vector,
     widths: Vector,
@@ -157,6 +164,7 @@ def _bends(
 
     That finds the shoulders, which have no top of their own.
     """
+    smooth, undimmed = smoothed(values, widths), smoothed(undimmed, widths)
     axes = np.flatnonzero(widths)
     lags = np.maximum(1, (widths / 2).round().astype(int))
     bends = np.array([_bend(smooth, lags[axis], axis) for axis in axes])

@@ -34,6 +34,8 @@ from inoculum.quantification.maps.detection import (
     widths_at,
 )
 from inoculum.quantification.maps.grid import (
+    BLUR,
+    WIDTH,
     Grid,
     RunMap,
     level_between,
@@ -50,7 +52,7 @@ from inoculum.quantification.runs import Runs
 Done = TypeVar("Done")
 
 VERSION = 1
-SURVEYED_RUNS, SURVEYED_PEAKS = 3, 40
+SURVEYED_RUNS, SURVEYED_PEAKS, SURVEYED_WIDTH = 3, 40, 3.0  # the last in rows
 ROWS_PER_WIDTH, MOST_ROWS = 5, 4000
 GUIDE_COLUMNS = 40
 RARE_HEIGHT, RARE_SHARE = 1.3, 0.5  # against the mean's threshold; of the height that is prominent
@@ -253,7 +255,7 @@ def _at_resolution(grid: Grid, runs: Runs) -> MapMethod:
 
     def surveyed(record: Record, name: str) -> tuple[Vector, Vector]:
         run = fine.place(record, name)
-        widths = np.array([3.0, grid.column_width])
+        widths = np.array([SURVEYED_WIDTH, grid.column_width])
         smooth = smoothed(run.values, widths)
         noise = noise_of(smooth[run.covers], widths, run.least_noise)
         tops = find_tops(run.values, smooth, noise, widths, 0.6)[0]
@@ -263,12 +265,14 @@ def _at_resolution(grid: Grid, runs: Runs) -> MapMethod:
 
     time = grid.axes[0]
     own, ends = step(time.values), time.values[[0, -1]]
-    fine = grid.timed(spaced(*ends, 4 * np.ptp(ends) / MOST_ROWS / 2))
+    fine = grid.timed(spaced(*ends, 2 * np.ptp(ends) / MOST_ROWS))
     some = replace(runs, sources=runs.sources[:: -(-len(runs.sources) // SURVEYED_RUNS)])
     seen = [x for x in some.each(surveyed, "Surveying") if not isinstance(x, FailedRunError)]
     widths = np.concatenate([np.empty(0), *(widths for widths, _ in seen)])
-    rows = np.quantile(widths, 0.25) if widths.size else ROWS_PER_WIDTH
-    width = np.sqrt(max(rows**2 - 4.5, rows**2 / 4)) * step(fine.axes[0].values)
+    rows = np.quantile(widths, 0.1) if widths.size else ROWS_PER_WIDTH
+    width = np.sqrt(max(rows**2 - (WIDTH * BLUR * SURVEYED_WIDTH) ** 2, rows**2 / 4)) * step(
+        fine.axes[0].values
+    )
     # Unless a crop set them, the first run's ends give way to those of longer runs.
     whole = np.abs(ends - np.sort(runs.first.axes[0].values)[[0, -1]]) < own
     others = np.array([ends, *(extent for _, extent in seen)])

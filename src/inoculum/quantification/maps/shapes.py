@@ -12,7 +12,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 
 EDGE = 1e-3  # of a peak's height, where its shape ends
 RIDGE = 1e-4  # keeps peaks that lie on one another solvable
-POOR_FIT = 0.5  # misfit, as a share of the fitted heights
+POOR_FIT = 0.5  # misfit, as a share of the fitted height
 # Along each axis a peak has a top, and the logarithms of its deviation and of its two tails.
 TOP, SPREAD, FRONT, TAIL = range(4)
 
@@ -142,9 +142,7 @@ class Shapes:
         shares = self.matrix @ (left / (fitted + noise.astype(np.float32))).ravel()
         noises = noise[self.tops[:, 1].round().astype(int).clip(0, len(noise) - 1)]
         misfit = np.sqrt(self._cores @ (left**2).ravel() / self._cores.sum(axis=1).clip(1))
-        is_poor = (misfit > np.hypot(POOR_FIT * 0.75 * heights, 3 * noises)) & (
-            heights > 3 * noises
-        )
+        is_poor = (misfit > np.hypot(POOR_FIT * heights, 3 * noises)) & (heights > 3 * noises)
         volumes = (heights * (self.matrix.sum(axis=1) + shares)).clip(0)
         return Volumes(volumes, noises * self._errors, is_poor)
 
