@@ -101,15 +101,21 @@ def test_the_command_compares_undiluted_samples_with_the_control_and_leaves_blan
     dilution = np.where(label == "treated", 5, 1)
     heights = 100 * np.exp(noise(13, 4) / 3) * (label != "")[:, None] / dilution[:, None]
     heights[label == "treated", 1] *= 3
-    heights[label == "control", 2] = 0
     role = np.where(label == "", "blank", "sample")
     result = inoculum.peaks(runs_with(heights, label=label, role=role, dilution=dilution))
     found = result.differences.found.set_index(["label", "against"]).sort_index()
     names = result.table.peaks["peak"]
-    assert len(found) == 4 and set(result.differences.table["groups"]) == {8}
+    assert len(found) == 2 and set(result.differences.table["groups"]) == {8}
     assert found.loc[("treated", "acid"), "peak"].tolist() == [names[1]]
     assert found.loc[("treated", "acid"), "fold_change"].item() == pytest.approx(3, rel=0.15)
-    assert found.loc[("acid", "control"), "absent_in"].tolist() == ["control"]
+    assert list(found.index) == [("treated", "acid"), ("treated", "control")]
+
+
+def test_a_peak_that_one_label_lacks_is_found_and_said_to_be_absent():
+    y, areas = np.arange(6) % 2, 100 * np.exp(noise(6, 20))
+    areas[y == 0, 7] = 0
+    found = differences(logarithms(areas, np.ones(areas.shape)), y, np.arange(6)).found
+    assert found[["peak", "absent_in"]].to_numpy().tolist() == [[7, "c0"]]
 
 
 def test_injections_of_one_vial_count_once_without_a_column_of_groups():

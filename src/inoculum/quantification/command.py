@@ -82,8 +82,8 @@ class Quantification(Result):
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        parts = filter(None, (self.table, self.concentrations, self.differences))
-        return tuple(note for part in parts for note in part.notes)
+        parts = self.table, self.concentrations, self.differences
+        return tuple(note for part in parts if part for note in part.notes)
 
     def page(self) -> Page:
         found = self.concentrations, self.quality, self.differences

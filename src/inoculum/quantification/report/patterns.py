@@ -30,8 +30,8 @@ def pca(shown: Shown) -> Drawing:
     labels = [f"PC{at} ({share:.0%})" for at, share in enumerate(shares, start=1)]
 
     figure, (left, right) = panels(2, height=4.2)
-    shown.scatter(left, runs, *scores.T, size=22 if len(runs) < 300 else 7)
-    right.scatter(*axes, 12, REAL, linewidths=0)
+    shown.scatter(left, runs, scores[:, 0], scores[:, 1], 22 if len(runs) < 300 else 7)
+    right.scatter(axes[0], axes[1], 12, REAL, linewidths=0)
     for plot, title, points, names, most in (
         (left, "Samples", scores, [tail(name, 18) for name in shown.run_names[runs]], 30),
         (right, "Loadings of the peaks", axes.T, [short(x, 22) for x in shown.peak_names], 15),

@@ -89,7 +89,7 @@ class Shown:
     @cached_property
     def present(self) -> Vector:
         """Those of the ranked peaks that some sample has."""
-        return self.ranked[self.table.detected[self.runs].any(axis=0)[self.ranked]]
+        return self.ranked[self.table.detected[self.runs][:, self.ranked].any(axis=0)]
 
     @cached_property
     def is_main_ion(self) -> Vector:
@@ -143,7 +143,7 @@ class Shown:
             return self.scale.to_rgba(self.design.y[run]), "o"
         return self.looks.get(self.kinds[run], _OTHERS["sample"])
 
-    def scatter(self, plot: Axes, runs: Vector, x: Vector, y: Vector, size: float = 22) -> None:
+    def scatter(self, plot: Axes, runs: Vector, x: Vector, y: Vector, size: float) -> None:
         markers = np.array([self.look(run)[1] for run in runs])
         for marker in dict.fromkeys(markers):
             own = markers == marker
@@ -160,7 +160,9 @@ class Shown:
         looks = {name: look for name, look in self.looks.items() if name in kinds}
         if len(looks) + self.is_numeric > 1:
             marks = [
-                Line2D([], [], color=colour, **({} if lines else {"marker": marker, "ls": ""}))
+                Line2D(
+                    [], [], color=colour, marker="" if lines else marker, ls="-" if lines else ""
+                )
                 for colour, marker in looks.values()
             ]
             names = [short(name, 40) for name in looks]
@@ -217,7 +219,7 @@ def tail(name: str, most: int = 24) -> str:
 def name_points(plot: Axes, points: Matrix, names: Sequence[str], most: int, **style: Any) -> None:
     """Name the first points beside which there is room. Set the limits first."""
     plot.autoscale_view()
-    places, frame = plot.transData.transform(points), plot.bbox.extents
+    places, frame = plot.transData.transform(points), np.array(plot.bbox.extents)
     taken = np.c_[places - 2, places + 2][: 10 * most]
     count, size = 0, 7
     for at, name in enumerate(names[: 10 * most]):

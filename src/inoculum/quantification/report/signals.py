@@ -76,14 +76,14 @@ def integrated_peaks(shown: Shown) -> Drawing:
         step = slice(start, stop + 2, 1 + (stop - start) // (2 * MOST_POINTS))
         times, signal, baseline = axis.values[step], one.signal[step], one.baseline[step]
         shapes, seen = one.fitted[:, step], table.detected[run]
-        outlines, colours = [], []
+        outlines, colours = [], list[str]()
         for peak in np.flatnonzero(seen & (np.diff(shapes.indptr) > 1)):
             shape = shapes[[peak]].toarray()[0]
             own = np.flatnonzero(
                 (np.abs(shape) >= 0.003 * np.abs(shape).max()) & ~np.isnan(baseline)
             )
-            edges = np.c_[times[own], (baseline + shape)[own]], np.c_[times[own], baseline[own]]
-            outlines.append(np.r_[edges[0], edges[1][::-1]])
+            top, bottom = (np.c_[times, y][own] for y in (baseline + shape, baseline))
+            outlines.append(np.r_[top, bottom[::-1]])
             colours.append(COLOURS[len(colours) % 5])
         plot.add_collection(PolyCollection(outlines, facecolors=colours, alpha=0.45, linewidths=0))
         plot.plot(times, baseline, color=GREY, linewidth=0.7, linestyle="--")
@@ -111,7 +111,14 @@ def peak_map(shown: Shown) -> Drawing:
     draw_map(plot, mean, axes, norm=_colour_scale([mean]), cmap="viridis", label="intensity")
     places = peaks[[_second(shown), "retention_time"]].to_numpy(float)
     plot.set(xlim=plot.get_xlim(), ylim=plot.get_ylim())
-    plot.scatter(*places.T, 9 if len(places) < 300 else 2, "white", marker="+", linewidths=0.5)
+    plot.scatter(
+        places[:, 0],
+        places[:, 1],
+        9 if len(places) < 300 else 2,
+        "white",
+        marker="+",
+        linewidths=0.5,
+    )
     names = [short(name, 24) for name in peaks["peak"]]
     name_points(plot, places, names, int(np.clip(shown.is_named.sum(), 20, 80)), color="white")
     return figure, "The mean of the aligned runs, less their baselines, with a cross on each peak."
