@@ -103,12 +103,13 @@ def test_the_command_compares_undiluted_samples_with_the_control_and_leaves_blan
     heights[label == "treated", 1] *= 3
     role = np.where(label == "", "blank", "sample")
     result = inoculum.peaks(runs_with(heights, label=label, role=role, dilution=dilution))
-    found = result.differences.found.set_index(["label", "against"]).sort_index()
-    names = result.table.peaks["peak"]
-    assert len(found) == 2 and set(result.differences.table["groups"]) == {8}
-    assert found.loc[("treated", "acid"), "peak"].tolist() == [names[1]]
-    assert found.loc[("treated", "acid"), "fold_change"].item() == pytest.approx(3, rel=0.15)
-    assert list(found.index) == [("treated", "acid"), ("treated", "control")]
+    table = result.differences.table
+    first, rest = table[:2], table[2:]
+    assert set(first["peak"]) == {result.table.peaks["peak"][1]} and first["q"].max() < 0.05
+    assert set(first["label"]) == {"treated"} and set(first["against"]) == {"acid", "control"}
+    assert first["fold_change"].to_numpy() == pytest.approx(3, rel=0.15)
+    assert rest["fold_change"].to_numpy() == pytest.approx(1, rel=0.15)
+    assert "control" not in set(table["label"]) and set(table["groups"]) == {8}
 
 
 def test_a_peak_that_one_label_lacks_is_found_and_said_to_be_absent():
