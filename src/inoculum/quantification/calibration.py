@@ -18,6 +18,7 @@ USUAL_SCATTER, USUAL_WEIGHT = 0.03, 1.0
 # How much better a fit must be, in deviance, to leave out a standard or to bend.
 LEFT_OUT, BENT = 10.0, {"line": 0.0, "saturating": 6.0, "power": 10.0}
 DISAGREES = 0.15  # a standard is never left out for less than this share of its amount
+KNEE = 0.03  # of the highest response, below which the scatter no longer shrinks with it
 _SUSPECTS = 6
 _BENDS, _POWERS = np.geomspace(0.02, 300, 120), np.geomspace(0.4, 2.5, 120)
 
@@ -190,9 +191,6 @@ def _fit(
         used,
         deviance + BENT[curve] + LEFT_OUT * (~used).sum(),
     )
-
-
-KNEE = 0.1
 
 
 def _rise(amounts: Vector, bend: float | Matrix, power: float | Matrix) -> Vector | Matrix:

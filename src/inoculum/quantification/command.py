@@ -42,7 +42,7 @@ from inoculum.quantification.report.page import peaks_page
 from inoculum.quantification.report.shown import Shown
 from inoculum.quantification.request import PeaksRequest
 from inoculum.quantification.runs import Runs
-from inoculum.quantification.traces.method import find_in_traces
+from inoculum.quantification.traces.finding import find_in_traces
 
 OUTPUTS = (
     *(REPORT, "peaks.csv", "areas.csv", "area_flags.csv", METHOD_FILE),

@@ -34,6 +34,11 @@ def flagged(table: PeakTable, in_blanks: Vector) -> PeakTable:
         message = f"Runs that show no peak: {listed(empty, 3)}."
         remedy = "If the injection failed, give them the role `exclude`."
         notes.append(Finding("empty-run", message, "Their areas are noise.", remedy))
+    others = {x: one.unlisted for x, one in zip(files, table.measurements, strict=True)}
+    if cases := [f"{file} (at {times[0]:.4g})" for file, times in others.items() if len(times)]:
+        message = f"Runs with large peaks that are not in the table: {listed(cases, 3)}."
+        consequence = "They hold other compounds, or were measured in another way."
+        notes.append(Finding("unlisted-peaks", message, consequence, "Look at them in the report."))
     return replace(table, flags=flags).noting(*notes)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, Self
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
@@ -28,6 +29,7 @@ class Measurement:
         fitted: Of a trace, each peak's shape above the baseline, as (peaks, points).
         conditions: What the file states of how it was measured.
         notes: What reading and measuring it decided and found.
+        unlisted: The retention times of its large peaks that the method does not have.
     """
 
     areas: Vector
@@ -39,6 +41,7 @@ class Measurement:
     fitted: sparse.csr_array | None = None
     conditions: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    unlisted: Vector = field(default_factory=lambda: np.empty(0))
 
 
 class Method(Protocol):

@@ -3,17 +3,53 @@
 Two standards of one compound each must not be laid on each other, as matching whole traces would.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.quantification.traces.grid import SIGMA
-from inoculum.quantification.traces.tops import CLEAR, Tops, second_highest
+from inoculum.preprocessing.warping import warp
+from inoculum.quantification.traces.grid import SIGMA, Gridded
+from inoculum.quantification.traces.tops import CLEAR, Tops, concavity, noise_of, second_highest
 
-MOST_SHIFT = 0.07  # of the run
+MOST_SHARE, MOST_LAG = 0.07, 100 * SIGMA  # a run moves by no more than either
 BLOCK, STEPS = 10 * SIGMA, 7  # a block's lag differs from the last one's by at most so many points
-STIFFNESS = 2.0
-NEGLIGIBLE = 0.4 * SIGMA  # which the fit of each peak takes up
+STEADY = 5 * SIGMA // 2  # a run that lies further off has drifted
+STIFF, SUPPLE = 3.0, 0.4  # the cost of stretching a steady run, and one that has drifted
+NEAR_TOLL, FAR_TOLL = 0.5, 1.2  # in peaks that meet
+NEGLIGIBLE = 0.3 * SIGMA  # a mean lag that the fit of each peak takes up
+
+
+class Aligned(NamedTuple):
+    """Runs, their tops and their noise on the reference's points, and the `lags` that did it."""
+
+    runs: Gridded
+    tops: Tops
+    noise: Matrix
+    lags: Matrix
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        runs, tops, noise, lags = zip(*parts, strict=True)
+        firsts = np.cumsum([0, *map(len, lags)])
+        return cls(
+            Gridded._make(map(np.concatenate, zip(*runs, strict=True))),
+            Tops.joined(*(x._replace(runs=x.runs + firsts[at]) for at, x in enumerate(tops))),
+            np.concatenate(noise),
+            np.concatenate(lags),
+        )
+
+
+def align(runs: Gridded, tops: Tops, reference: Vector) -> Aligned:
+    lags = _find_lags(tops, len(runs.values), reference)
+    places = np.arange(len(reference)) + lags
+    within = np.abs(places - places.clip(0, len(reference) - 1)) < SIGMA
+    covered, saturated = warp(runs.covered * 1.0, lags) > 0.5, warp(runs.saturated * 1.0, lags) > 0
+    moved = Gridded(warp(runs.values, lags), covered & within, saturated, runs.rounding)
+    noise = noise_of(concavity(runs.values, 1), runs)
+    return Aligned(moved, _moved(tops, lags), warp(noise, lags), lags)
 
 
 def learn_reference(tops: Tops, runs: int, points: int) -> Vector:
@@ -22,41 +58,44 @@ def learn_reference(tops: Tops, runs: int, points: int) -> Vector:
     blurred = gaussian_filter1d(combs, 2 * SIGMA)
     reference = combs[np.argmax(blurred @ blurred.mean(axis=0))]
     for _ in range(2 * (runs > 1)):
-        lags = find_lags(tops, runs, reference)
+        lags = _find_lags(tops, runs, reference)
         # Without the median lag the reference stays where most runs have their peaks.
-        moved = aligned_tops(tops, lags - np.median(lags, axis=0))
+        moved = _moved(tops, lags - np.median(lags, axis=0))
         mean = _combs(moved, runs, points).mean(axis=0)
-        reference = mean / np.sqrt(np.maximum(_nearby(mean), 1e-9))
+        reference = mean / np.sqrt(np.maximum(maximum_filter1d(mean, 6 * SIGMA + 1), 1e-9))
     return reference
 
 
-def find_lags(tops: Tops, runs: int, reference: Vector) -> Matrix:
+def _find_lags(tops: Tops, runs: int, reference: Vector) -> Matrix:
     """How many points later than the reference each run lies, at each of the reference's points."""
-    points = len(reference)
     tops, weights = _weighted(tops)
-    reach = max(3 * SIGMA, int(MOST_SHIFT * points))
-    lags, blocks = np.arange(-reach, reach + 1), points // BLOCK + 1
-    matches = np.interp(tops.places[:, None] - lags, np.arange(points), reference, 0, 0)
-    # A far move must gain more than chance would, and more than one peak can give.
-    total, squares = (np.bincount(tops.runs, weights**power)[tops.runs] for power in (1, 2))
-    toll = np.maximum(1.5, 0.6 * np.sqrt(squares)) / total
-    matches -= toll[:, None] * np.minimum(1, (lags / (3 * SIGMA)) ** 2)
-    scores = np.zeros((blocks, runs, len(lags)), np.float32)
+    reach = max(STEADY, min(int(MOST_SHARE * len(reference)), MOST_LAG))
+    lags, grid = np.arange(-reach, reach + 1), np.arange(len(reference))
+    matches = weights[:, None] * np.interp(tops.places[:, None] - lags, grid, reference, 0, 0)
+    scores = np.zeros((len(grid) // BLOCK + 1, runs, len(lags)), np.float32)
     block_of = (tops.places // BLOCK).astype(int)
-    np.add.at(scores, (block_of, tops.runs), (weights[:, None] * matches).astype(np.float32))
-    paths = lags[_best_paths(scores - 1e-6 * np.abs(lags).astype(np.float32))]
+    np.add.at(scores, (block_of, tops.runs), matches - 1e-5 * np.abs(lags))
+    # Each top pays for a near move, or a lone peak would slide onto a commoner neighbour.
+    weighed, close = np.zeros((*scores.shape[:2], 1), np.float32), np.abs(lags) <= STEADY
+    np.add.at(weighed, (block_of, tops.runs, 0), weights)
+    tolls = NEAR_TOLL * weighed * (lags[close] / STEADY) ** 2
+    near, steady = _best_paths(scores[..., close] - tolls, STIFF)
+    far, drifted = _best_paths(scores, SUPPLE)
+    # A far move must gain more than chance would, and more than one peak can give.
+    toll = np.maximum(FAR_TOLL, 0.3 * np.sqrt(np.bincount(tops.runs, weights**2, runs)))
+    paths = np.where((drifted > steady + toll)[:, None], far - reach, near - STEADY)
 
-    found, grid = np.zeros((runs, points)), np.arange(points)
-    for run in np.flatnonzero(np.abs(paths).max(axis=1) > 0):
-        own = tops.runs == run
+    found = np.zeros((runs, len(grid)))
+    for run in np.flatnonzero(paths.any(axis=1)):
+        own = np.flatnonzero(tops.runs == run)
         lag = paths[run, block_of[own]]
-        trust = weights[own] * np.interp(tops.places[own] - lag, grid, reference, 0, 0)
-        if trust.sum() > 0:
+        trust = matches[own, lag + reach]
+        if trust @ np.abs(lag) > NEGLIGIBLE * trust.sum():
             found[run] = _smoothed(tops.places[own], lag, trust, reference)
-    return found * (np.abs(found).max(axis=1, keepdims=True) > NEGLIGIBLE)
+    return found
 
 
-def aligned_tops(tops: Tops, lags: Matrix) -> Tops:
+def _moved(tops: Tops, lags: Matrix) -> Tops:
     places, grid = tops.places.copy(), np.arange(lags.shape[1])
     for run in np.flatnonzero(lags.any(axis=1)):
         own = tops.runs == run
@@ -64,16 +103,10 @@ def aligned_tops(tops: Tops, lags: Matrix) -> Tops:
     return tops._replace(places=places)
 
 
-def aligned(values: Matrix, lags: Matrix, outside: float | None = None) -> Matrix:
-    grid = np.arange(values.shape[1])
-    pairs = zip(values, lags, strict=True)
-    return np.array([np.interp(grid + lag, grid, row, outside, outside) for row, lag in pairs])
-
-
 def _weighted(tops: Tops) -> tuple[Tops, Vector]:
-    """The clear tops. Each counts a third less for every tenfold that it is lower."""
+    """The clear tops. Each counts a fifth less for every tenfold that it is lower."""
     tops = tops.where(tops.clarity > CLEAR)
-    return tops, (1 + np.log10(tops.heights / second_highest(tops)) / 3).clip(0.1, 1)
+    return tops, (1 + np.log10(tops.heights / second_highest(tops)) / 5).clip(0.3, 1)
 
 
 def _combs(tops: Tops, runs: int, points: int) -> Matrix:
@@ -85,15 +118,11 @@ def _combs(tops: Tops, runs: int, points: int) -> Matrix:
     return combs
 
 
-def _nearby(values: Vector) -> Vector:
-    return np.lib.stride_tricks.sliding_window_view(np.pad(values, SIGMA), 2 * SIGMA + 1).max(1)
-
-
-def _best_paths(totals: Matrix) -> Matrix:
-    """From (blocks, runs, lags) scores, each run's place among the lags in each block."""
+def _best_paths(totals: Matrix, stiffness: float) -> tuple[Matrix, Vector]:
+    """From (blocks, runs, lags) scores: the place of each run's lag in each block; its score."""
     blocks, runs, lags = totals.shape
     steps = np.arange(-STEPS, STEPS + 1)
-    costs = (STIFFNESS * steps**2 / (SIGMA * BLOCK)).astype(np.float32)
+    costs = (stiffness * steps**2 / (SIGMA * BLOCK)).astype(np.float32)
     totals = np.pad(totals, ((0, 0), (0, 0), (STEPS, STEPS)), constant_values=-np.inf)
     for block in range(1, blocks):
         before = [totals[block - 1, :, at : at + lags] - cost for at, cost in enumerate(costs)]
@@ -103,7 +132,7 @@ def _best_paths(totals: Matrix) -> Matrix:
     for block in range(blocks - 2, -1, -1):
         reachable = totals[block][rows, paths[:, [block + 1]] + steps] - costs
         paths[:, block] = paths[:, block + 1] + steps[reachable.argmax(axis=1)]
-    return paths - STEPS
+    return paths - STEPS, totals[-1].max(axis=1)
 
 
 def _smoothed(places: Vector, lags: Vector, trust: Vector, reference: Vector) -> Vector:
@@ -115,7 +144,10 @@ def _smoothed(places: Vector, lags: Vector, trust: Vector, reference: Vector) ->
     knots = np.linspace(0, grid[-1], min(len(grid) // (2 * BLOCK), 100) + 2)
     hats = np.maximum(0, 1 - np.abs(met[:, None] - knots) / knots[1])
     slopes, bends = (np.diff(np.eye(len(knots)), order, axis=0) for order in (1, 2))
-    penalty = 0.02 * slopes.T @ slopes + bends.T @ bends + 1e-9 * np.eye(len(knots))
+    # The further a run has drifted, the more its drift may bend.
+    typical = np.sqrt(np.average(lags**2, weights=trust)) / SIGMA
+    penalty = (0.05 * slopes.T @ slopes + bends.T @ bends) / (0.5 + 1.5 * typical) ** 2
+    penalty += 1e-9 * np.eye(len(knots))
     weights = trust
     for _ in range(3):
         weighted = hats.T * weights

@@ -3,15 +3,22 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d, percentile_filter
+from scipy.ndimage import (
+    gaussian_filter1d,
+    grey_opening,
+    maximum_filter1d,
+    percentile_filter,
+)
 
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.preprocessing.maxima import extent, is_maximum
-from inoculum.quantification.traces.grid import SIGMA
-from inoculum.quantification.traces.tops import CLEAR, SLIGHTEST, Tops
+from inoculum.quantification.traces.grid import SIGMA, Gridded
+from inoculum.quantification.traces.tops import CLEAR, Tops
 
 AROUND = 30 * SIGMA  # how far to each side the level of the baseline is sought
-LONGEST = 60 * SIGMA  # of a line under a crowd of peaks
+LONGEST = 30 * SIGMA  # of a line under a crowd of peaks
+DEEP = 0.5  # a valley that serves lies above the line by less than this share of its depth
+BESIDE = 0.75  # deviations, and one more for each tenfold of the noise, that lie on a flank
 CORE, TAIL = 3, 9  # in a peak's deviations: what is surely its own, and what may be
 
 
@@ -19,12 +26,15 @@ def find_dips(values: Matrix, noise: Matrix) -> Tops:
     """Narrow troughs that go below the low stretches on both sides, as no valley does."""
     smooth = gaussian_filter1d(values, SIGMA / 2, mode="nearest")
     points, size = values.shape[1], AROUND // SIGMA
-    low = percentile_filter(smooth[:, ::SIGMA], 15, (1, size), mode="nearest")
+    low, middle = (
+        percentile_filter(smooth[:, ::SIGMA], share, (1, size), mode="nearest")
+        for share in (15, 50)
+    )
     sides = (np.arange(points) // SIGMA + np.array([[-1], [1]]) * (size // 2 + 2)).clip(
         0, low.shape[1] - 1
     )
     depths = low[:, sides].min(axis=1) - smooth
-    least = np.maximum(CLEAR * noise, SLIGHTEST * np.quantile(-depths, 0.98, axis=1)[:, None])
+    least = np.maximum(CLEAR * noise, 2 * (middle - low)[:, sides].min(axis=1))
     rows = []
     for run, place in np.argwhere(is_maximum(-smooth, (0, 2 * SIGMA)) & (depths > least)):
         depth = depths[run, place]
@@ -36,12 +46,12 @@ def find_dips(values: Matrix, noise: Matrix) -> Tops:
     return Tops(runs.astype(int), *rest)
 
 
-def choose_anchors(values: Matrix, noise: Matrix, peaks: Tops, dips: Tops) -> Matrix:
+def choose_anchors(runs: Gridded, noise: Matrix, peaks: Tops, dips: Tops) -> Matrix:
     """The first and the last point but one of each stretch whose mean the baseline passes through.
 
     They lie clear of all peaks; in a crowd of peaks, in the lowest valleys.
     """
-    grid = np.arange(values.shape[1])
+    values, grid = runs.values, np.arange(runs.values.shape[1])
     sunk = _within(dips, CORE, grid)
     sunk[[0, -1]] = False
     bridged = [np.interp(grid, grid[~sunk], row[~sunk]) for row in values]
@@ -51,28 +61,53 @@ def choose_anchors(values: Matrix, noise: Matrix, peaks: Tops, dips: Tops) -> Ma
     guide = (smooth.mean(axis=0) + raised) / 2
     above = guide - _clipped(guide)
     slack = 2 * np.median(noise, axis=0) + 5e-4 * maximum_filter1d(above, 2 * TAIL * SIGMA)
-    free = ~_within(peaks, TAIL, grid) | ((above < slack) & ~_within(peaks, CORE, grid))
+    tails = TAIL / 2 + TAIL / 3 * np.log10(peaks.clarity)
+    free = ~_within(peaks, tails, grid) | ((above < slack) & ~_within(peaks, CORE, grid))
     free &= ~sunk
     free[[0, -1]] = True
-    barred = sunk | _within(peaks, 1, grid)
+    barred = sunk | _within(peaks, 1.5, grid) | maximum_filter1d(runs.saturated.any(0), AROUND // 2)
+    # A valley beside a tall peak lies on its flank.
+    valley = is_maximum(-guide, SIGMA) & ~_within(peaks, BESIDE + np.log10(peaks.clarity), grid)
     bounds = np.flatnonzero(np.diff(np.r_[False, free, False])).reshape(-1, 2)
     anchors = []
     for start, stop in bounds:
         cuts = np.linspace(start, stop, -(-(stop - start) // (4 * SIGMA)) + 1).astype(int)
         anchors += list(pairwise(cuts))
+    usual = np.median(smooth - smooth.mean(axis=1, keepdims=True), axis=0)
     for (_, start), (stop, _) in pairwise(bounds):
-        anchors += [(at - 1, at + 2) for at in _valleys(guide, slack, barred, start - 1, stop)]
+        anchors += [
+            (at - 1, at + 2)
+            for at in _valleys(guide, usual, slack, barred, valley, start - 1, stop)
+        ]
     return np.array(sorted(anchors))
 
 
-def baselines(values: Matrix, anchors: Matrix) -> Matrix:
+def baselines(values: Matrix, anchors: Matrix, skipped: Matrix | None = None) -> Matrix:
+    """`skipped` has a run and one of the anchors in each row."""
     starts, stops = anchors.T
     sums = np.pad(np.cumsum(values, axis=1), ((0, 0), (1, 0)))
-    levels, grid = (sums[:, stops] - sums[:, starts]) / (stops - starts), np.arange(values.shape[1])
-    return np.array([np.interp(grid, (starts + stops - 1) / 2, row) for row in levels])
+    levels, middles = (
+        (sums[:, stops] - sums[:, starts]) / (stops - starts),
+        (starts + stops - 1) / 2,
+    )
+    used, grid = np.ones(levels.shape, bool), np.arange(values.shape[1])
+    if skipped is not None:
+        used[*skipped.T] = False
+        used[:, [0, -1]] = True
+    return np.array(
+        [np.interp(grid, middles[x], row[x]) for row, x in zip(levels, used, strict=True)]
+    )
 
 
-def _within(tops: Tops, deviations: float, grid: Vector) -> Vector:
+def touched(anchors: Matrix, tops: Tops) -> Matrix:
+    """The run, and the anchor, wherever one of these tops lies on one."""
+    reach = 2 * CORE * tops.deviations[:, None]
+    offsets = anchors - tops.places[:, None, None]
+    top, anchor = np.nonzero((offsets[..., 0] < reach) & (offsets[..., 1] > -reach))
+    return np.c_[tops.runs[top], anchor]
+
+
+def _within(tops: Tops, deviations: float | Vector, grid: Vector) -> Vector:
     reach = deviations * tops.deviations
     starts, stops = (np.sort(tops.places + side * reach) for side in (-1, 1))
     return np.searchsorted(starts, grid, "right") > np.searchsorted(stops, grid)
@@ -87,18 +122,30 @@ def _clipped(values: Vector) -> Vector:
     return values
 
 
-def _valleys(guide: Vector, slack: Vector, barred: Vector, first: int, last: int) -> list[int]:
+def _valleys(
+    guide: Vector,
+    usual: Vector,
+    slack: Vector,
+    barred: Vector,
+    is_valley: Vector,
+    first: int,
+    last: int,
+) -> list[int]:
     """Where a line between two points must bend: to stay under the trace, or not to be too long."""
     valleys, spans = [], [(first, last)]
+    tallest = maximum_filter1d(guide, LONGEST // 2 + 1)
+    sides = np.minimum(np.roll(tallest, LONGEST // 4), np.roll(tallest, -LONGEST // 4))
     while spans:
         first, last = spans.pop()
         inner = np.arange(first + SIGMA, last - SIGMA + 1)
-        above = guide - np.interp(np.arange(len(guide)), [first, last], guide[[first, last]])
         inner = inner[~barred[inner]]
-        wanted = inner[above[inner] < -slack[inner]]
-        if not wanted.size and last - first > LONGEST:
-            wanted = inner[np.minimum(inner - first, last - inner) > LONGEST / 4]
-        if wanted.size:
-            valleys.append(at := int(wanted[above[wanted].argmin()]))
+        ends = [first, last]
+        highest, above = (x[inner] - np.interp(inner, ends, x[ends]) for x in (guide, usual))
+        wanted = (above < -slack[inner]) & (highest < DEEP * (sides[inner] - guide[inner]))
+        if not wanted.any() and last - first > LONGEST:
+            wanted = (np.minimum(inner - first, last - inner) > LONGEST / 4) & is_valley[inner]
+            wanted &= highest < DEEP * (sides[inner] - guide[inner])
+        if wanted.any():
+            valleys.append(at := int(inner[wanted][above[wanted].argmin()]))
             spans += [(first, at), (at, last)]
     return valleys

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.data.records import Axis
 from inoculum.preprocessing.maxima import find_maxima
 from inoculum.preprocessing.ranges import Range, inside
 
@@ -20,7 +22,7 @@ _MOST_POINTS, _FEWEST_POINTS = 60_000, 64
 
 
 class Trace(NamedTuple):
-    """A run as its file holds it, with rising times, and without its empty cells and `spikes`."""
+    """A run as its file holds it, with rising times, and without its `spikes`."""
 
     times: Vector
     values: Vector
@@ -29,8 +31,7 @@ class Trace(NamedTuple):
     @classmethod
     def cleaned(cls, times: Vector, values: Vector) -> Self:
         """A spike is one or two points that stand far out of level surroundings."""
-        order = np.argsort(times, kind="stable")
-        order = order[np.isfinite(values[order])]
+        order = np.unique(times, return_index=True)[1]
         times, values = times[order].astype(float), values[order].astype(float)
         smooth = median_filter(values, 5, mode="mirror")
         around = maximum_filter1d(smooth, 3) - minimum_filter1d(smooth, 3)
@@ -38,6 +39,12 @@ class Trace(NamedTuple):
         excess = np.abs(values - smooth) - 8 * _point_noise(values)
         spikes = excess > 5 * np.maximum(around, np.abs(smooth - level))
         return cls(times, np.where(spikes, smooth, values), int(spikes.sum()))
+
+    @property
+    def rounding(self) -> float:
+        """Noise averages the steps away, so they count as far as neighbours are equal."""
+        jumps = np.abs(np.diff(self.values))
+        return 0.4 * float(np.mean(jumps == 0) * jumps[jumps > 0].min(initial=jumps.max()))
 
     @property
     def saturated(self) -> Vector:
@@ -49,11 +56,15 @@ class Trace(NamedTuple):
 
 
 class Gridded(NamedTuple):
-    """Runs on the grid, as (runs, points), or one run. Past its ends a run keeps its last value."""
+    """Runs on the grid, as (runs, points), or one run. Past its ends a run keeps its last value.
+
+    `rounding` is the least noise of each run, which the steps of its recorded values cause.
+    """
 
     values: Matrix
     covered: Matrix
     saturated: Matrix
+    rounding: Matrix
 
 
 @dataclass(frozen=True)
@@ -61,10 +72,14 @@ class Grid:
     """Each point is the mean of the signal between two `edges`. `masks` are bridged by lines."""
 
     edges: Vector
-    masks: Sequence[Range] = ()
+    masks: Sequence[Range]
+    name: str
+    unit: str
 
     @classmethod
-    def suiting(cls, traces: Sequence[Trace], span: Range, masks: Sequence[Range]) -> Self:
+    def suiting(
+        cls, traces: Sequence[Trace], span: Range, masks: Sequence[Range], axis: Axis
+    ) -> Self:
         """Widths follow one robust line through those of the runs' plainest peaks."""
         times, widths = np.concatenate([_plain_peaks(x, span, masks) for x in traces], axis=1)
         fine = np.linspace(*span, 1000)
@@ -73,7 +88,8 @@ class Grid:
             steps = _trend(times, widths, fine) / HALF_HEIGHT / SIGMA
         places = np.cumsum(1 / steps) * (fine[1] - fine[0])
         count = int(np.clip(places[-1], _FEWEST_POINTS, _MOST_POINTS))
-        return cls(np.interp(np.linspace(places[0], places[-1], count + 1), places, fine), masks)
+        edges = np.interp(np.linspace(places[0], places[-1], count + 1), places, fine)
+        return cls(edges, masks, axis.name, axis.unit)
 
     @property
     def times(self) -> Vector:
@@ -83,18 +99,19 @@ class Grid:
         return np.interp(places, np.arange(len(self.edges)) - 0.5, self.edges)
 
     def place(self, trace: Trace) -> Gridded:
-        kept = ~inside(trace.times, self.masks)
-        times, values = trace.times[kept], trace.values[kept]
-        # With the edges among the points, the integral is exact for a coarse run too.
-        fine = np.union1d(times, self.edges)
-        heights = np.interp(fine, times, values)
-        integral = np.r_[0, np.cumsum(np.diff(fine) * (heights[1:] + heights[:-1]) / 2)]
-        steps = np.diff(self.edges)
-        means = np.diff(integral[np.searchsorted(fine, self.edges)]) / steps
-        after = np.searchsorted(trace.times, self.times).clip(1, len(trace.times) - 1)
-        away = np.abs(trace.times[[after - 1, after]] - self.times).min(axis=0)
-        covered = away <= np.maximum(SIGMA * steps, np.median(np.diff(trace.times)))
-        return Gridded(means, covered, np.interp(self.times, trace.times, trace.saturated) > 0)
+        times, kept, steps = trace.times, ~inside(trace.times, self.masks), np.diff(self.edges)
+        values = np.interp(times, times[kept], trace.values[kept])
+        # Straight lines between coarse points would leave ripples that pass for shoulders.
+        means = np.diff(CubicSpline(times, values - values[0]).antiderivative()(self.edges)) / steps
+        after = np.searchsorted(times, self.times).clip(1, len(times) - 1)
+        is_whole = times[after] - times[after - 1] < 3 * np.maximum(
+            steps, np.median(np.diff(times))
+        )
+        covered = is_whole & (times[0] <= self.edges[1:]) & (self.edges[:-1] <= times[-1])
+        inner = is_whole & (times[0] <= self.edges[:-1]) & (self.edges[1:] <= times[-1])
+        means = np.where(inner, means + values[0], np.interp(self.times, times, values))
+        saturated = np.interp(self.times, times, trace.saturated) > 0
+        return Gridded(means, covered, saturated, np.array([trace.rounding]))
 
 
 def _point_noise(values: Vector) -> float:
@@ -107,24 +124,17 @@ def _plain_peaks(trace: Trace, span: Range, masks: Sequence[Range]) -> Matrix:
     """The times, and the widths at half prominence, of a run's most prominent peaks."""
     kept = inside(trace.times, [span]) & ~inside(trace.times, masks)
     times, values = trace.times[kept], trace.values[kept]
-    if len(values) < 3:
+    if len(values) < 4:
         return np.empty((2, 0))
-    noise = _point_noise(values)
-    # Noise would make every peak seem to end early, but only the weak ones by much.
-    found = find_maxima(values, 10 * noise)
-    rows = []
-    for place, height, prominence in zip(
-        found.places[:, 0], found.heights, found.prominences, strict=True
-    ):
-        for level in (height - prominence / 2,):
-            low = np.flatnonzero(values < level)
-            side = np.searchsorted(low, place)
-            if 0 < side < len(low):
-                left, right = low[side - 1], low[side]
-                start = np.interp(level, values[[left, left + 1]], times[[left, left + 1]])
-                end = np.interp(level, values[[right, right - 1]], times[[right, right - 1]])
-                rows.append((prominence, times[place], end - start))
-    peaks = np.array(sorted(rows, reverse=True)[:20]).reshape(-1, 3)
+    found, rows = find_maxima(values, 10 * _point_noise(values)), []
+    for at in np.argsort(-found.prominences)[:20]:
+        place, level = found.places[at, 0], found.heights[at] - found.prominences[at] / 2
+        low = np.flatnonzero(values < level)
+        if 0 < (side := np.searchsorted(low, place)) < len(low):
+            sides = low[side - 1] + np.array([0, 1]), low[side] - np.array([0, 1])
+            start, end = (np.interp(level, values[pair], times[pair]) for pair in sides)
+            rows.append((found.prominences[at], times[place], end - start))
+    peaks = np.reshape(rows, (-1, 3))
     # The most prominent may be the solvent, so the second sets the scale.
     return peaks[peaks[:, 0] >= 0.03 * peaks[:2, 0].min(initial=np.inf), 1:].T
 

@@ -11,8 +11,11 @@ from inoculum.preprocessing.maxima import find_maxima
 from inoculum.quantification.traces.grid import SIGMA, Gridded
 
 SCALES = (0.5, 1.0, 2.5)  # of smoothing, in SIGMAs: for shoulders, faint peaks and broad ones
-FAINT, CLEAR = 4.5, 8.0  # times the noise
+FAINT, CLEAR = 4.0, 8.0  # times the noise
 SLIGHTEST = 5e-4  # of a run's second peak; a quiet detector shows ripples of no meaning below that
+RIPPLE = 0.01  # of the curvature of a peak near by, below which a top is a flaw in its shape
+STEEP = 1.5  # times its own height, by which a flank falls in one deviation at a shoulder
+RESTLESS = 1.5
 SAME, CLOSEST = 2.2, 1.5  # in deviations: how far a top may stray, and how near two peaks may lie
 
 
@@ -41,49 +44,58 @@ def concavity(values: Matrix, scale: float) -> Matrix:
     return correlate1d(values, kernel / (kernel @ np.exp(-0.5 * offsets**2)), mode="nearest")
 
 
-def noise_of(response: Matrix, covered: Matrix) -> Matrix:
-    """The deviation of each run's quiet stretches, and up to three times that in restless parts."""
+def noise_of(response: Matrix, runs: Gridded) -> Matrix:
+    """The deviation in each run's quiet parts; up to `RESTLESS` times that elsewhere."""
     size = min(8 * SIGMA, response.shape[1] // 8)
     starts = np.arange(0, response.shape[1] - size + 1, size)
     blocks = np.sqrt(np.add.reduceat(response**2, starts, axis=1) / size)
     # A stretch that is exactly level was padded, blanked or clipped.
     floor = 1e-6 * np.abs(response).max(axis=1, keepdims=True) + np.finfo(float).tiny ** 0.25
-    live = np.logical_and.reduceat(covered, starts, axis=1) & (blocks > floor / 1000)
+    live = np.logical_and.reduceat(runs.covered, starts, axis=1) & (blocks > floor / 1000)
     ranked = np.sort(np.where(live | ~live.any(axis=1)[:, None], blocks, np.inf), axis=1)
     quiet = np.take_along_axis(ranked, live.sum(axis=1, keepdims=True) // 5, axis=1)
-    local = percentile_filter(blocks, 20, (1, 15), mode="mirror").clip(quiet, 3 * quiet)
+    local = percentile_filter(blocks, 20, (1, 15), mode="mirror").clip(quiet, RESTLESS * quiet)
     block_of = np.minimum(np.arange(response.shape[1]) // size, len(starts) - 1)
-    return np.maximum(1.3 * local, floor)[:, block_of]
+    return np.maximum(1.3 * local, floor + runs.rounding)[:, block_of]
 
 
 def find_tops(runs: Gridded) -> Tops:
     """Each at the finest scale that shows it. A saturated stretch is one top."""
     found = [_flat_tops(runs)]
     taken = maximum_filter1d(runs.saturated, 2 * SIGMA + 1)
+    inner = ~maximum_filter1d(~runs.covered, 3 * SIGMA + 1, mode="constant", cval=True)
     for scale in SCALES:
-        response = concavity(runs.values, scale)
-        noise = noise_of(response, runs.covered)
-        maxima = find_maxima(response / noise, FAINT, floor=0, reach=(0, 1))
-        rows, places = maxima.places.T
-        heights, inside = response[rows, places], maxima.basins >= 0
-        # A basin is where the trace is concave, and so reaches a deviation to each side.
-        halves = np.bincount(maxima.basins[inside], minlength=len(maxima)) / 2
-        deviations = np.sqrt(np.maximum(halves**2 - (scale * SIGMA) ** 2, (SIGMA / 2) ** 2))
-        kept = ~np.isin(np.arange(len(maxima)), maxima.basins[taken])
-        kept &= maxima.prominences > 0.1 * maxima.heights
-        kept &= heights > 0.01 * maximum_filter1d(response, 8 * SIGMA + 1)[rows, places]
-        kept &= (places >= SIGMA) & (places < response.shape[1] - SIGMA)
-        kept &= minimum_covered(runs.covered)[rows, places]
-        tops = Tops(rows, places, deviations, heights, maxima.heights).where(kept)
-        taken[tops.runs, tops.places] = True
-        found.append(tops._replace(places=_summits(response, tops)))
+        tops = _tops_at(scale, runs, taken)
+        nearest = tops.runs, tops.places.round().astype(int)
+        taken[nearest] = True
+        found.append(tops.where(inner[nearest]))
     tops = Tops.joined(*found)
     return tops.where(tops.heights > SLIGHTEST * second_highest(tops))
 
 
-def minimum_covered(covered: Matrix) -> Matrix:
-    """Where a run has points for two deviations to each side."""
-    return ~maximum_filter1d(~covered, 4 * SIGMA + 1)
+def _tops_at(scale: float, runs: Gridded, taken: Matrix) -> Tops:
+    """Where the trace is concave; or, for a slight shoulder on a flank, much less convex."""
+    response = concavity(runs.values, scale)
+    noise = noise_of(response, runs)
+    quiet = noise.min(axis=1, keepdims=True)
+    maxima = find_maxima(response / quiet, FAINT, None if scale == SCALES[0] else 0, (0, 1))
+    at = rows, places = tuple(maxima.places.T)
+    summits, prominences = response[at], maxima.prominences * quiet[rows, 0]
+    concave = (np.minimum(summits, prominences) > FAINT * noise[at]) & (prominences > 0.4 * summits)
+    steep = np.abs(np.gradient(runs.values, axis=1)[at]) * SIGMA
+    shoulder = ~concave & (prominences > CLEAR * noise[at]) & (steep > STEEP * prominences)
+    heights = np.where(shoulder, prominences, summits)
+    # A peak is concave for one deviation to each side.
+    basins = np.where(response > 0, maxima.basins, -1)
+    halves = np.bincount(basins[basins >= 0], minlength=len(maxima)) / 2
+    deviations = np.sqrt(np.maximum(halves**2 - (scale * SIGMA) ** 2, (SIGMA / 2) ** 2))
+    deviations[summits < 0.3 * prominences] = SIGMA
+    kept = (concave | shoulder) & ~taken[at] & ~np.isin(np.arange(len(maxima)), basins[taken])
+    nearby = maximum_filter1d(response, 8 * SIGMA + 1)[at]
+    kept &= np.maximum(heights, prominences) > RIPPLE * np.where(shoulder, 4, 1) * nearby
+    kept &= (places > 0) & (places < response.shape[1] - 1)
+    tops = Tops(rows, places, deviations, heights, heights / noise[at]).where(kept)
+    return tops._replace(places=_summits(response, tops))
 
 
 def second_highest(tops: Tops) -> Vector:
@@ -96,7 +108,7 @@ def second_highest(tops: Tops) -> Vector:
 
 def _summits(response: Matrix, tops: Tops) -> Vector:
     left, centre, right = (response[tops.runs, tops.places + side] for side in (-1, 0, 1))
-    bend = np.maximum(2 * centre - left - right, 1e-9 * centre)
+    bend = np.maximum(2 * centre - left - right, 1e-9 * tops.heights)
     return tops.places + ((right - left) / (2 * bend)).clip(-0.5, 0.5)
 
 
@@ -111,41 +123,57 @@ def _flat_tops(runs: Gridded) -> Tops:
 def study_peaks(tops: Tops, pooled: Tops) -> tuple[Tops, Vector]:
     """The peaks that aligned runs share, each as its tallest top; and how far their tops stray.
 
-    A top is a new peak only if every known peak near it has a nearer top in that run. A peak must
-    be clear in some run, or show in the `pooled` runs.
+    A peak must be clear in some run, or show in the `pooled` runs.
     """
     last = tops.runs.max(initial=0) + 1
     every = Tops.joined(tops, pooled._replace(runs=pooled.runs + last))
     votes = np.log1p(every.clarity)
-    peak_of = np.full(len(every.runs), -1)
-    sums = np.empty((3, 0))  # of votes, and of places and deviations weighted by them
-    order = np.argsort(-np.bincount(tops.runs, minlength=last), kind="stable")
-    for run in [*order, *np.unique(pooled.runs) + last]:
-        own = np.flatnonzero(every.runs == run)
-        places, deviations = sums[1:] / sums[0]
-        reach = SAME * np.maximum(every.deviations[own, None], deviations)
-        distances = np.abs(every.places[own, None] - places) / reach
+    fullest_first = np.argsort(-np.bincount(tops.runs, minlength=last), kind="stable")
+    peak_of = _joined(every, votes, _matched(every, votes, [*fullest_first, last]))
+    places, deviations = (
+        _means(field, votes, peak_of) for field in (every.places, every.deviations)
+    )
+    strays = np.sqrt(_means((every.places - places[peak_of]) ** 2, votes, peak_of))
+    convincing = np.bincount(peak_of, (every.clarity > CLEAR) | (every.runs == last)) > 0
+    by_height = np.lexsort((-every.heights, peak_of))
+    tallest = every.where(by_height[np.searchsorted(peak_of[by_height], np.arange(len(places)))])
+    peaks = tallest._replace(runs=tallest.runs % last, places=places, deviations=deviations)
+    return peaks.where(convincing), strays[convincing]
+
+
+def _means(values: Vector, votes: Vector, peak_of: Vector) -> Vector:
+    return np.bincount(peak_of, votes * values) / np.bincount(peak_of, votes)
+
+
+def _matched(tops: Tops, votes: Vector, order: list[int]) -> Vector:
+    """Each top's peak. It is a new one only if each known peak near it has a nearer top."""
+    peak_of = np.full(len(tops.runs), -1)
+    for run in order:
+        own, seen = np.flatnonzero(tops.runs == run), peak_of >= 0
+        places, deviations = (_means(x[seen], votes[seen], peak_of[seen]) for x in tops[1:3])
+        reach = SAME * np.maximum(tops.deviations[own, None], deviations).clip(SIGMA)
+        distances = np.abs(tops.places[own, None] - places) / reach
         rows, peaks = linear_sum_assignment(np.minimum(distances, 1))
         near = distances[rows, peaks] < 1
         peak_of[own[rows[near]]] = peaks[near]
         new = own[peak_of[own] < 0]
-        peak_of[new] = sums.shape[1] + np.arange(len(new))
-        sums = np.c_[sums, np.zeros((3, len(new)))]
-        sums[:, peak_of[own]] += votes[own] * [
-            np.ones(len(own)),
-            every.places[own],
-            every.deviations[own],
-        ]
-    places, deviations = sums[1:] / sums[0]
-    squares = np.bincount(peak_of, votes * (every.places - places[peak_of]) ** 2, len(places))
-    convincing = np.bincount(peak_of, (every.clarity > CLEAR) | (every.runs >= last)) > 0
-    kept: list[int] = []
-    for peak in np.flatnonzero(convincing)[np.argsort(-sums[0, convincing], kind="stable")]:
-        room = CLOSEST * np.minimum(deviations[kept], deviations[peak]).clip(0.75 * SIGMA)
-        if (np.abs(places[kept] - places[peak]) > room).all():
-            kept.append(peak)
-    kept.sort(key=lambda peak: places[peak])
-    by_height = np.lexsort((-every.heights, peak_of))
-    tallest = every.where(by_height[np.searchsorted(peak_of[by_height], kept)])
-    peaks = tallest._replace(places=places[kept], deviations=deviations[kept])
-    return peaks, np.sqrt(squares / sums[0])[kept]
+        peak_of[new] = len(places) + np.arange(len(new))
+    return peak_of
+
+
+def _joined(tops: Tops, votes: Vector, peak_of: Vector) -> Vector:
+    """Numbered by place. Neighbours are one peak if very close, or close and seldom in one run."""
+    while True:
+        peak_of = np.unique_inverse(_means(tops.places, votes, peak_of)[peak_of])[1]
+        places, deviations = (_means(x, votes, peak_of) for x in (tops.places, tops.deviations))
+        held = np.zeros((len(places), tops.runs.max(initial=0) + 1), bool)
+        held[peak_of, tops.runs] = True
+        counts = held.sum(axis=1)
+        together = (held[1:] & held[:-1]).sum(axis=1) > 0.2 * np.minimum(counts[1:], counts[:-1])
+        lesser, greater = np.sort([deviations[1:], deviations[:-1]], axis=0)
+        room = np.where(together, CLOSEST * lesser.clip(0.75 * SIGMA), SAME * greater.clip(SIGMA))
+        gaps = np.diff(places) / room
+        closest = (gaps < 1) & (gaps < np.r_[np.inf, gaps[:-1]]) & (gaps <= np.r_[gaps[1:], np.inf])
+        if not closest.any():
+            return peak_of
+        peak_of = np.r_[0, np.cumsum(~closest)][peak_of]
