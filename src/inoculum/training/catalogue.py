@@ -225,7 +225,7 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
 def _samplers(study: Study, seed: int, neural: Mapping[str, Any]) -> dict[str, Any]:
     task = study.samples.task.name
     if study.roles:
-        return {"trees": TreeSampler(study.roles, random_state=seed, task=task)}
+        return {"trees": TreeSampler(study.roles, random_state=seed, task=task, relations=False)}
     drifts = study.drifts is not False
     build = partial(record_sampler, seed=seed, drifts=drifts, task=task)
     made = {name: build(name, **(neural if name == "latent-gaussian" else {})) for name in METHODS}

@@ -25,11 +25,17 @@ class Guarantees:
     the columns in `copied` from real rows: those that are `given`, and what they determine.
     """
 
-    def __init__(self, measured: pd.DataFrame, roles: Roles, given: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        measured: pd.DataFrame,
+        roles: Roles,
+        given: Sequence[str] = (),
+        relations: bool = True,
+    ) -> None:
         steady = steady_columns(measured, roles).difference(roles.constants)
         constants = (*roles.constants, *(name for name in measured if name in steady))
         self.real, self.roles = measured, replace(roles, constants=constants)
-        self.relations = learn_relations(measured, roles)
+        self.relations = learn_relations(measured, roles) if relations else []
         numbers = measured.columns.intersection(roles.numbers)
         self.decimals = pd.Series(_decimals(measured[numbers]), numbers)
 

@@ -29,6 +29,8 @@ class TreeSampler(Sampler):
         task: "classes" or "numbers": what `y` holds. By default it holds classes unless it has
             fractions, as in scikit-learn. A made number is mixed as its row is.
         random_state: Seed of the draws.
+        relations: Whether to seek and keep sums, ratios and orderings between columns. The search
+            takes longer than the draw, so `train`, which draws in every fold, leaves it out.
     """
 
     def __init__(
@@ -37,11 +39,13 @@ class TreeSampler(Sampler):
         factor: Factor = 1.0,
         random_state: int | None = None,
         task: TaskName | None = None,
+        relations: bool = True,
     ) -> None:
         self.roles = roles
         self.factor = factor
         self.random_state = random_state
         self.task = task
+        self.relations = relations
 
     def fit(self, X: Any, y: Any, groups: Vector | None = None) -> Self:
         tabular = isinstance(X, pd.DataFrame)
@@ -54,7 +58,7 @@ class TreeSampler(Sampler):
         # Classes keep their shares if each new row has its parent's; a class that changes along
         # a course has to agree with the curves that are made for it, which this also ensures.
         keep = [_TARGET] if _TARGET in self.roles_.categories else []
-        self.guarantees_ = Guarantees(self.frame_, self.roles_, keep)
+        self.guarantees_ = Guarantees(self.frame_, self.roles_, keep, self.relations)
         self.coded_ = encode(self.frame_, self.guarantees_.roles, self.guarantees_.copied)
         self.recombiner_ = Recombiner(self.coded_, self.rng_)
         return self
