@@ -40,7 +40,7 @@ def test_compression_keeps_each_ion_apart_from_its_neighbour(study):
 
 def test_maps_tell_classes_that_total_ions_cannot(study):
     maps, totals = (
-        inoculum.train(study[0], recipe="pls-da", jobs=1, channel=x) for x in (None, "TIC")
+        inoculum.train(study[0], recipe="ensemble", jobs=1, channel=x) for x in (None, "TIC")
     )
     assert maps.score.value >= 0.85 > 0.7 >= totals.score.value
 

@@ -42,6 +42,7 @@ STEPS = {
     "gaussian-imputer": "imputation.gaussian:GaussianImputer",
     "log-min-max": "preprocessing.scaling:LogMinMax",
     "registration": "preprocessing.registration:Registration",
+    "row-pooling": "preprocessing.pooling:RowPooling",
     "view": "models.views:SignalView",
     "ensemble-classifier": "models.ensemble:EnsembleClassifier",
     "ensemble-regressor": "models.ensemble:EnsembleRegressor",

@@ -32,6 +32,7 @@ from inoculum.models.recipe import ForeignModel, Recipe, Recipes, Steps
 from inoculum.models.shift_matched import ShiftMatchedClassifier
 from inoculum.models.trees import ROWS_PER_TREE
 from inoculum.models.unmixing import MAX_SAMPLES, UnmixingClassifier
+from inoculum.preprocessing.pooling import RowPooling
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
 from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler
@@ -196,10 +197,16 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
         if study.classes
         else (EnsembleRegressor, PCAForestRegressor, PLSRegressor, "pls")
     )
+    is_by_mass = study.records is not None and study.records.kind == "mass-spectra"
+
+    def ions_apart(model: Any) -> Steps:
+        """Left to itself, the model would pool a small ion with a large one beside it."""
+        return [RowPooling(model.MAX_POINTS), model] if is_by_mass else [model]
+
     unmixing = {}
     if isinstance(study.task, Mixtures):
         model = UnmixingClassifier(study.task, False, _charge(study), study.records is None, seed)
-        unmixing[UNMIXING] = [*prepared, model]
+        unmixing[UNMIXING] = [*prepared, *ions_apart(model)]
     if study.roles:
         return {
             **unmixing,
@@ -212,8 +219,8 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
     scaled = [LogMinMax()] if study.classes else []
     models: dict[str, Steps] = {
         **unmixing,
-        "ensemble": [*prepared, ensemble()],
-        "ensemble-unaligned": [ensemble()],
+        "ensemble": [*prepared, *ions_apart(ensemble())],
+        "ensemble-unaligned": ions_apart(ensemble()),
         "pca-forest": [LogMinMax(), forest(random_state=seed, shareable=True)],
         pls_name: [*prepared, *scaled, pls()],
     }
