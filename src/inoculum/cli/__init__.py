@@ -135,7 +135,9 @@ def _command(name: str, console: Console) -> Callable[..., None]:
 
 def _flag(parameter: inspect.Parameter, kind: type) -> inspect.Parameter:
     """Data is given by position. `out` is a flag, and is required unless it has a default."""
-    form = forms_of(parameter.annotation)[0]
+    forms = forms_of(parameter.annotation)
+    several = [form for form in forms if get_origin(form) is Sequence and parameter.name == "data"]
+    form = (several or forms)[0]
     if get_origin(form) is Sequence:
         form = Sequence[forms_of(get_args(form)[0])[0]]  # type: ignore[misc]
     if parameter.name == "out":

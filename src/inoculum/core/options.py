@@ -35,6 +35,7 @@ TableData: TypeAlias = Union[Path, str, "DataFrame"]
 Data: TypeAlias = Union[Path, str, "DataFrame", "RecordSet"]
 Records: TypeAlias = Union[Path, str, "RecordSet"]
 TaskName: TypeAlias = Literal["classes", "numbers", "mixtures"]
+TrainingTask: TypeAlias = Literal[TaskName, "normal"]
 LayoutName: TypeAlias = Literal["rows", "columns", "curves-in-columns", "curves-in-rows", "plate"]
 AutoencoderName: TypeAlias = Literal["linear", "refined", "transformer"]
 # Both are kept as NAME=VALUE. In a mapping, a pair of numbers is a range only for the second.

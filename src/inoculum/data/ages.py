@@ -1,10 +1,19 @@
 """How long a culture had grown when each of its records was taken."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from inoculum.data.records import HEADER
-from inoculum.data.vocabulary import HOURS, name_key, parse_duration, time_candidates, unit_in
+from inoculum.data.vocabulary import (
+    HOURS,
+    likeness_to_time,
+    name_key,
+    parse_duration,
+    time_candidates,
+    unit_in,
+)
 
 FEWEST_TIMES = 3  # in a batch; two runs may as well be replicates
 
@@ -20,6 +29,30 @@ def record_ages(rows: pd.DataFrame, column: str | None = None) -> pd.Series | No
             return ages
     stamped = (_elapsed(rows, name) for name in ("date", f"{HEADER}date") if name in rows)
     return next((ages for ages in stamped if ages is not None), None)
+
+
+def own_ages(rows: pd.DataFrame, column: str | None = None) -> pd.Series | None:
+    """Ages that each record has by itself: from a column, or from its name, as `t3` or `24h`."""
+    asked = [name for name in rows if column and name_key(name) == name_key(column)]
+    timed = [name for name in time_candidates(rows) if likeness_to_time(name) > 1]
+    in_names = rows["file"].map(_age_in_name).rename("time")
+    stated = map(_stated, [*(rows[name] for name in (*asked, *timed)), in_names])
+    return next((ages for ages in stated if ages.count()), None)
+
+
+def ages_like(name: str, rows: pd.DataFrame, column: str | None = None) -> pd.Series | None:
+    """As `own_ages`, in the unit of the earlier ages that had this `name`."""
+    if (ages := own_ages(rows, column or name)) is None:
+        return None
+    own, wanted = unit_in(str(ages.name)), unit_in(name)
+    return ages * HOURS[own] / HOURS[wanted] if own and wanted else ages
+
+
+def _age_in_name(file: str) -> str:
+    words = re.split(r"[_\s-]+", re.sub(r"(\.[a-z]\w*)+$", "", file.rpartition("/")[2], flags=re.I))
+    return next(
+        (word for word in words if re.search(r"[^\d.,]", word) and parse_duration(word)), ""
+    )
 
 
 def _stated(cells: pd.Series) -> pd.Series:

@@ -29,6 +29,7 @@ BATCH_WORDS = (
     *("culture", "experiment", "trial", "ansatz", "versuch", "reaktor", "lote", "ferment"),
     *("charge", "partie", "sud", "lotto", "cuve", "proband"),
 )
+_GOOD_WORDS = {"good", "normal", "ok", "healthy", "clean", "golden", "pass", "passed"}
 _FILLERS = {"id", "no", "nr", "number", "name", "code", "plate"}
 _REPLICATE_WORDS = {"replicate", "rep", "repeat", "replication", "bottle", "well"}
 _CONTAINER_WORDS = {"sample", "tube", "vial", "barcode", "serial", "charge"}
@@ -200,6 +201,13 @@ def time_candidates(names: Iterable[str]) -> list[str]:
 def names_a_batch(name: str) -> bool:
     words = set(words_of(name)) - _FILLERS
     return bool(words) and words <= set(BATCH_WORDS)
+
+
+def names_the_good(name: str) -> bool:
+    """Whether a file, a folder or a value is called good: `good_batches`, but not `good_bad`."""
+    words = {word for word in words_of(name) if not word.isdigit()}
+    others = {"data", *(x + end for x in ("batch", "run", "sample") for end in ("", "s", "es"))}
+    return bool(words & _GOOD_WORDS) and words <= _GOOD_WORDS | others
 
 
 def names_a_replicate(name: str) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note
-from inoculum.core.options import DataOptions, TaskName
+from inoculum.core.options import DataOptions, TrainingTask
 from inoculum.core.scoring import is_numeric
 from inoculum.io.tables.columns import as_text
 from inoculum.io.text import name_key, parse_numbers
@@ -17,11 +17,17 @@ FEW_CLASSES, MAX_CLASSES = 12, 200
 
 
 def read_targets(
-    values: pd.Series, typed: pd.Series, origin: Path, task: TaskName | None, options: DataOptions
+    values: pd.Series,
+    typed: pd.Series,
+    origin: Path,
+    task: TrainingTask | None,
+    options: DataOptions,
 ) -> tuple[Vector, list[str]]:
     """Floats and no classes, or codes and the classes that they stand for."""
     labels = as_text(typed) if values.dtype.kind == "f" else values
     classes, codes = np.unique_inverse(labels.to_numpy(str))
+    if task == "normal":
+        return codes, classes.tolist()
     if len(classes) < 2:
         raise InputError(
             f"Every labelled sample in {origin} has the {labels.name} '{classes[0]}', so there is "
@@ -53,7 +59,7 @@ def read_targets(
     return codes, classes.tolist()
 
 
-def target_notes(y: Vector, target: str, task: TaskName | None) -> list[Note]:
+def target_notes(y: Vector, target: str, task: TrainingTask | None) -> list[Note]:
     """A few whole numbers may be doses, or the codes of strains."""
     if task or not is_numeric(y) or np.any(y % 1) or len(np.unique(y)) > FEW_CLASSES:
         return []

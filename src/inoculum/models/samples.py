@@ -1,6 +1,5 @@
 """Samples to learn from, and what else is known about them."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from inspect import signature
@@ -12,8 +11,9 @@ import pandas as pd
 
 from inoculum.core.arrays import Stack, Vector
 from inoculum.core.folds import independent_groups
-from inoculum.core.options import DataOptions, TaskName
+from inoculum.core.options import DataOptions, TrainingTask
 from inoculum.data.ages import record_ages
+from inoculum.data.copies import fingerprints
 from inoculum.data.records import Axis, RecordSet
 from inoculum.data.replicates import with_replicates
 from inoculum.io.targets import read_targets
@@ -140,7 +140,7 @@ def context_of(records: RecordSet) -> Context:
 
 
 def labelled_records(
-    records: RecordSet, used: Vector, origin: Path, task: TaskName | None, options: DataOptions
+    records: RecordSet, used: Vector, origin: Path, task: TrainingTask | None, options: DataOptions
 ) -> tuple[Samples, RecordSet]:
     """The real records that `used` marks, with their labels as targets; and all the records, with
     their replicates in groups unless the user has named the groups.
@@ -155,10 +155,3 @@ def labelled_records(
     if (ages := record_ages(records.samples[used], options.time)) is not None:
         context = replace(context, ages=ages.to_numpy(float), age_name=str(ages.name))
     return Samples(X, y, task_of(y, classes), context), records
-
-
-def fingerprints(X: Inputs) -> Vector:
-    """A number for each sample, shared only by exact copies."""
-    if isinstance(X, pd.DataFrame):
-        return pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
-    return np.unique_inverse([hashlib.sha1(record.tobytes()).hexdigest() for record in X])[1]

@@ -35,11 +35,15 @@ def load(
     data: str | Path | RecordSet | pd.DataFrame, options: DataOptions, *, courses: bool = True
 ) -> RecordSet | Table:
     """Records or a table, whichever `data` holds. `courses` is as for `load_table`."""
-    is_records = isinstance(data, RecordSet)
-    if isinstance(data, str | Path):
-        is_records = is_prepared(Path(data)) or holds_records(Path(data), options)
+    is_records = are_records(data, options)
     refuse_foreign_options(options, records=is_records)
     return load_records(data, options) if is_records else load_table(data, options, courses=courses)
+
+
+def are_records(data: object, options: DataOptions) -> bool:
+    if isinstance(data, str | Path):
+        return is_prepared(Path(data)) or holds_records(Path(data), options)
+    return isinstance(data, RecordSet)
 
 
 def refuse_foreign_options(options: DataOptions, *, records: bool) -> None:

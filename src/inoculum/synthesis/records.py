@@ -12,12 +12,13 @@ from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
 from inoculum.core.notes import Decision, Finding, Note, listed
 from inoculum.core.options import DataOptions, TaskName
+from inoculum.data.copies import fingerprints
 from inoculum.data.mixtures import parts_in
 from inoculum.data.records import RecordSet
 from inoculum.data.replicates import with_replicates
 from inoculum.models.blending import makeable
 from inoculum.models.mixtures import Mixtures, read_mixtures
-from inoculum.models.samples import Samples, fingerprints, labelled_records
+from inoculum.models.samples import Samples, labelled_records
 from inoculum.page.result import Result
 from inoculum.synthesis.files import RecordFiles
 from inoculum.synthesis.latent_gaussian import LatentGaussian

@@ -2,6 +2,8 @@ from .command import Training as Training
 from .command import demo as demo
 from .command import train as train
 from .model import Model as Model
+from .normal.model import NormalModel as NormalModel
+from .normal.report import NormalTraining as NormalTraining
 from .prediction import Prediction as Prediction
 from .prediction import predict as predict
 from .request import DemoRequest as DemoRequest

@@ -54,7 +54,7 @@ def call_replicates(calls: pd.DataFrame, groups: pd.Series, classes: list[str]) 
         table = table.assign(prediction=sets["prediction"].mean(), spread=sets["prediction"].std())
         return table.sort_values("spread", ascending=False).reset_index()
 
-    chances = calls[[f"p({name})" for name in classes]].set_axis(classes, axis=1)
+    chances = calls.reindex(columns=[f"p({name})" for name in classes]).set_axis(classes, axis=1)
     votes = pd.get_dummies(calls["prediction"]).reindex(columns=classes, fill_value=0)
     best = chances.fillna(votes.astype(float)).groupby(groups, sort=False).mean().idxmax(axis=1)
     agreement = (calls["prediction"] == groups.map(best)).groupby(groups).mean().round(3)

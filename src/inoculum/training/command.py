@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from inoculum.core.commands import command, options_of, origin_of
+from inoculum.core.commands import command, options_of
+from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision
 from inoculum.core.scoring import Estimate
 from inoculum.data.records import RecordSet
@@ -14,16 +15,19 @@ from inoculum.io.figure_folders import saved_figures
 from inoculum.io.records.reading_file import with_reading
 from inoculum.page.page import Page
 from inoculum.page.result import REPORT, RESULTS, Outputs, Result, plain
-from inoculum.preprocessing.loading import load
+from inoculum.preprocessing.joining import Joined, load_joined
 from inoculum.simulation.command import simulate
 from inoculum.store.model_file import can_store, save_model
 from inoculum.training.assessment import Assessment, assess, results_of
 from inoculum.training.catalogue import build_recipes
 from inoculum.training.model import Model
+from inoculum.training.normal.assessment import assess_normal
+from inoculum.training.normal.report import NormalTraining
+from inoculum.training.normal.study import normal_study, wants_normal
 from inoculum.training.report.page import training_page
 from inoculum.training.report.verdicts import opening
 from inoculum.training.request import FALSE_ALARMS, DemoRequest, TrainRequest
-from inoculum.training.study import study_of_records, with_mixtures
+from inoculum.training.study import Study, study_of_records, with_mixtures
 from inoculum.training.table_study import study_of_table
 
 # An empty table is written too, or one from an earlier run would pass for this run's.
@@ -67,14 +71,22 @@ class Training(Result):
 
 
 @command(TrainRequest)
-def train(request: TrainRequest) -> Training:
-    request = with_reading(request, request.data)
-    origin, outputs = origin_of(request.data), Outputs(request, request.out, OUTPUTS)
-    loaded = load(request.data, request, courses=False)
-    if isinstance(loaded, RecordSet):
-        study = study_of_records(loaded, origin, request.task, request)
+def train(request: TrainRequest) -> Training | NormalTraining:
+    parts = request.data if isinstance(request.data, tuple) else (request.data,)
+    if not parts:
+        raise InputError("The list of data is empty.\nGive a folder or a table.", "data")
+    request = with_reading(request, parts[0])
+    outputs, joined = Outputs(request, request.out, OUTPUTS), load_joined(parts, request)
+    data, origin = joined.data, joined.origin
+    if wants_normal(data, origin, request):
+        return _train_normal(
+            _sourced(normal_study(data, origin, request), joined), origin, request, outputs
+        )
+    if isinstance(data, RecordSet):
+        study = study_of_records(data, origin, request.task, request)
     else:
-        study = study_of_table(loaded, origin, request.task, request)
+        study = study_of_table(data, origin, request.task, request)
+    study = _sourced(study, joined)
     study = with_mixtures(study, request.task, request.mixtures)
     neural = {"autoencoder": request.autoencoder, "steps": request.steps, "device": request.device}
     recipes = build_recipes(study, request.recipe, request.seed, neural)
@@ -94,6 +106,31 @@ def train(request: TrainRequest) -> Training:
     )
 
 
+def _train_normal(
+    study: Study, origin: Path, request: TrainRequest, outputs: Outputs
+) -> NormalTraining:
+    assessment = assess_normal(study, request.seed, request.false_alarms or FALSE_ALARMS)
+    return outputs.write(
+        NormalTraining(assessment, origin.resolve().name, request.seed),
+        partial(save_model, assessment.model, study.samples.X),
+        assessment.calls,
+        None,
+        assessment.unlabelled,
+        checksums=study.checksums,
+    )
+
+
+def _sourced(study: Study, joined: Joined) -> Study:
+    """Each sample's name is followed by the folder or table that it came from."""
+    if (sources := joined.sources) is None:
+        return study
+    names, unlabelled = (
+        each.assign(source=each.iloc[:, 0].map(sources))
+        for each in (study.names, study.unlabelled_names)
+    )
+    return replace(study, names=names, unlabelled_names=unlabelled)
+
+
 @command(DemoRequest)
 def demo(request: DemoRequest) -> Training:
     out, options = Path(request.out), options_of(request)
@@ -101,6 +138,7 @@ def demo(request: DemoRequest) -> Training:
     with destination.staged() as folder:
         simulate("gcims", folder / "study", **options)
         training = train(folder / "study", folder, **options)
+        assert isinstance(training, Training)
         destination.remove(saved_figures(out / REPORT))
     written = (out / path.relative_to(folder) for path in training.written)
     return replace(training, written=tuple(written))

@@ -12,6 +12,7 @@ from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, listed, texts
 from inoculum.core.options import DataOptions
+from inoculum.data.ages import ages_like
 from inoculum.data.reading import Reading
 from inoculum.data.records import RecordSet
 from inoculum.data.roles import JOINT
@@ -34,11 +35,16 @@ from inoculum.store.model_file import load_model
 from inoculum.training.calls import NewSamples, call_replicates, call_samples, score_calls
 from inoculum.training.drift import Drift
 from inoculum.training.model import Model
+from inoculum.training.normal.model import NormalModel
+from inoculum.training.normal.prediction import normal_lead, normal_notes, normal_score
+from inoculum.training.normal.task import NORMAL, UNUSUAL
 from inoculum.training.report.departures import Departures, most_unusual
 from inoculum.training.report.predictions import prediction_lead, prediction_page
 from inoculum.training.request import PredictRequest
 from inoculum.training.table_study import has_measurement, typed_cells
 from inoculum.training.whole_set import judge_set, known_groups
+
+_DRIFTED = "The set as a whole has drifted from the training data, so trust every call less."
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,10 @@ class Prediction(Result):
         return "\n".join([*self._lead(), *texts(self.notes)])
 
     def _lead(self) -> list[str]:
-        return prediction_lead(self.table, self.model, self.score, self.drift)
+        drifted = [_DRIFTED] if self.drift and self.drift.drifted else []
+        if isinstance(self.model, NormalModel):
+            return [*normal_lead(self.table, self.model, self.score), *drifted]
+        return [*prediction_lead(self.table, self.model, self.score), *drifted]
 
 
 @command(PredictRequest)
@@ -83,12 +92,17 @@ def predict(request: PredictRequest) -> Prediction:
     whole = judge_set(model, examined, real, unlabelled.to_numpy(), new.context.groups)
     calls = examined.calls.assign(label_next=pd.array(whole.ranks, "Int64"))
     calls, replicates = call_samples(model, new, calls), None
-    score, remarks = score_calls(model, calls, new.truth)
+    if isinstance(model, NormalModel):
+        score, remarks = normal_score(model, calls, new.truth), normal_notes(model, new)
+        answers = [UNUSUAL, NORMAL]  # a tie is unusual
+    else:
+        score, remarks = score_calls(model, calls, new.truth)
+        remarks, answers = [*remarks, *_limits(model, request.coverage)], model.classes
     if request.group:
-        replicates = call_replicates(calls, calls["group"], model.classes)
+        replicates = call_replicates(calls, calls["group"], answers)
         shared = replicates.set_index("group").filter(["prediction", "agreement", "spread"])
         calls = calls.join(shared.add_prefix("group_"), on="group")
-    notes = (*whole.notes, *new.notes, *remarks, *_limits(model, request.coverage))
+    notes = (*whole.notes, *new.notes, *remarks)
     departures = most_unusual(examined, names, new.context.axes, model.columns)
     prediction = Prediction(calls, replicates, score, model, notes, whole.drift, departures)
     return outputs.write(prediction, calls)
@@ -143,6 +157,9 @@ def _read_records(model: Model, data: Any, options: DataOptions) -> NewSamples:
     groups = known_groups(records.samples["group"])
     days = known_groups(pd.Series(context.dates))
     context = replace(context, groups=days if groups is None else groups)
+    if isinstance(model, NormalModel) and model.age:
+        ages = ages_like(model.age, records.samples, options.time)
+        context = replace(context, ages=None if ages is None else ages.to_numpy(float))
     return NewSamples(
         records.values, context, names, rows["reason"], truth, records.notes, rows["unlike"]
     )

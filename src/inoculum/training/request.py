@@ -13,7 +13,7 @@ from inoculum.core.options import (
     DataOptions,
     File,
     RunOptions,
-    TaskName,
+    TrainingTask,
 )
 
 if TYPE_CHECKING:
@@ -30,12 +30,13 @@ class TrainRequest(DataOptions):
     """Compare recipes; save the best model and a truthful report.
 
     Args:
-        data: A folder of labelled records, prepared records or a table.
+        data: A folder of labelled records, prepared records or a table; or several, the newest
+            last. Samples of one label give a model of what is normal.
         out: Folder for the report, the results and the model.
         recipe: MODEL or MODEL+SYNTHESISER, in place of the default recipes; in Python, also your
             own scikit-learn estimator or `Recipe`. Of several, the first is kept unless another is
             clearly better.
-        task: What the target holds; inferred by default.
+        task: What the target holds, or `normal` if every sample is good; inferred by default.
         false_alarms: Share of ordinary samples that may be flagged as unfamiliar; 0.1 by default.
         mixtures: Also call mixtures of up to this many parts that were never measured.
         autoencoder: The stage behind +latent-gaussian.
@@ -43,11 +44,11 @@ class TrainRequest(DataOptions):
         device: Where a neural stage runs, such as cuda.
     """
 
-    data: Data
+    data: Data | Sequence[Data]
     out: File | None = field(default=None, metadata=OUTPUT)
     _: KW_ONLY
     recipe: Union[Sequence[Union[str, "BaseEstimator", "Recipe"]], "BaseEstimator", "Recipe"] = ()
-    task: TaskName | None = None
+    task: TrainingTask | None = None
     false_alarms: Annotated[float | None, Between(0.001, 0.5)] = None
     mixtures: Annotated[int | None, Between(2)] = None
     autoencoder: AutoencoderName | None = None

@@ -11,7 +11,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note
-from inoculum.core.options import DataOptions, TaskName
+from inoculum.core.options import DataOptions, TrainingTask
 from inoculum.data.records import HEADER, RecordSet
 from inoculum.data.table import Roles
 from inoculum.io.targets import target_notes
@@ -92,7 +92,7 @@ class Study:
         return f"row {name}" if self.records is None else str(name)
 
 
-def with_mixtures(study: Study, task: TaskName | None, most: int | None) -> Study:
+def with_mixtures(study: Study, task: TrainingTask | None, most: int | None) -> Study:
     """If its labels are made of parts, or mixtures of up to `most` of them are to be called."""
     if (found := read_mixtures(study.samples.y, study.classes, task, most)) is None:
         return study
@@ -107,7 +107,7 @@ def synthetic_notes(count: int, noun: str) -> list[Note]:
 
 
 def study_of_records(
-    records: RecordSet, origin: Path, task: TaskName | None, options: DataOptions
+    records: RecordSet, origin: Path, task: TrainingTask | None, options: DataOptions
 ) -> Study:
     rows = records.samples
     real = ((rows["role"] == "sample") & ~rows["synthetic"]).to_numpy()
@@ -115,7 +115,8 @@ def study_of_records(
     if not used.any():
         raise InputError(
             f"{origin} holds no real, labelled records.\nPut each class in a folder of its own, "
-            "name a sample sheet with `--samples`, or draft one with `inspect --write-samples`."
+            "name a sample sheet with `--samples`, or draft one with `inspect --write-samples`. "
+            "If all are good, pass `--task normal`."
         )
     target = options.target or "label"
     samples, records = labelled_records(records, used, origin, task, options)

@@ -41,6 +41,11 @@ class TableEncoder(BaseEstimator):
         self.roles = roles
 
     def fit(self, X: pd.DataFrame, y: Vector | None = None) -> Self:
+        self._learn_columns(X)
+        self.imputer_ = _imputer(self._encoded(X))
+        return self
+
+    def _learn_columns(self, X: pd.DataFrame) -> None:
         found = Codebook.of(X, self.roles.categories, self.roles.categories).levels
         self.levels_ = {name: list(levels[: self.MAX_LEVELS]) for name, levels in found.items()}
         self.digests_ = {name: list(map(digest, levels)) for name, levels in self.levels_.items()}
@@ -52,8 +57,6 @@ class TableEncoder(BaseEstimator):
         self.factor_ = (1 / spread.where(spread > 1e-12 * abs(self.centre_))).fillna(0).to_numpy()
         steady = (self.factor_ == 0) & (numbers.count() > len(X) / 2)
         self.constants_ = numbers.mean()[steady & ~numbers.columns.isin(self.roles.parts)].to_dict()
-        self.imputer_ = _imputer(self._encoded(X))
-        return self
 
     def transform(self, X: pd.DataFrame) -> Matrix:
         return self.imputer_.transform(self._encoded(X))

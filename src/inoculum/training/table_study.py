@@ -13,7 +13,8 @@ from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
 from inoculum.core.notes import Decision, Note, listed
-from inoculum.core.options import DataOptions, TaskName
+from inoculum.core.options import DataOptions, TrainingTask
+from inoculum.data.copies import fingerprints
 from inoculum.data.replicates import table_replicates
 from inoculum.data.roles import outer_batch
 from inoculum.data.table import Roles, Table
@@ -22,7 +23,7 @@ from inoculum.io.records.sheet import control_role
 from inoculum.io.tables.reading_file import TAXA_OPTIONS
 from inoculum.io.targets import read_targets, target_notes
 from inoculum.io.text import find_column, parse_dates
-from inoculum.models.samples import Context, Samples, fingerprints
+from inoculum.models.samples import Context, Samples
 from inoculum.models.tasks import task_of
 from inoculum.training.controls import table_controls
 from inoculum.training.study import Study, synthetic_notes
@@ -34,7 +35,7 @@ _ROLES = {
 
 
 def study_of_table(
-    table: Table, origin: Path, task: TaskName | None, options: DataOptions
+    table: Table, origin: Path, task: TrainingTask | None, options: DataOptions
 ) -> Study:
     frame = table.measured_cells()
     target = _target_column(table, origin, options)
@@ -130,7 +131,8 @@ def _target_column(table: Table, origin: Path, options: DataOptions) -> str:
         fact = f"has '{target}' as its batch, and so" if target else "has"
         raise InputError(
             f"{origin} {fact} no column to predict.\n"
-            f"Name one with `--target`: {listed(others, 20)}."
+            f"Name one with `--target`: {listed(others, 20)}. "
+            "If all the rows are good, pass `--task normal`."
         )
     return target
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from inoculum.core.arrays import Stack, Vector
 from inoculum.core.notes import Finding, listed
+from inoculum.data.copies import fingerprints
 from inoculum.data.replicates import find_replicates
 from inoculum.data.table import Roles
 from inoculum.data.typos import find_typos
-from inoculum.models.samples import fingerprints
 from inoculum.training.checks.advice import finding
 from inoculum.training.checks.strays import strays
 from inoculum.training.controls import peak_signal

@@ -5,14 +5,12 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from inoculum.page.page import Page, PageBlock, Section
-from inoculum.training.drift import Drift
 from inoculum.training.model import Model
 from inoculum.training.report.departures import Departures, unusual_samples
 
 MOST_LINES = 5000
 _UNSHOWN = ["set_size", "unfamiliar", "novelty", "reason", "differs_in", "bound", "model"]
 _UNSHOWN += ["label_next", "untested"]
-_DRIFTED = "The set as a whole has drifted from the training data, so trust every call less."
 FIRST_LABELS = 10
 _UNTESTED = "a mixture that was never tested on a real sample"
 
@@ -46,9 +44,7 @@ def calls_table(calls: pd.DataFrame) -> pd.DataFrame:
     return table.loc[order.index[:MOST_LINES]].rename(columns={"prediction_set": "could be"})
 
 
-def prediction_lead(
-    calls: pd.DataFrame, model: Model, score: Mapping[str, float], drift: Drift | None
-) -> list[str]:
+def prediction_lead(calls: pd.DataFrame, model: Model, score: Mapping[str, float]) -> list[str]:
     called = calls["novelty"].notna()
     reasons = warnings_of(calls).where(called, "no prediction")
     counts = reasons[reasons != ""].value_counts()
@@ -63,7 +59,6 @@ def prediction_lead(
         f"{model.name}.{origin}",
         *([_score_text(score, model)] if score else []),
         f"For a second look: {listed}." if listed else "Nothing is flagged.",
-        *([_DRIFTED] if drift and drift.drifted else []),
     ]
 
 

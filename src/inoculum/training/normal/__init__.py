@@ -1,0 +1,1 @@
+"""A model of what is normal, learned from good batches alone."""

@@ -1,0 +1,57 @@
+"""The task of one class: where the limit of the normal lies, and how often it is wrong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from inoculum.core.arrays import Matrix, Vector
+from inoculum.models.tasks import Classes
+
+NORMAL, UNUSUAL = "normal", "unusual"
+# Of the false alarms: one peak or column, or the signal's size, decides only when it is far out.
+SHARES = (1, 1 / 4, 1 / 8)
+LEAST_LIKENESS = 0.1  # of the samples of a group, which a few groups cannot show
+
+
+@dataclass(frozen=True)
+class OneClass(Classes):
+    """Every sample is good, and the one class is what they are called."""
+
+    def limits(self, measures: Matrix, groups: Vector, false_alarms: float) -> Vector:
+        """For each column of held-out `measures`. That share of new samples should pass any."""
+        # The samples of a group cross a limit together less often than their likeness suggests.
+        count = np.sqrt(len(groups) * independent_count(np.log(measures[:, 0] + 1e-9), groups))
+        own = [
+            _limit(each, false_alarms * share, count)
+            for each, share in zip(measures.T, SHARES, strict=True)
+        ]
+        return np.multiply(own, _limit((measures / own).max(axis=1), false_alarms, count))
+
+    def summary(self, calls: pd.DataFrame) -> dict[str, float]:
+        is_good = calls["label"] == self.classes[0]
+        flagged = calls["unfamiliar"].astype(bool)
+        return {
+            "good": is_good.sum(),
+            "false_alarms": flagged[is_good].mean(),
+            "caught": flagged[~is_good].mean(),
+        }
+
+
+def independent_count(values: Vector, groups: Vector) -> float:
+    """How many independent samples tell as much as these do, by Kish's design effect."""
+    by_group = pd.Series(values).groupby(groups)
+    within = np.square(values - by_group.transform("mean")).sum()
+    within /= max(len(values) - by_group.ngroups, 1)
+    likeness = max(1 - within / (values.var(ddof=1) or 1), LEAST_LIKENESS)
+    return float(len(values) / (1 + (by_group.transform("size").mean() - 1) * likeness))
+
+
+def _limit(values: Vector, share: float, count: float) -> float:
+    """The conformal limit from `count` independent values. For a smaller `share` than they can
+    show, their tail is continued as an exponential one.
+    """
+    rarest = 1 / (count + 1)
+    limit = np.quantile(values, min((1 - share) / (1 - rarest), 1))
+    excess = 2 * np.maximum(values - np.median(values), 0).mean()
+    return max(float(limit + excess * max(np.log(rarest / share), 0)), 1e-6)
