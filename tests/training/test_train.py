@@ -87,7 +87,7 @@ def test_nothing_is_replaced_without_overwrite_and_inputs_never_are(trained, cap
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (traces(label="only"), {}, "'only'.*nothing to tell apart"),
+        (traces(label="only"), {"task": "classes"}, "'only'.*nothing to tell apart"),
         (traces(label=""), {}, "no real, labelled records"),
         (traces(), {"recipe": "magic"}, "(?s)no recipe 'magic'.*ar-matched"),
         (table().drop(columns="label"), {}, "--target"),

@@ -157,7 +157,9 @@ def _described(sheets: dict[str, pd.DataFrame], origin: Path, options: DataOptio
         if not served.any():
             raise InputError(f"{options.samples} names no file of {origin}.\nCheck `--samples`.")
         given = replace(options, **_UNCHOSEN | {"samples": options.samples})
-        described = relabel(rows[served], given, origin)
+        own = rows[served]
+        described = relabel(own.reset_index(drop=True), given, origin)
+        described.index = own.index[described.index]
         rows = _stacked([rows[~served], described]).sort_index()
     return relabel(rows, replace(options, samples=None), origin)
 

@@ -12,9 +12,10 @@ import pandas as pd
 from inoculum.core.arrays import Matrix, Stack
 from inoculum.core.folds import Split, grouped_splits, over_splits
 from inoculum.core.notes import Decision, Finding, texts
-from inoculum.core.scoring import Estimate, share_of_groups
+from inoculum.core.scoring import Estimate
 from inoculum.models.recipe import Steps, fit_steps, transformed
 from inoculum.models.samples import Samples
+from inoculum.models.views import VIEWS
 from inoculum.preprocessing.smoothing import coarse, typical_size
 from inoculum.training.assessment import call_unlabelled
 from inoculum.training.catalogue import preparation
@@ -26,7 +27,7 @@ from inoculum.training.normal.encoder import NormalEncoder
 from inoculum.training.normal.model import NormalModel
 from inoculum.training.normal.normality import Measured, Normality
 from inoculum.training.normal.stages import age_matters, stage_edges
-from inoculum.training.normal.task import NORMAL, independent_count
+from inoculum.training.normal.task import NORMAL, independent_count, novelties
 from inoculum.training.study import Study
 
 FOLDS = 10  # the fits are cheap, and those on more samples are more like the saved one
@@ -56,9 +57,11 @@ def assess_normal(study: Study, seed: int, false_alarms: float) -> NormalAssessm
     fitted = fit_steps(steps, real)
     prepared = transformed(fitted, real.X, real.context)
     ages, age = real.context.ages, None
-    if ages is not None and age_matters(_comparable(study, prepared), ages, real.groups, seed):
+    if ages is not None and any(
+        age_matters(view, ages, real.groups, seed) for view in _views(study, prepared)
+    ):
         age = real.context.age_name
-    last = Normality(not roles, stage_edges(ages) if age and ages is not None else ())
+    last = Normality(not roles, stage_edges(ages, real.groups) if age and ages is not None else ())
     reading = dict(study.reading)
     if roles and not age:
         reading["roles"] = replace(roles, time=None)
@@ -76,9 +79,7 @@ def assess_normal(study: Study, seed: int, false_alarms: float) -> NormalAssessm
         age=age,
     )
     model, calls = _calibrated(model, [*steps, last], study, seed, false_alarms)
-    rate = None
-    if study.group_count > 1:
-        rate = share_of_groups(calls["unfamiliar"].to_numpy(), real.groups)
+    rate = model.task.false_alarms(calls["unfamiliar"].to_numpy(), real.groups)
     origin = {
         "id": joblib.hash(np.round(model.limits, 5))[:8],
         "samples": len(real),
@@ -122,11 +123,12 @@ def results_of(assessment: NormalAssessment) -> dict[str, Any]:
     }
 
 
-def _comparable(study: Study, prepared: Stack) -> Matrix:
+def _views(study: Study, prepared: Stack) -> list[Matrix]:
+    """A course may show in the large peaks of records, or in their small ones."""
     if study.roles:
-        return prepared
-    pooled = coarse(prepared, 5000)
-    return np.arcsinh(pooled / typical_size(pooled)).reshape(len(pooled), -1)
+        return [prepared]
+    pooled = coarse(prepared, 1000) / typical_size(prepared)
+    return [VIEWS[name].features(pooled) for name in ("plain", "root")]
 
 
 def _calibrated(
@@ -141,21 +143,26 @@ def _calibrated(
     order = np.argsort(np.concatenate([test for _, test in splits]))
     measures = np.vstack([found.measures for _, found in fits])[order]
 
-    calls, sets = [], []
+    calls = []
     for fold, ((train, test), (own, found)) in enumerate(zip(splits, fits, strict=True)):
         limits = model.task.limits(measures[train], groups[train], false_alarms)
         unseen = real.take(test)
-        judged = replace(own, limits=limits.tolist()).judge(unseen.X, unseen.context, found)
+        judged = replace(own, limits=limits).judge(unseen.X, unseen.context, found)
         calls.append(judged.calls.assign(fold=fold + 1).set_axis(test))
-        if study.group_count > 2:
-            sets.append(held_sets(real, test, found.away.reshape(len(test), -1)))
     limits = model.task.limits(measures, groups, false_alarms)
-    drift_test = DriftTest.learn(real, (measures / limits).max(axis=1), sets)
+    sets = []
+    # Two folds at a time, since one may hold too few samples for a set.
+    for pair in np.array_split(range(len(splits)), min(len(splits), FOLDS // 2)):
+        if study.group_count > 2:
+            rows = np.concatenate([splits[fold][1] for fold in pair])
+            away = np.concatenate([fits[fold][1].away for fold in pair])
+            sets.append(held_sets(real, rows, away.reshape(len(rows), -1)))
+    drift_test = DriftTest.learn(real, novelties(measures, limits).max(axis=1), sets)
     names = study.names.assign(label=study.classes[0])
     if model.age:
         names[model.age] = real.context.ages
-    model = replace(model, limits=limits.tolist(), drift_test=drift_test)
-    return model, names.join(pd.concat(calls), lsuffix=" (input)")
+    model = replace(model, limits=limits, drift_test=drift_test)
+    return model, pd.concat([names, pd.concat(calls).sort_index()], axis=1)
 
 
 def _held_out(
@@ -193,7 +200,7 @@ def _thin_evidence(
         unit = "groups" if study.grouped else "samples"
         yield Finding(
             "too-few-groups",
-            f"With {study.group_count} {unit}, a rate of {100 * false_alarms:g}% cannot be checked.",
+            f"{study.group_count} {unit} are too few to check a rate of {100 * false_alarms:g}%.",
             f"The limit is extrapolated, and false alarms may be as common as {rate.high:.0%}.",
             remedy,
         )

@@ -1,7 +1,7 @@
 """The model of what is normal, and its words for what is not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from inoculum.models.recipe import transformed
 from inoculum.models.samples import Context, Inputs
 from inoculum.training.model import Examined, Model
 from inoculum.training.normal.normality import Measured
-from inoculum.training.normal.task import NORMAL, UNUSUAL, OneClass
+from inoculum.training.normal.task import NORMAL, UNUSUAL, OneClass, novelties
 from inoculum.training.novelty import place_text
 
 MOST_NAMED, NAMED_SHARE = 3, 0.5  # of the largest score
@@ -25,11 +25,11 @@ class NormalModel(Model):
     """What `train` learned from good batches alone. Its `novelty` steps are all that it has.
 
     Args:
-        limits: For each of the measures of `Normality`.
+        limits: For each of the measures of `Normality`, the values of a novelty of 0 and of 1.
         age: The name of the age at which a sample is judged; None if age does not matter.
     """
 
-    limits: Sequence[float] = (1.0, 1.0, 1.0)
+    limits: Matrix = field(default_factory=lambda: np.array([[0.0], [1.0]]))
     age: str | None = None
 
     STORED = Stored(limits="limits", age="age")
@@ -44,7 +44,7 @@ class NormalModel(Model):
         return f"{first:.4g} to {last:.4g}"
 
     def outputs(self, X: Inputs, context: Context | None = None) -> Matrix:
-        return self.measure(X, context or Context()).measures / self.limits
+        return novelties(self.measure(X, context or Context()).measures, self.limits)
 
     def examine(self, X: Inputs, coverage: float, context: Context) -> Examined:
         return self.judge(X, context, self.measure(X, context))
@@ -62,7 +62,7 @@ class NormalModel(Model):
         return np.full(len(X), np.nan) if context.ages is None else context.ages
 
     def judge(self, X: Inputs, context: Context, found: Measured) -> Examined:
-        shares, ages = found.measures / self.limits, self.ages(X, context)
+        shares, ages = novelties(found.measures, self.limits), self.ages(X, context)
         novelty = shares.max(axis=1).round(3)
         at_age = np.where(np.isnan(ages), " at any age", " at that age" if self.age else "")
         reasons = np.where(novelty > 1, "unlike the good samples" + at_age.astype(object), "")
@@ -95,7 +95,7 @@ class NormalModel(Model):
         # Discounting spreads a departure to the points that usually go with it.
         scores = found.scores * (found.scores * (found.seen - found.expected) > 0)
         parts: list[list[str]] = [[] for _ in shares]
-        far = np.flatnonzero(shares[:, :2].max(axis=1) > 1)
+        far = np.flatnonzero(shares[:, :-1].max(axis=1) > 1)
         if isinstance(X, pd.DataFrame):
             encoder = self.novelty[0]
             seen, usual = map(encoder.decoded, (found.seen, found.expected))
@@ -106,11 +106,10 @@ class NormalModel(Model):
             for row in far:
                 parts[row] += [
                     _column_text(self.columns[at], seen.iat[row, at], usual.iat[row, at])
-                    for (at,) in _largest(scores[row], 0)
-                    if at < len(self.columns)
+                    for (at,) in _largest(scores[row, : len(self.columns)], 0)
                 ]
         elif axes:
-            for row in np.flatnonzero(shares[:, 2] > 1):
+            for row in np.flatnonzero(shares[:, -1] > 1):
                 parts[row].append(
                     f"the whole signal is {np.exp(found.sizes[row]):.2g} times the usual"
                 )
@@ -123,7 +122,8 @@ class NormalModel(Model):
 
 def _largest(scores: Vector | Matrix, apart: float) -> list[tuple[int, ...]]:
     """The places of the few largest scores, which lie that share of each axis `apart`."""
-    sizes = np.abs(scores)
+    if not (sizes := np.abs(scores)).any():
+        return []
     reach = 2 * np.ceil(apart * np.array(sizes.shape) + (apart > 0)).astype(int) + 1
     tops = np.argwhere(
         (sizes == maximum_filter(sizes, reach)) & (sizes > NAMED_SHARE * sizes.max())

@@ -1,4 +1,4 @@
-"""How far a sample lies from the good ones, measured in three ways."""
+"""How far a sample lies from the good ones, measured in several ways."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -27,7 +27,8 @@ class Measured:
     `expected`, and `scores` the same over each point's usual deviation. `sizes` are the logarithms
     of the whole signal over the usual one.
 
-    `measures` has three columns: the departure as a whole, its highest score, and that of the size.
+    `measures` has five columns, from the broadest departure to the narrowest: the length of `away`,
+    that of the scores, their mean, their highest, and last the departure of the size.
     """
 
     seen: Stack
@@ -91,7 +92,8 @@ class Normality(BaseEstimator):
         measured, left = np.isfinite(left), np.nan_to_num(left)
         self.unit_ = np.ones(left.shape[1], left.dtype)
         if not self.of_records:
-            self.unit_ = np.maximum(_deviations(left, measured), LEAST_UNIT)
+            freedom = max(1 - len(self.knots_) / len(left), 0.5)
+            self.unit_ = np.maximum(_deviations(left, measured) / freedom**0.5, LEAST_UNIT)
         left /= self.unit_
 
         pool = self._learn_pools(left, stages, groups)
@@ -100,8 +102,13 @@ class Normality(BaseEstimator):
         self.usual_, self.weights_ = usual_axes(scatter, axes, len(left))
         left, offsets = self._discounted(left), self._discounted(self.offsets_)
         self._learn_reach(left, offsets, stages)
-        away = measured * (left - offsets[pool]) / self.reach_[pool, None]
-        self._learn_spreads(self._peaks(away, shape), measured, ages, shape)
+        # A pool's mean lies nearer to its own samples than to new ones, the more so the fewer they
+        # are. Without allowing for that, held-out fits would overstate the saved one's distances.
+        sizes = np.maximum(np.bincount(pool), 2).astype(left.dtype)
+        own_reach = self.reach_ * np.sqrt(1 - 1 / sizes)
+        self.reach_ = self.reach_ * np.sqrt(1 + 1 / sizes)
+        away = measured * (left - offsets[pool]) / own_reach[pool, None]
+        self._learn_spreads(self._peaks(away, shape), measured, ages, groups, shape)
         return self
 
     def measure(self, X: Stack, ages: Vector | None = None) -> Measured:
@@ -126,15 +133,15 @@ class Normality(BaseEstimator):
         spreads = along(self.bands_, self.spreads_, ages.clip(*self.bands_[[0, -1]]))[0]
         scores = self._peaks(away, shape) / spreads
 
-        # The distance sees large departures, and the mean score many small ones.
-        counts = np.maximum(measured.sum(axis=1), 1)
-        whole = np.linalg.norm(away, axis=1) / np.sqrt(counts)
-        whole = np.cbrt(whole * (np.abs(scores).sum(axis=1) / counts) ** 2)
-        measures = np.c_[whole, np.abs(scores).max(axis=1), np.abs(sizes)].astype(float)
+        counts, heights = np.maximum(measured.sum(axis=1), 1), np.abs(scores)
+        distances = [np.linalg.norm(each, axis=1) / np.sqrt(counts) for each in (away, scores)]
+        measures = np.c_[
+            *distances, heights.sum(axis=1) / counts, heights.max(axis=1), np.abs(sizes)
+        ]
         expected = expected[:, :-1] + self.offsets_[pool] * self.unit_
         stacks = (each.reshape(-1, *shape) for each in (seen[:, :-1], expected, away, scores))
         seen, expected, away, scores = stacks
-        return Measured(seen, expected, away, scores, sizes, measures)
+        return Measured(seen, expected, away, scores, sizes, measures.astype(float))
 
     def viewed(self, X: Stack) -> tuple[Matrix, tuple[int, ...]]:
         """A row for each sample, which ends in its log size; and the shape of the rest."""
@@ -165,10 +172,10 @@ class Normality(BaseEstimator):
         self.reach_ = np.sqrt(np.clip(reach / (np.median(reach) or np.float32(1)), 0.25, 16))
 
     def _learn_spreads(
-        self, away: Matrix, measured: Matrix, ages: Vector, shape: tuple[int, ...]
+        self, away: Matrix, measured: Matrix, ages: Vector, groups: Vector, shape: tuple[int, ...]
     ) -> None:
         """Each point's deviation in a few bands of age, drawn towards that over all ages."""
-        bands = stages_of(ages, stage_edges(ages, BAND_SAMPLES, MOST_BANDS))
+        bands = stages_of(ages, stage_edges(ages, groups, BAND_SAMPLES, MOST_BANDS))
         self.bands_ = stage_means(ages[:, None], bands)[:, 0]
         overall = _deviations(away, measured)
         own = np.array([_deviations(away[bands == at], measured[bands == at]) for at in set(bands)])

@@ -108,7 +108,7 @@ def _page(assessment: NormalAssessment, source: str, seed: int) -> Page:
 _USE = [
     "Give new samples to `inoculum predict`. One whose novelty is over 1 is flagged as unfamiliar, "
     "with the peaks or columns that make it so.",
-    "A lone novelty just over 1 is often a false alarm. Act on one of 2 or more, or on several "
+    "A lone novelty just over 1 is often a false alarm. Act on one of 1.5 or more, or on several "
     "flagged samples of one batch.",
     "A flag says that something differs, and not what: a contaminant, a new raw material or the "
     "instrument. A sample that is not flagged may still be contaminated.",
@@ -187,7 +187,7 @@ def normal_records(
     parts = {"all good records": records}
     if ages is not None:
         records, ages = records[np.isfinite(ages)], ages[np.isfinite(ages)]
-        stages = stages_of(ages, stage_edges(ages, most=4))
+        stages = stages_of(ages, stage_edges(ages, np.arange(len(ages)), most=4))
         spans = [
             dict.fromkeys(f"{end:.4g}" for end in np.sort(ages[stages == at])[[0, -1]])
             for at in set(stages)
@@ -215,7 +215,9 @@ def normal_courses(
     numbers: pd.DataFrame, ages: Vector, assessment: NormalAssessment
 ) -> tuple[Figure, str]:
     figure, plots = panels(numbers.shape[1], 3, 2.1)
-    stages = np.where(np.isfinite(ages), np.searchsorted(stage_edges(ages), ages), np.nan)
+    stages = np.where(
+        np.isfinite(ages), np.searchsorted(assessment.model.novelty[-1].edges, ages), np.nan
+    )
     knots, model = pd.Series(ages).groupby(stages).mean(), assessment.model
     for plot, (name, values) in zip(plots, numbers.items(), strict=True):
         low, usual, high = (values.groupby(stages).quantile(share) for share in (0.05, 0.5, 0.95))

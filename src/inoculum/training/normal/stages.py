@@ -10,23 +10,33 @@ from inoculum.core.folds import FOLDS, grouped_splits
 from inoculum.core.scoring import LEVEL
 
 MOST_STAGES = 40
+ROUND = 1 / 3  # of the time from one of a batch's samples to the next
 
 
-def stage_edges(ages: Vector, least: int = POOL, most: int = MOST_STAGES) -> Vector:
+def stage_edges(ages: Vector, groups: Vector, least: int = POOL, most: int = MOST_STAGES) -> Vector:
     """The ages that part the samples into at most `most` stages, of `least` samples or more.
 
-    The nearest are joined first, so that the samples of one round stay together.
+    A round of sampling takes a while, so stages far closer than a batch's own samples are one.
     """
-    ages = np.sort(ages[np.isfinite(ages)])
-    least = max(least, -(-len(ages) // most))
-    gaps = np.diff(ages)
+    order = np.argsort(ages)[: np.isfinite(ages).sum()]
+    ages, least = ages[order], max(least, -(-len(order) // most))
+    own = pd.Series(ages).groupby(groups[order])
+    steps = pd.concat([own.diff(), -own.diff(-1)], axis=1)
+    steps = steps.where(steps > 0).min(axis=1).fillna(0).to_numpy()
+    gaps, totals = np.diff(ages), np.r_[0, ages.cumsum()]
     cuts = np.flatnonzero(gaps > 0)
-    cuts = np.sort(cuts[np.argsort(-gaps[cuts], kind="stable")][:: -(-len(cuts) // 2000) or 1])
+    cuts = cuts[:: len(cuts) // 2000 + 1]
     while len(cuts):
-        small = np.diff(np.r_[-1, cuts, len(ages) - 1]) < least
-        if not small.any():
+        ends = np.r_[0, cuts + 1, len(ages)]
+        sizes = np.diff(ends)
+        is_close = np.diff(np.diff(totals[ends]) / sizes) < ROUND * np.minimum(
+            steps[cuts], steps[cuts + 1]
+        )
+        joinable = is_close | (np.minimum(sizes[:-1], sizes[1:]) < least)
+        if not joinable.any():
             break
-        cuts = np.delete(cuts, np.where(small[:-1] | small[1:], gaps[cuts], np.inf).argmin())
+        costs = gaps[cuts] * (sizes[:-1] + sizes[1:])
+        cuts = np.delete(cuts, np.where(joinable, costs, np.inf).argmin())
     return ages[cuts] + gaps[cuts] / 2
 
 
@@ -58,9 +68,13 @@ def age_matters(values: Matrix, ages: Vector, groups: Vector, seed: int) -> bool
     """Whether the course foretells held-out groups clearly better than the plain mean does."""
     known = np.isfinite(ages)
     values, ages, groups = values[known], ages[known], groups[known]
-    edges = stage_edges(ages)
+    edges = stage_edges(ages, groups)
     if not len(edges):
         return False
+    if pd.Series(ages).groupby(groups).transform("nunique").median() > 1:
+        # What sets a whole batch apart says nothing of its course.
+        batches = np.unique_inverse(groups)[1]
+        values = values - stage_means(values, batches)[batches]
     groups = groups if len(np.unique(groups)) > 1 else np.arange(len(ages))
     gains = np.empty(len(ages))
     for train, test in grouped_splits(groups, None, FOLDS, seed):

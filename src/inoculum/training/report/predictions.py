@@ -87,9 +87,9 @@ def prediction_page(
     lines: list[PageBlock] = [calls_table(calls)]
     if len(calls) > MOST_LINES:
         lines.append(f"Only the {MOST_LINES} most doubtful are shown. The CSV file has them all.")
-    sections = [Section("Samples", lines)]
+    sections = []
     if departures:
-        sections.append(Section("What makes them unusual", [unusual_samples(departures)]))
+        sections.append(Section("The most unusual samples", [unusual_samples(departures)]))
     if calls["label_next"].count() > FIRST_LABELS:
         names = list(calls.columns[: calls.columns.get_loc("prediction") + 1])
         first = calls.nsmallest(FIRST_LABELS, "label_next")[["label_next", *names]]
@@ -98,7 +98,7 @@ def prediction_page(
             "for many others and differ from each other, so their labels teach the model most."
         )
         sections.append(Section("Which to label next", [why, first]))
-    sections.append(Section("Notes", [notes]))
+    sections += [Section("Samples", lines), Section("Notes", [notes])]
     if replicates is not None and len(replicates):
         sections.insert(0, Section("Sets of replicates", [replicates]))
     return Page("Predictions", lead, sections)
