@@ -14,7 +14,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.errors import InputError
 from inoculum.core.linear import logistic_lines
 from inoculum.core.notes import Decision, Note, listed
-from inoculum.core.options import TaskName
+from inoculum.core.options import TrainingTask
 from inoculum.core.stored import Stored
 from inoculum.data.mixtures import parts_in, parts_of_labels
 from inoculum.io.targets import MAX_CLASSES
@@ -191,7 +191,7 @@ class Mixtures(Classes):
 
 
 def read_mixtures(
-    y: Vector, labels: Sequence[str], task: TaskName | None, most: int | None
+    y: Vector, labels: Sequence[str], task: TrainingTask | None, most: int | None
 ) -> tuple[Mixtures, Vector, list[Note]] | None:
     """The task, `y` as positions among its classes, and notes; None if no mixture is in question.
 

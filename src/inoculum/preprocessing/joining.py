@@ -156,7 +156,7 @@ def _described(sheets: dict[str, pd.DataFrame], origin: Path, options: DataOptio
         served = sources.isin(sources[named])
         if not served.any():
             raise InputError(f"{options.samples} names no file of {origin}.\nCheck `--samples`.")
-        given = replace(options, **_UNCHOSEN | {"samples": options.samples})
+        given = replace(replace(options, **_UNCHOSEN), samples=options.samples)
         own = rows[served]
         described = relabel(own.reset_index(drop=True), given, origin)
         described.index = own.index[described.index]

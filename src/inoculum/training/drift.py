@@ -7,7 +7,6 @@ whole groups, since the samples of a batch or a day always share something.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -77,7 +76,7 @@ class DriftTest:
     @classmethod
     def learn(
         cls, samples: Samples, novelty: Vector, folds: Sequence[Sequence[HeldSet]]
-    ) -> Self | None:
+    ) -> "DriftTest | None":
         """Each of the `folds` is as `held_sets` gives it. None if the sets are too few."""
         parts = [(fold, part) for fold, sets in enumerate(folds) for part in sets[1:]]
         if len(parts) < FEWEST_SETS:
@@ -95,7 +94,7 @@ class DriftTest:
 
         table = pd.DataFrame([[*sizes(part), *signs(part)] for _, part in parts])
 
-        def learned(rows: pd.DataFrame) -> Self:
+        def learned(rows: pd.DataFrame) -> "DriftTest":
             found = rows.iloc[:, 2:]
             spread = (each.to_numpy() for each in (found.mean(), found.std(), found.count()))
             return cls(usual, middle, *rows.iloc[:, :2].mean(), *spread)
@@ -140,7 +139,8 @@ def held_sets(samples: Samples, rows: Vector, away: Matrix) -> list[HeldSet]:
     kinds, groups, several = every[rows], samples.groups[rows], len(set(every)) > 1
     least = max(SMALLEST_SET, len(samples) / MOST_SETS)
     members = list(pd.Series(groups).groupby(groups).indices.values())
-    parts, open_part = [], np.empty(0, int)
+    parts: list[Vector] = []
+    open_part = np.empty(0, int)
     for at in np.random.default_rng(0).permutation(len(members)):
         open_part = np.r_[open_part, members[at]]
         if len(open_part) >= least and len(set(kinds[open_part])) >= min(2, len(set(kinds))):

@@ -87,8 +87,8 @@ def predict(request: PredictRequest) -> Prediction:
     new = _read(model, data, request)
     examined = model.examine(new.X, request.coverage, new.context)
     names, unlabelled = (each[new.faults == ""] for each in (new.names, new.truth.isna()))
-    real = np.ones(len(names), bool) & (names.get("role", "sample") == "sample")
-    real = np.asarray(real & ~new.context.synthetic)
+    is_sample = names["role"] == "sample" if "file" in names and "role" in names else True
+    real = np.logical_not(new.context.synthetic) & np.asarray(is_sample)
     whole = judge_set(model, examined, real, unlabelled.to_numpy(), new.context.groups)
     calls = examined.calls.assign(label_next=pd.array(whole.ranks, "Int64"))
     calls, replicates = call_samples(model, new, calls), None

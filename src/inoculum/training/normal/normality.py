@@ -101,12 +101,12 @@ class Normality(BaseEstimator):
         axes = principal_components(self.offsets_, 0.99).axes
         self.usual_, self.weights_ = usual_axes(scatter, axes, len(left))
         left, offsets = self._discounted(left), self._discounted(self.offsets_)
-        self._learn_reach(left, offsets, stages)
+        reach = self._reach(left, offsets, stages)
         # A pool's mean lies nearer to its own samples than to new ones, the more so the fewer they
         # are. Without allowing for that, held-out fits would overstate the saved one's distances.
         sizes = np.maximum(np.bincount(pool), 2).astype(left.dtype)
-        own_reach = self.reach_ * np.sqrt(1 - 1 / sizes)
-        self.reach_ = self.reach_ * np.sqrt(1 + 1 / sizes)
+        own_reach = reach * np.sqrt(1 - 1 / sizes)
+        self.reach_ = reach * np.sqrt(1 + 1 / sizes)
         away = measured * (left - offsets[pool]) / own_reach[pool, None]
         self._learn_spreads(self._peaks(away, shape), measured, ages, groups, shape)
         return self
@@ -160,7 +160,7 @@ class Normality(BaseEstimator):
         self.pool_stages_ = stages[np.unique(pool, return_index=True)[1]]
         return pool
 
-    def _learn_reach(self, left: Matrix, offsets: Matrix, stages: Vector) -> None:
+    def _reach(self, left: Matrix, offsets: Matrix, stages: Vector) -> Vector:
         """Where good samples lie far apart, a distance counts less; but only by the square root,
         since so few of them tell it poorly.
         """
@@ -169,7 +169,7 @@ class Normality(BaseEstimator):
             np.sort(row[stages == stage])[: 2 * POOL].mean()
             for row, stage in zip(distances, self.pool_stages_, strict=True)
         ]
-        self.reach_ = np.sqrt(np.clip(reach / (np.median(reach) or np.float32(1)), 0.25, 16))
+        return np.sqrt(np.clip(np.divide(reach, float(np.median(reach)) or 1.0), 0.25, 16))
 
     def _learn_spreads(
         self, away: Matrix, measured: Matrix, ages: Vector, groups: Vector, shape: tuple[int, ...]

@@ -25,7 +25,7 @@ FEWEST_SAMPLES = 6
 
 def wants_normal(data: RecordSet | Table, origin: Path, request: TrainRequest) -> bool:
     """One label is enough. No label is more often an oversight, unless something says otherwise."""
-    if request.task:
+    if request.task or request.mixtures:
         return request.task == "normal"
     if count := _labels(data, request).nunique():
         return count == 1
@@ -112,7 +112,7 @@ def _of_table(
     columns = [
         name for name in columns if name and name not in (table.roles.batch, table.roles.time)
     ]
-    target = next(iter(columns), "label")
+    target = next(filter(None, columns), "label")
     if labels.empty and target in frame and frame[target].nunique() == 1:
         label = str(frame[target].dropna().iloc[0])
     good = frame.index.isin(labels.index) | labels.empty
@@ -130,7 +130,8 @@ def _of_table(
 def _without_names(study: Study, origin: Path, false_alarms: float) -> Study:
     """A word that is often new with a new group, such as its tank, would flag most good ones."""
     assert study.roles is not None
-    X, groups, notes = study.samples.X, pd.Series(study.samples.groups), list(study.notes)
+    X, groups = pd.DataFrame(study.samples.X), pd.Series(study.samples.groups)
+    notes = list(study.notes)
     naming = [
         name
         for name in study.roles.categories

@@ -13,6 +13,7 @@ from inoculum.training.checks.design import FEWEST_GROUPS
 NORMAL, UNUSUAL = "normal", "unusual"
 # Of the false alarms: one peak or column, or the signal's size, decides only when it is far out.
 SHARES = (1, 1, 1, 1 / 4, 1 / 8)
+SCALED_AT = 0.1
 LEAST_LIKENESS = 0.1  # of the samples of a group, which a few groups cannot show
 
 
@@ -28,11 +29,10 @@ class OneClass(Classes):
         """
         # The samples of a group cross a limit together less often than their likeness suggests.
         count = np.sqrt(len(groups) * independent_count(np.log(measures[:, 0] + 1e-9), groups))
+        # Each is scaled within the reach of its values, since their very highest fit too well.
+        shares = max(false_alarms, SCALED_AT) * np.array(SHARES)
         own = np.array(
-            [
-                _limit(each, false_alarms * share, count)
-                for each, share in zip(measures.T, SHARES, strict=True)
-            ]
+            [_limit(each, share, count) for each, share in zip(measures.T, shares, strict=True)]
         )
         starts = np.clip(2 * np.median(measures, axis=0) - own, 0, 0.9 * own)
         together = _limit(
