@@ -5,6 +5,7 @@ weighed against one set of shapes, which is far cheaper than a fit and lets them
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.curves.sigmoids import sigmoid
 
 _SHAPES, _STEPS = 2048, 192
+_TIMES = np.linspace(0, 1, _STEPS) ** 1.5  # as shares of the span
 _STRAIGHT, _NO_LAG, _TWO_PHASES = 0.06, 0.2, 0.45  # shares; the second includes the first
 _GENERATIONS = 6.0  # the usual rate of a lagging curve, times the time of its middle
 _SPREAD = 0.35  # of its logarithm
@@ -43,26 +45,9 @@ class GapShapes:
     @classmethod
     def of(cls, sampled: Vector) -> Self:
         """For courses that are usually `sampled` at these rising times."""
-        span, scaled = np.ptp(sampled), np.linspace(0, 1, _STEPS) ** 1.5
-        kind, place, depth, skew, second, *rest = qmc.Sobol(8, seed=0).random(_SHAPES).T
-        earliest = min((sampled[1] - sampled[0]) / span / 2, 0.2)
-        reach = max(earliest, 0.02) ** (1 - place)
-        lags = kind > _NO_LAG
-        depth = np.where(lags, _GENERATIONS * np.exp(_SPREAD * ndtri(depth)), 4.5 * depth - 3)
-        rate = np.where(lags, depth, 0.7) / reach
-        phases = np.c_[depth / rate, np.log(4 / rate), 0.2 + ndtri(skew), 0 * rate]
-        first = sigmoid(scaled, phases)[0]
-
-        is_double = second < _TWO_PHASES
-        later, slower = reach + (1 - reach) * (0.05 + 0.85 * rest[0]), np.exp(-1.3 * rest[1])
-        phases = np.c_[later, np.log(4 / (rate.clip(max=60) * slower)), np.zeros((_SHAPES, 2))]
-        share = (is_double * (0.1 + 0.55 * rest[2]))[:, None]
-        progress = (1 - share) * first + share * sigmoid(scaled, phases)[0]
-        progress = (progress - progress[:, :1]) / np.ptp(progress, axis=1, keepdims=True)
-        progress[kind < _STRAIGHT] = scaled
-        families = 2 * (3 * np.log(rate).clip(0.4, 4.9)).astype(int) + is_double
-        rising = np.ascontiguousarray((progress + 1e-3 * scaled).T, np.float32)
-        return cls(sampled[0] + span * scaled, rising, np.where(kind < _STRAIGHT, 0, families))
+        span = np.ptp(sampled)
+        earliest = np.clip((sampled[1] - sampled[0]) / span / 2, 0.02, 0.2)
+        return cls(sampled[0] + span * _TIMES, *_shapes(round(float(earliest), 3)))
 
     def chances(self, times: Vector, values: Matrix, doubts: Matrix | float = 0) -> Matrix:
         """As (columns, shapes), for `values` as (times, columns), give or take `doubts`."""
@@ -126,3 +111,26 @@ class GapShapes:
         lower = places.astype(int).clip(max=_STEPS - 2)
         before, after = self.progress[lower][:, picks], self.progress[lower + 1][:, picks]
         return before + (places - lower).astype(np.float32)[:, None] * (after - before)
+
+
+@lru_cache(maxsize=8)
+def _shapes(earliest: float) -> tuple[Matrix, Vector]:
+    """Their progress and families. People sample soon where things move soon: at `earliest`."""
+    kind, place, depth, skew, second, *rest = qmc.Sobol(8, seed=0).random(_SHAPES).T
+    reach, lags = earliest ** (1 - place), kind > _NO_LAG
+    depth = np.where(lags, _GENERATIONS * np.exp(_SPREAD * ndtri(depth)), 4.5 * depth - 3)
+    rate = np.where(lags, depth, 0.7) / reach
+    is_double = second < _TWO_PHASES
+    later, slower = reach + (1 - reach) * (0.05 + 0.85 * rest[0]), np.exp(-1.3 * rest[1])
+    phases = [
+        np.c_[depth / rate, np.log(4 / rate), 0.2 + ndtri(skew), 0 * rate],
+        np.c_[later, np.log(4 / (rate.clip(max=60) * slower)), 0 * rate, 0 * rate],
+    ]
+    one, two = sigmoid(_TIMES.astype(np.float32), np.array(phases, np.float32))[0]
+    share = (is_double * (0.1 + 0.55 * rest[2]))[:, None]
+    progress = (1 - share) * one + share * two
+    progress = (progress - progress[:, :1]) / np.ptp(progress, axis=1, keepdims=True)
+    progress[kind < _STRAIGHT] = _TIMES
+    families = 2 * (3 * np.log(rate).clip(0.4, 4.9)).astype(int) + is_double
+    rising = np.ascontiguousarray((progress + 1e-3 * _TIMES).T, np.float32)
+    return rising, np.where(kind < _STRAIGHT, 0, families)

@@ -100,9 +100,11 @@ def prepare_batches(cellar: Cellar, until: str | None, *, keep_outliers: bool = 
             f"The running batch has no measurement of {listed(columns) or 'anything'}.\n"
             "Add its first samples, under the column names of the past batches."
         )
-    if past:
-        span = float(np.median([np.ptp(course.times) for course in past]))
-        past, running = ([one.averaged(span) for one in side] for side in (past, running))
+    spans = [np.ptp(course.times) for course in past]
+    past, running = (
+        [one.averaged(np.median(spans) if spans else one.times.max(initial=0)) for one in side]
+        for side in (past, running)
+    )
     return Batches(
         _nearest(past, running, notes),
         running,

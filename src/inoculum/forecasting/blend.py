@@ -12,7 +12,7 @@ from inoculum.core.linear import blending_weights
 from inoculum.data.growth import roots
 from inoculum.data.parts import closed
 from inoculum.forecasting.grid import Course
-from inoculum.forecasting.learners import LEARNERS
+from inoculum.forecasting.learners import LEARNERS, learners_for
 from inoculum.forecasting.problem import Problem, Setting, pose
 
 _PRIOR_BATCHES = 5  # the evidence that those weights are worth
@@ -78,7 +78,9 @@ def project(past: Sequence[Course], running: Sequence[Course], setting: Setting)
     """Forecast each running batch from its samples up to the cutoff, and from `past` alone."""
     problem = pose(past, running, setting)
     scale, limits = problem.scale, (setting.lowest / problem.scale, setting.highest / problem.scale)
-    learned = {name: learner(problem).clip(*limits) for name, (learner, _) in LEARNERS.items()}
+    learned = {
+        name: learner(problem).clip(*limits) for name, learner in learners_for(problem).items()
+    }
     centre, disagreement, weights = blended(learned, problem)
     centre = with_total(centre * scale, setting.parts, setting.highest)
     spread, errors = expected_errors(centre / scale, disagreement, problem)

@@ -121,17 +121,16 @@ def _notes(outlooks: list[Outlook]) -> list[Note]:
 
 
 def _results(result: Forecast) -> dict[str, Any]:
-    """The facts of a single running batch also stand at the top."""
+    """The facts of a single running batch also stand at the top, with its curves."""
     batches, each = result.outlook.batches, [_batch_results(one) for one in result.outlooks]
     return {
-        **(each[0] if len(each) == 1 else {}),
+        **(each[0] | {"curves": result.curves} if len(each) == 1 else {}),
         "batches": each,
         "past_batches": len(batches.past),
         "time_column": batches.time,
         "time_unit": result.running.time_unit,
         "coverage": result.outlook.coverage,
         "in_percent": batches.percent,
-        "curves": result.curves,
         "backtest": result.backtest,
         "notes": texts(result.notes),
     }

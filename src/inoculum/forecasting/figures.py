@@ -14,7 +14,7 @@ from inoculum.forecasting.outlook import Outlook
 from inoculum.forecasting.wording import Wording
 from inoculum.page.figures import COLOURS, GREY, MADE, REAL, panels, picture, short
 
-_MOST_COLUMNS, _MOST_BATCHES, _MOST_ROWS, _MOST_PAST = 15, 12, 60, 40
+_MOST_COLUMNS, _MOST_BATCHES, _MOST_ROWS, _MOST_PAST = 15, 9, 60, 40
 _TROUBLE = COLOURS[5]
 
 
@@ -55,7 +55,7 @@ def curves_figure(wording: Wording) -> tuple[Figure, str]:
 @picture
 def batches_figure(batches: Sequence[Wording]) -> tuple[Figure, str]:
     shown = batches[:_MOST_BATCHES]
-    figure, axes = panels(len(shown), 4 if len(shown) > 9 else 3, height=2.1)
+    figure, axes = panels(len(shown), height=2.1)
     for ax, one in zip(axes, shown, strict=True):
         _draw_column(ax, one, telling_column(one.outlook), _MOST_PAST // 2)
         ax.set_ylabel(short(ax.get_title(), 24))
@@ -78,7 +78,10 @@ def timeline_figure(batches: Sequence[Wording]) -> tuple[Figure, str]:
     ax.plot(time, rows, "d", color="black", markersize=4, label="expected")
     if (beyond := np.isinf(high)).any():
         ax.plot(end[beyond], rows[beyond], ">", color=_TROUBLE, label="perhaps later, or never")
-    ax.set_yticks(rows, [short(one.name, 20) for one in shown], fontsize=8)
+    ax.set_yticks([])  # as ticks, many names would take most of the report's time
+    for row, one in enumerate(shown):
+        place = {"ha": "right", "va": "center", "transform": ax.get_yaxis_transform()}
+        ax.text(-0.01, row, short(one.name, 20), place, fontsize=8)
     ax.set(xlabel="date" if is_dated else _axis(shown[0]), ylim=(len(shown) - 0.4, -0.6))
     if is_dated:
         ax.xaxis.set_major_locator(locator := AutoDateLocator())

@@ -3,7 +3,7 @@
 Each also forecasts every past batch without its help.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -145,6 +145,12 @@ def _extra_trees(problem: Problem) -> Stack:
                     tree.fit(seen, tails[:, :, at], check_input=False)
                     sums[asked, :, at] += tree.tree_.predict(wanted).reshape(len(wanted), -1)
     return sums / votes[:, None, None]
+
+
+def learners_for(problem: Problem) -> dict[str, Callable[[Problem], Stack]]:
+    """Trees take most of the time, and repay it only where there are columns to choose among."""
+    has_choice = problem.heads.shape[2] > 2
+    return {name: one for name, (one, _) in LEARNERS.items() if has_choice or one != _extra_trees}
 
 
 # Each learner with its weight before any evidence.

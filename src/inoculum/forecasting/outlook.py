@@ -32,7 +32,7 @@ from inoculum.forecasting.timing import draw_times
 _WIDE_GAP = 0.21  # of the span; a line across a wider one would hide what is not known
 _ROWS = 24  # to the span, where the forecast chooses its own times
 _HORIZON = 3  # times its age so far, for a batch with no guide
-_OWN_SHARE = 0.75  # of the paths, at most, where past batches are a poor guide
+_OWN_SHARE = 0.85  # of the paths, at most, where past batches are a poor guide
 _FAR_OUTSIDE = (0.5, 2)  # widths of the past range, over which that share grows
 
 
@@ -68,8 +68,9 @@ class Outlook:
 
     @property
     def departures(self) -> pd.DataFrame:
-        nothing = pd.DataFrame(columns=["column", "time", "value", "low", "high", "flagged"])
-        return self.range_check.table if self.range_check else nothing.astype({"flagged": bool})
+        if self.range_check:
+            return self.range_check.table
+        return pd.DataFrame(columns=["column", "time", "value", "low", "high", "flagged"])
 
     @property
     def new_designs(self) -> list[str]:
@@ -93,7 +94,13 @@ class Outlook:
         guided = self.paths.guided
         if not guided or set(self.paths.own) & set(self.batches.watched):
             return self._path_times
-        learned = guided.times[guided.times > self.now]
+        learned, edges = guided.times[guided.times > self.now], np.r_[self.now, self.times]
+        for gap in np.flatnonzero(np.diff(edges) > _WIDE_GAP * np.ptp(guided.history.nodes)):
+            # Past times tell in which gap it falls, and only the paths where in that gap.
+            moved, own = (np.digitize(one, edges) == gap + 1 for one in (learned, self._path_times))
+            learned[moved] = (
+                np.resize(self._path_times[own], moved.sum()) if own.any() else learned[moved]
+            )
         return np.r_[self._path_times, np.where(learned > self.end, np.inf, learned)]
 
     @cached_property
@@ -103,7 +110,7 @@ class Outlook:
             return None
         times, paths = self._watched_paths
         if self.crossing:
-            last = min(self.crossing.time, self.end)  # later, it could no longer warn
+            last = max(self.crossing.time, times[times > self.now][0])  # or it comes too late
             return best_sample(times, paths, self._path_times.clip(max=self.end), self.now, last)
         later = paths[:, times > self.now]
         later = later[:, :: 1 + later.shape[1] // 12] / (np.ptp(paths, axis=(0, 1)) + 1e-300)
@@ -113,9 +120,10 @@ class Outlook:
     def curves(self) -> pd.DataFrame:
         """It has the columns column, time, forecast, low and high."""
         times, bands = self.bands(with_gaps=True)
-        values = dict(zip(("forecast", "low", "high"), bands.mT.reshape(3, -1), strict=True))
-        keys = pd.MultiIndex.from_product([self.batches.columns, times], names=["column", "time"])
-        return pd.DataFrame(values, keys).dropna().reset_index()
+        columns, rows = np.nonzero(~np.isnan(bands[0].T))
+        values = dict(zip(("forecast", "low", "high"), bands[:, rows, columns], strict=True))
+        names = np.array(self.batches.columns)[columns]
+        return pd.DataFrame({"column": names, "time": times[rows], **values})
 
     def bands(self, *, with_gaps: bool) -> tuple[Vector, Stack]:
         """Times, and the forecast, low and high as (3, times, columns), with NaN out of reach."""

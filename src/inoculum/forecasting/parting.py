@@ -175,6 +175,7 @@ def _unfinished(
         why = "Only they were sampled near the table's last date."
     else:
         going = _short_of_the_end(table, unit, request.until)
+        going = going.reindex(frame[unit].unique(), fill_value=True)
         why = "Their samples stop short of the end of a course."
     if request.target and going.all():  # an outcome is learned from those that ran longest
         going = ~_ran_in_full(frame.groupby(unit)[table.roles.time].max())
@@ -207,7 +208,10 @@ def _sampled_lately(table: Table, unit: str) -> pd.Series | None:
 
 
 def _short_of_the_end(table: Table, unit: str, until: str | None) -> pd.Series:
-    """A batch is over if it ran as long as its like, or stopped early where they ended."""
+    """A batch is over if it ran as long as its like, or stopped early where they ended.
+
+    Where most finished batches ran for one planned time, none is taken to have stopped early.
+    """
     frame, roles = to_shares(table.frame, table.roles)
     totals, time = changing_columns(frame, table.roles), str(roles.time)
     condition = until and parse_condition(until, totals, table.time_unit)
@@ -239,12 +243,14 @@ def _short_of_the_end(table: Table, unit: str, until: str | None) -> pd.Series:
         is_long |= (
             own & is_done & ((own & is_done).groupby(kind).transform("sum") >= FEWEST_BATCHES)
         )
-    is_planned = (ends >= 0.98 * ends.max()).sum() >= FEWEST_BATCHES
-    if is_long.all() or not (is_planned or is_done[is_long].mean() > 0.5):
+    planned = (ends >= 0.98 * ends.max()).sum()
+    if is_long.all() or not (planned >= FEWEST_BATCHES or is_done[is_long].mean() > 0.5):
         return ~is_done if is_done.sum() >= FEWEST_BATCHES else ends.notna()
+    if planned >= max(FEWEST_BATCHES, (is_done & ~is_long).sum()):
+        return ~is_long
     progress = (change / change[is_long].median()).replace([np.inf, -np.inf], np.nan)
     return ~(is_long | (is_done & (progress.median(axis=1) >= _NEARLY)))
 
 
 def _ran_in_full(ends: pd.Series) -> pd.Series:
-    return ends >= _NEARLY * ends.nlargest(FEWEST_BATCHES).min()
+    return ends >= _NEARLY * ends.nlargest(FEWEST_BATCHES).median()

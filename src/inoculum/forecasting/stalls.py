@@ -49,7 +49,7 @@ def find_stalls(head: Course, history: History | None, batches: Batches) -> list
             since, usual, is_stalled = found
             moving += 1
             stalls += [Stall(name, since, values[-1, 0], usual)] if is_stalled else []
-    return stalls if clauses or len(stalls) > moving / 2 else []
+    return stalls if clauses or len(stalls) >= moving / 2 else []
 
 
 def _against_past(

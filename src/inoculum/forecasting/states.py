@@ -29,11 +29,15 @@ class State(StrEnum):
 def state_of(outlook: Outlook) -> State:
     crossing, is_guided = outlook.crossing, bool(outlook.paths.guided)
     doubt = crossing.chance_not_met if crossing else 0
-    outside, is_new = outlook.departures, outlook.new_designs and outlook.batches.has_history
+    batches, outside = outlook.batches, outlook.departures
+    is_new, ends = (
+        outlook.new_designs and batches.has_history,
+        (one.times[-1] for one in batches.past),
+    )
     applies = {
         State.STALLED: outlook.stalls,
         State.MET: crossing and crossing.already,
-        State.OVERDUE: outlook.is_unguided and outlook.batches.has_history,
+        State.OVERDUE: outlook.is_unguided and batches.has_history and outlook.now >= min(ends),
         State.UNLIKELY: is_guided and doubt >= 0.5,
         State.UNUSUAL: (outside["flagged"] & (outside["time"] == outlook.now)).any() or is_new,
         State.UNKNOWN: outlook.refusal,

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from inoculum.core.arrays import Matrix
 from inoculum.forecasting.blend import blended, expected_errors
 from inoculum.forecasting.history import History
-from inoculum.forecasting.learners import LEARNERS, OF_VALUES
+from inoculum.forecasting.learners import OF_VALUES, learners_for
 from inoculum.forecasting.parting import FEWEST_BATCHES
 from inoculum.forecasting.problem import Problem
 
@@ -37,8 +37,11 @@ def draw_times(problem: Problem, columns: list[int], history: History, most: int
     scale = logs.std() + 1e-3
     tails = ((logs - logs.mean()) / scale)[:, None, None]
     each = replace(problem, heads=heads, tails=np.repeat(tails, heads.shape[2], axis=2))
-    names = [name for name in LEARNERS if name not in OF_VALUES]
-    learned = {name: LEARNERS[name][0](each).mean(axis=2, keepdims=True) for name in names}
+    learned = {
+        name: learner(each).mean(axis=2, keepdims=True)
+        for name, learner in learners_for(each).items()
+        if name not in OF_VALUES
+    }
     timed = replace(problem, heads=heads[..., :1], tails=tails, seen=np.ones_like(tails, bool))
     centre, disagreement, _ = blended(learned, timed)
     spread, errors = expected_errors(centre, disagreement, timed)

@@ -113,6 +113,8 @@ class Wording:
 
     def trouble(self) -> str:
         """Why it needs a look, if it does."""
+        if not self.state.is_trouble:
+            return ""
         outlook, name = self.outlook, self.name
         found, age = listed(self._departures(), 2), self.duration(outlook.now)
         missed = f"{outlook.batches.condition} is not met by {self._end()}"
@@ -123,7 +125,7 @@ class Wording:
             State.UNUSUAL: f"{name} is outside the range of past batches: {found}.",
             State.AT_RISK: f"{name} is at risk. {doubt}",
         }
-        return f"{name} {self._stall()}" if outlook.stalls else reasons.get(self.state, "")
+        return f"{name} {self._stall()}" if outlook.stalls else reasons[self.state]
 
     def doubt(self) -> str:
         """The chance that the condition is not met, while that is open."""
