@@ -31,11 +31,14 @@ def condition_figure(wording: Wording) -> tuple[Figure, str]:
     if crossing and is_open:
         span = np.linspace(outlook.now, outlook.end, 200)
         chance = 100 * (outlook.possible_times[:, None] <= span).mean(axis=0)
-        axes[-1].plot(span, chance, color=MADE, linewidth=2)
-        axes[-1].set(xlabel=_axis(wording), ylim=(-2, 102), title="Chance that it has been met (%)")
+        scale = wording.axis[1]
+        axes[-1].plot(scale * span, chance, color=MADE, linewidth=2)
+        axes[-1].set(
+            xlabel=wording.axis[0], ylim=(-2, 102), title="Chance that it has been met (%)"
+        )
         if np.isfinite(crossing.low):
             high = min(crossing.high, outlook.end)
-            axes[-1].axvspan(crossing.low, high, color=GREY, alpha=0.15, lw=0)
+            axes[-1].axvspan(scale * crossing.low, scale * high, color=GREY, alpha=0.15, lw=0)
             caption += f" The grey stripe is the {outlook.coverage:.0%} interval of the time."
     return figure, caption
 
@@ -43,12 +46,13 @@ def condition_figure(wording: Wording) -> tuple[Figure, str]:
 @picture
 def curves_figure(wording: Wording) -> tuple[Figure, str]:
     outlook, count = wording.outlook, len(wording.outlook.batches.columns)
-    shown = sorted(_prominent_columns(outlook)[:_MOST_COLUMNS])
+    watched = set(outlook.batches.watched)
+    shown = sorted([at for at in _prominent_columns(outlook) if at not in watched][:_MOST_COLUMNS])
     figure, axes = panels(len(shown), height=2.2 if len(shown) > 2 else 3.2)
     for ax, column in zip(axes, shown, strict=True):
         _draw_column(ax, wording, column, _MOST_PAST)
     _legend(figure, axes)
-    rest = f" forecast.csv holds all {count} columns." if len(shown) < count else ""
+    rest = f" forecast.csv holds all {count} columns." if len(shown) + len(watched) < count else ""
     return figure, _key(outlook) + rest
 
 
@@ -82,7 +86,7 @@ def timeline_figure(batches: Sequence[Wording]) -> tuple[Figure, str]:
     for row, one in enumerate(shown):
         place = {"ha": "right", "va": "center", "transform": ax.get_yaxis_transform()}
         ax.text(-0.01, row, short(one.name, 20), place, fontsize=8)
-    ax.set(xlabel="date" if is_dated else _axis(shown[0]), ylim=(len(shown) - 0.4, -0.6))
+    ax.set(xlabel="date" if is_dated else shown[0].axis[0], ylim=(len(shown) - 0.4, -0.6))
     if is_dated:
         ax.xaxis.set_major_locator(locator := AutoDateLocator())
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
@@ -110,7 +114,7 @@ def _timeline(wording: Wording) -> list[float]:
 
 @picture
 def timing_figure(crossings: pd.DataFrame, wording: Wording) -> tuple[Figure, str]:
-    times = crossings[["earliest", "latest", "time", "low", "high"]]
+    times = crossings[["earliest", "latest", "time", "low", "high"]] * wording.axis[1]
     end = times.replace(np.inf, np.nan).max(axis=None) * (
         1.05 if np.isinf(times).any(axis=None) else 1
     )
@@ -130,7 +134,7 @@ def timing_figure(crossings: pd.DataFrame, wording: Wording) -> tuple[Figure, st
     )
     ax.vlines(at, rows["low"], rows["high"], color=MADE, lw=2, label="forecast interval")
     ax.plot(at, rows["time"], "d", color="black", markersize=3, label="expected")
-    ax.set(xticks=[], xlabel="past batches", ylabel=_axis(wording))
+    ax.set(xticks=[], xlabel="past batches", ylabel=wording.axis[0])
     ax.use_sticky_edges = False
     _legend(figure, [ax])
     never = " The top means not by the end." if np.isinf(times).any(axis=None) else ""
@@ -160,17 +164,23 @@ def _prominent_columns(outlook: Outlook) -> list[int]:
 
 def _draw_column(ax: Axes, wording: Wording, column: int, most_past: int) -> None:
     outlook, batches = wording.outlook, wording.outlook.batches
-    name, measured = batches.columns[column], np.column_stack(outlook.course.series([column]))
-    if past := [np.column_stack(one.series([column])) for one in batches.past]:
+    name, scale = batches.columns[column], wording.axis[1]
+    measured, *past = (
+        np.column_stack(one.series([column])) * [scale, 1]
+        for one in (outlook.course, *batches.past)
+    )
+    if past:
         past, alpha = past[:: 1 + len(past) // (2 * most_past)], np.clip(6 / len(past), 0.15, 0.5)
         ax.add_collection(LineCollection(past, colors=GREY, lw=0.7, alpha=alpha, label="past"))
         if lone := [points for points in past if len(points) == 1]:
             ax.plot(*np.concatenate(lone).T, ".", color=GREY, alpha=alpha)
     curve = outlook.curves[outlook.curves["column"] == name]
     if len(curve) == 1:
-        ax.vlines(curve["time"], curve["low"], curve["high"], color=MADE, alpha=0.3, linewidth=6)
+        ax.vlines(
+            scale * curve["time"], curve["low"], curve["high"], color=MADE, alpha=0.3, linewidth=6
+        )
     if len(curve):
-        times = np.r_[measured[-1:, 0], curve["time"]]
+        times = np.r_[measured[-1:, 0], scale * curve["time"]]
         low, centre, high = (
             np.r_[measured[-1:, 1], curve[key]] for key in ("low", "forecast", "high")
         )
@@ -184,13 +194,18 @@ def _draw_column(ax: Axes, wording: Wording, column: int, most_past: int) -> Non
     ].tail(5)
     if len(outside):
         ax.plot(
-            outside["time"], outside["value"], "X", color=_TROUBLE, ms=7, label="outside the range"
+            scale * outside["time"],
+            outside["value"],
+            "X",
+            color=_TROUBLE,
+            ms=7,
+            label="outside the range",
         )
     for clause in batches.condition.clauses if batches.condition else ():
         if clause.column == name and isinstance(clause, Limit):
             ax.axhline(clause.limit, color="black", linestyle=":", linewidth=1, label="limit")
     unit = " (% of reads)" if name in batches.percent else ""
-    ax.set(xlabel=_axis(wording), title=name[:40] + unit)
+    ax.set(xlabel=wording.axis[0], title=name[:40] + unit)
     ax.ticklabel_format(axis="y", useOffset=False)
 
 
@@ -205,10 +220,3 @@ def _legend(figure: Figure, axes: Sequence[Axes]) -> None:
 
 def _key(outlook: Outlook) -> str:
     return f"The shaded band should hold {outlook.coverage:.0%} of the coming values."
-
-
-def _axis(wording: Wording) -> str:
-    table = wording.running
-    if wording.start is None:
-        return str(table.roles.time)
-    return f"age ({'days' if table.time_unit == 'd' else table.time_unit})"

@@ -33,7 +33,7 @@ _WIDE_GAP = 0.21  # of the span; a line across a wider one would hide what is no
 _ROWS = 24  # to the span, where the forecast chooses its own times
 _HORIZON = 3  # times its age so far, for a batch with no guide
 _OWN_SHARE = 0.85  # of the paths, at most, where past batches are a poor guide
-_FAR_OUTSIDE = (0.5, 2)  # widths of the past range, over which that share grows
+_FAR_OUTSIDE = (0.25, 1.25)  # widths of the past range, over which that share grows
 
 
 @dataclass(frozen=True)

@@ -63,5 +63,5 @@ class OwnCurve:
         return (
             fitted
             + noise
-            + self.change * (wander * np.maximum(lead, np.sqrt(lead)) + further * lead)
+            + self.change * (wander * np.sqrt(lead) + further * np.minimum(lead, lead**0.7))
         )

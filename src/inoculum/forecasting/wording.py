@@ -77,6 +77,13 @@ class Wording:
             f"{number} {word}{'s' * (number != '1')}" if word else f"{number} {unit or ''}".strip()
         )
 
+    @cached_property
+    def axis(self) -> tuple[str, float]:
+        """The label of a figure's time axis, and what a time is multiplied by on it."""
+        if self.start is None:
+            return str(self.running.roles.time), 1
+        return ("age (days)", self._hours / 24) if self._days > 3 else ("age (h)", self._hours)
+
     @property
     def _hours(self) -> float:
         return HOURS[str(self.running.time_unit)]
@@ -240,12 +247,11 @@ def lead(batches: Sequence[Wording], test: Backtest | None, *, every: bool = Fal
         return [*batches[0].sentences(), *record]
     counts = Counter(one.state for one in batches)
     troubled = [one for one in batches if one.state.is_trouble]
-    need = {0: "none needs", 1: "1 needs"}.get(len(troubled), f"{len(troubled)} need")
     states = ", ".join(f"{count} {state}" for state, count in counts.items())
     lines = [one.trouble() for one in troubled[: None if every else MOST_NAMED]]
     if every and batches[0].outlook.batches.condition:
         lines += [f"{one.name}: {one.heading().partition(' The chance')[0]}" for one in batches]
-    return [f"Of {len(batches)} running batches, {need} a look ({states}).", *lines, *record]
+    return [f"Of {len(batches)} running batches: {states}.", *lines, *record]
 
 
 def _track_record(batches: Sequence[Wording], test: Backtest | None) -> list[str]:
