@@ -13,8 +13,7 @@ from inoculum.core.arrays import Matrix, Vector
 Curve: TypeAlias = Literal["line", "saturating", "power"]
 
 COVERAGE = 0.95
-# A few standards say little of their own scatter, so a usual one counts for so many of them.
-USUAL_SCATTER, USUAL_WEIGHT = 0.03, 1.0
+USUAL_SCATTER = 0.02  # is added to the standards' own, since a few can agree by luck
 # How much better a fit must be, in deviance, to leave out a standard or to bend.
 LEFT_OUT, BENT = 10.0, {"line": 0.0, "saturating": 6.0, "power": 10.0}
 DISAGREES = 0.15  # a standard is never left out for less than this share of its amount
@@ -116,17 +115,15 @@ def fit_curve(known: Vector, responses: Vector, errors: Vector) -> Fit:
     if len(np.unique(known)) == 1:
         slope, unknown = float(np.mean(responses / known)), np.full((3, 3), np.nan)
         return Fit("line", 0, slope, 0, 1, np.nan, 0, 1, unknown, np.ones(len(known), bool), 0)
-    everyone = np.ones(len(known), bool)
-    best = _best_curve(known, responses, errors, everyone)
-    alone = [
-        _best_curve(known, responses, errors, np.arange(len(known)) != at)
-        for at in range(len(known))
-    ]
+
+    def without(*rows: int) -> Fit:
+        return _best_curve(known, responses, errors, ~np.isin(np.arange(len(known)), rows))
+
+    best = without()
+    alone = [without(at) for at in range(len(known))]
     suspects = np.argsort([fit.deviance for fit in alone])[:_SUSPECTS]
-    pairs = [
-        _best_curve(known, responses, errors, ~np.isin(np.arange(len(known)), pair))
-        for pair in combinations(suspects, 2 if len(known) >= 6 else len(known) + 1)
-    ]
+    # Two whose labels were swapped hide each other.
+    pairs = [without(*pair) for pair in combinations(suspects, 2) if len(known) >= 6]
     for fit in alone + pairs:
         expected = fit.slope * _rise(known, fit.bend, fit.power)
         off = np.abs(responses - fit.intercept - expected) > DISAGREES * expected
@@ -141,13 +138,12 @@ def _best_curve(known: Vector, responses: Vector, errors: Vector, used: Vector) 
         "saturating": (_BENDS / known.max(), np.ones(len(_BENDS))),
         "power": (np.zeros(len(_POWERS)), _POWERS),
     }
-    # With a standard left out, as with a bend, one more level must be left to check the fit.
-    spare = len(np.unique(known[used])) - 2 - (not used.all())
-    fits = [_fit(known, responses, errors, used, name, *forms[name]) for name in forms]
-    is_exact = spare == 1 and used.all() and fits[0].scatter > 3 * USUAL_SCATTER
-    allowed = fits if spare >= 1 + used.all() or is_exact else fits[:1]
-    best = min(allowed, key=lambda fit: fit.deviance)
-    return best if spare >= 0 else best._replace(deviance=np.inf)
+    levels = len(np.unique(known[used]))
+    line, *bent = (_fit(known, responses, errors, used, name, *forms[name]) for name in forms)
+    # Any three levels lie on a curve, so they bend only if a line plainly fails.
+    may_bend = levels > 3 or (levels == 3 and used.all() and line.scatter > 4 * USUAL_SCATTER)
+    best = min([line, *(bent if may_bend else [])], key=lambda fit: fit.deviance)
+    return best if levels >= 3 or used.all() else best._replace(deviance=np.inf)
 
 
 def _fit(
@@ -162,7 +158,8 @@ def _fit(
     """Weighted least squares for each of the `bends` and `powers` at once; the best is kept."""
     # Weights come from the responses in order of size, so a wrong standard gets its neighbours'.
     usual = np.sort(responses)[np.argsort(np.argsort(known, kind="stable"))]
-    knee = max(KNEE * usual.max(), np.median(errors[known == known.min()]) / USUAL_SCATTER)
+    noise = np.median(errors[known == known.min()])
+    knee = max(min(KNEE * usual.max(), 3 * usual.min()), noise / USUAL_SCATTER)
     weights = used / _spread(usual, knee) ** 2
     rises = _rise(known, bends[:, None], powers[:, None])
     centres, mean = np.average(rises, 1, weights), np.average(responses, 0, weights)
@@ -170,14 +167,14 @@ def _fit(
     slopes = centred @ (weights * responses) / (centred**2 @ weights + 1e-300)
     squares = (responses - mean - slopes[:, None] * centred) ** 2 @ weights
     at, size = int(squares.argmin()), 2 + (curve != "line")
-    total = squares[at] + USUAL_WEIGHT * USUAL_SCATTER**2
-    degrees = max(used.sum() - size, 0) + USUAL_WEIGHT
+    total = squares[at] + USUAL_SCATTER**2
+    degrees = max(used.sum() - size, 1)
     design = _slopes(known, curve, slopes[at], bends[at], powers[at]) * np.sqrt(weights)[:, None]
     scales = np.linalg.norm(design, axis=0) + 1e-300
     inverse = (
         np.linalg.pinv(design / scales) / np.where(design.any(axis=0), scales, np.inf)[:, None]
     )
-    deviance = (len(known) - 2 + USUAL_WEIGHT) * np.log(total)
+    deviance = (len(known) - 1) * np.log(total)
     return Fit(
         curve,
         mean - slopes[at] * centres[at],

@@ -5,13 +5,14 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from inoculum.data.records import CONDITIONS, HEADER
+from inoculum.data.records import HEADER
 from inoculum.io.text import distinct_names
 from inoculum.quantification.concentrations import Concentrations
 from inoculum.quantification.differences import Differences
 from inoculum.quantification.drift import QualityControl
 from inoculum.quantification.peak_table import PeakTable
 
+_ADDED = ("label", "group", "synthetic", "date")
 _CURVE = (
     *("compound", "unit", "curve", "intercept", "slope", "bend", "power", "internal_standard"),
     *("low", "high", "detection_limit", "quantification_limit", "scatter"),
@@ -20,15 +21,13 @@ _CURVE = (
 
 def sheet_of(table: PeakTable, left_out: Collection[str]) -> pd.DataFrame:
     """The sheet's columns, less those that reading added and that say nothing new."""
-    sheet = table.samples.drop(
-        columns=[*left_out, *(HEADER + x for x in CONDITIONS)], errors="ignore"
-    )
-    added = [x for x in sheet if x in ("label", "group", "synthetic") or x.startswith("sheet ")]
+    sheet = table.samples.drop(columns=list(left_out))
+    added = [x for x in sheet if x in _ADDED or x.startswith("sheet ")]
     for name in added:
         is_copy = name != "label" and any(sheet[name].equals(sheet[x]) for x in sheet if x != name)
         if is_copy or not sheet[name].astype(bool).any():
             sheet = sheet.drop(columns=name)
-    return sheet
+    return sheet.drop(columns=[name for name in sheet if name.startswith(HEADER)])
 
 
 def by_run(sheet: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:

@@ -216,11 +216,11 @@ def _keys(cells: pd.Series) -> pd.Series:
 def _unmatched(lacking: pd.Series, unused: pd.Series, name: str) -> list[Finding]:
     """`lacking` names the samples with no metadata, and `unused` the metadata with no sample."""
     findings = []
-    if len(lacking):
+    if len(lacking := lacking[lacking != ""]):
         message = f"No metadata matches: {listed(lacking.unique(), 30)}."
         findings.append(Finding("no-metadata", message))
     if len(unused):
         rows = (f"row {row + 1}" if GAP.fullmatch(key) else key for row, key in unused.items())
-        message = f"Rows of {name} that match nothing: {listed(rows, 30)}."
+        message = f"Rows of {name} that match nothing: {listed(dict.fromkeys(rows), 30)}."
         findings.append(Finding("unused-metadata", message))
     return findings

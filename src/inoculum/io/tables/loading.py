@@ -48,6 +48,7 @@ from inoculum.io.tables.marks import filled_cells, synthetic_rows
 from inoculum.io.tables.parts import commonest_parts, screen_depth, with_other
 from inoculum.io.tables.reading import read_sheet
 from inoculum.io.tables.reading_file import given_reading, name_of, reading_options
+from inoculum.io.tables.runs import with_samples_only
 from inoculum.io.tables.sheet import Sheet
 from inoculum.io.tables.times import Times, propose_time
 from inoculum.io.text import find_column
@@ -71,6 +72,7 @@ def load_table(
     on such faults, and loses the rows that have no batch.
     """
     sheet, given, options = _with_choices(read_source(data, options))
+    sheet = with_samples_only(sheet, courses=courses)
     asked = reading_options(options)
     if options.columns:
         options = _with_keys(Source(sheet, given, options), courses=courses)

@@ -101,7 +101,7 @@ def baselines(values: Matrix, anchors: Matrix, skipped: Matrix | None = None) ->
 
 def touched(anchors: Matrix, tops: Tops) -> Matrix:
     """The run, and the anchor, wherever one of these tops lies on one."""
-    reach = 2 * CORE * tops.deviations[:, None]
+    reach = (CORE + 2) * tops.deviations[:, None]
     offsets = anchors - tops.places[:, None, None]
     top, anchor = np.nonzero((offsets[..., 0] < reach) & (offsets[..., 1] > -reach))
     return np.c_[tops.runs[top], anchor]

@@ -61,18 +61,18 @@ def integrate(
     shares = sizes / (total + FLANK * np.abs(heights[..., None]) + noise)
     areas = integral(fitted + shares * left).clip(0)
 
-    by_noise, missed = integral(curves * noise), integral(shares * np.abs(left))
+    # The baseline is in doubt where it has corners, and where the trace leaves it beside a peak.
+    rounded = gaussian_filter1d(runs.baseline, 3 * SIGMA, mode="nearest")[:, None, places]
+    beside = curves**0.1 * (noise / (noise + 0.05 * total)) ** 2
+    astray = (beside * np.abs(left)).sum(axis=2) / (beside.sum(axis=2) + SIGMA)
+    level = np.hypot(np.maximum(noise, astray[..., None]), baseline - rounded)
+    by_level, missed = integral(curves * level), integral(shares * np.abs(left))
     rivals = (total - sizes) / (total + noise)
     disputed = integral(curves * rivals * (np.abs(left) + RIVAL * total))
-    # Where the baseline has corners, it could as well have had others.
-    corners = (
-        baseline - gaussian_filter1d(runs.baseline, 3 * SIGMA, mode="nearest")[:, None, places]
-    )
-    errors = np.sqrt(by_noise**2 + disputed**2 + integral(curves * np.abs(corners)) ** 2)
     return Integrals(
         np.where(((curves > 0.1) & ~covered).any(axis=2), np.nan, areas),
-        errors,
+        np.hypot(by_level, disputed),
         ((shares > 0.5) & saturated).any(axis=2),
-        missed > POOR_FIT * areas + 3 * by_noise,
+        missed > POOR_FIT * areas + 2 * by_level,
         fitted,
     )

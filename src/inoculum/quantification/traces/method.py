@@ -112,11 +112,16 @@ class TraceMethod:
         ]
 
     def _unlisted(self, aligned: Aligned, share: float = 0) -> Tops:
-        tops, sizes = aligned.tops, np.exp(self.shapes[:, 1]).clip(SIGMA)
+        """Clear tops, far from all shapes, from which the trace falls away on both sides."""
+        tops, values = aligned.tops, aligned.runs.values
+        sizes = np.exp(self.shapes[:, 1]).clip(SIGMA)
         apart = (np.abs(tops.places[:, None] - self.shapes[:, 0]) > 4 * sizes).all(axis=1)
-        return tops.where(
-            apart & (tops.clarity > CLEAR) & (tops.heights > share * second_highest(tops))
-        )
+        around = tops.places + np.outer([-3, 0, 3], tops.deviations)
+        left, top, right = values[
+            tops.runs, around.round().astype(int).clip(0, values.shape[1] - 1)
+        ]
+        clear = (top - np.maximum(left, right) > tops.heights / 2) & (tops.clarity > CLEAR)
+        return tops.where(apart & clear & (tops.heights > share * second_highest(tops)))
 
 
 def _to_draw(fitted: Stack) -> Matrix:
