@@ -66,7 +66,7 @@ class Compounds:
         self._save(pd.concat([self._without(name), pd.DataFrame([{"compound": name} | row])]))
 
     def remove(self, name: str) -> None:
-        self._save(self._without(name))
+        self._save(self._without(name).replace({"internal_standard": {name: ""}}))
 
     def take(self, path: Path) -> None:
         self._save(self._read(path))
@@ -86,9 +86,8 @@ class Compounds:
         return self._listed().loc[lambda listed: listed["compound"] != name]
 
     def _save(self, listed: pd.DataFrame) -> None:
-        self.edits.save_table(
-            "compounds", listed.loc[:, (listed.fillna("") != "").any() | listed.empty]
-        )
+        is_used = (listed.notna() & (listed != "")).any()
+        self.edits.save_table("compounds", listed.loc[:, is_used | listed.empty])
 
     def _columns(self) -> tuple[list[str], list[float]]:
         """Each axis's column in the list, and its unit there. Drift times count in RIPs."""

@@ -132,7 +132,8 @@ def drop_zone(on_pick: Callable[[Path], Any]) -> None:
     upload.on("failed", lambda: refuse("The files did not arrive.\nDrop them again."), [])
     upload.add_slot(
         "header",
-        f"""<q-btn flat no-caps :ripple="false" :loading="props.isUploading">
+        f"""<q-btn flat no-caps :ripple="false" :loading="props.isUploading"
+                   @click="props.pickFiles">
               <q-icon name="o_file_upload" />
               <strong>Drop small files here, or choose them</strong>
               <span class="muted">They are copied. Up to {UPLOAD_MB} MB at a time.</span>
