@@ -1,6 +1,7 @@
 """Asking each question, waiting for it, and passing its result on, in headless Chromium."""
 
 import io
+import re
 import shlex
 import zipfile
 
@@ -54,10 +55,16 @@ def test_an_example_goes_from_runs_to_amounts_and_on_to_a_forecast(app, page):
     assert np.corrcoef(amounts.filter(like="ethanol").iloc[:, 0], true)[0, 1] > 0.99
 
     link(page, "When will these batches be ready?").press("Enter")
-    page.get_by_text("More options").click()
-    start(page, Keep_only="role=sample", Ready_when="glucose < 5", Running_batches="B8")
+    page.get_by_role("button", name="Browse for Running batches").press("Enter")
+    early = amounts[amounts["batch"] == "B8"].sort_values("time (h)")[:3].assign(batch="new")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Drop small files").press("Enter")
+    text = early.to_csv(index=False).encode()
+    chooser.value.set_files({"name": "new.csv", "mimeType": "text/csv", "buffer": text})
+    expect(page.get_by_role("textbox", name="Running batches")).to_have_value(re.compile("new.csv"))
+    start(page, Ready_when="glucose < 5")
     expect(report(page)).to_be_visible()
-    assert list(pd.read_csv(downloaded(page, "batches.csv"))["batch"]) == ["B8"]
+    assert list(pd.read_csv(downloaded(page, "batches.csv"))["batch"]) == ["new"]
 
 
 def test_a_run_can_be_cancelled_fails_beside_its_cause_and_outlasts_a_reload(app, folder, page):

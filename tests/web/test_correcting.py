@@ -87,7 +87,7 @@ def test_a_workbook_is_found_by_keyboard_and_corrected_in_its_own_cells(app, fol
         tasting.to_excel(writer, sheet_name="Tasting", index=False)
     before = book.read_bytes()
     page.goto(app.address)
-    page.get_by_label("Name or path").fill(folder.name)
+    page.get_by_label("Name or path").fill(str(folder))
     page.keyboard.press("Enter")
     expect(page.locator(".entries")).to_be_focused()
     page.keyboard.press("Tab")
@@ -133,7 +133,7 @@ def test_a_dropped_file_that_reads_two_ways_becomes_a_question(app, folder, page
     page.locator("input[type=file]").set_input_files(large)
     expect(page.get_by_role("alert")).to_contain_text("more than 50 MB")
     large.unlink()
-    page.get_by_label("Name or path").fill("../..")
+    page.get_by_label("Name or path").fill(str(app.root / ".."))
     page.keyboard.press("Enter")
     expect(page.locator(".entries")).to_contain_text("leads out of")
 

@@ -1,13 +1,14 @@
 """Data as the commands will read it, with the user's edits, but without reducing a whole study."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inoculum.core.errors import InputError
+from inoculum.core.errors import FailedRunError, InputError
 from inoculum.core.notes import Finding, Note
 from inoculum.core.options import DataOptions
-from inoculum.data.records import Record
+from inoculum.data.records import Record, RecordSet
 from inoculum.data.table import Table
 from inoculum.io.content import file_of
 from inoculum.io.reach import reached
@@ -77,12 +78,12 @@ class Opened:
             return _table_traits(self.table)
         if not (self.runs and self.first):
             return None
-        samples = self.runs.samples
+        samples, first = self.runs.samples, self.first
         return Traits(
             is_table=False,
             samples=len(samples),
             labels=samples["label"][samples["label"] != ""].nunique(),
-            has_peaks=self.first.kind != "spectrum" or "time" in self.first.axes[0].name,
+            has_peaks=bool(RecordSet(first.values[None], first.axes, first.kind, samples).drifts),
         )
 
     @property
@@ -138,7 +139,7 @@ def _with_runs(opened: Opened) -> Opened:
     runs = Runs.of(opened.path, replace(opened.options, crop=(), mask=()))
     opened = replace(opened, runs=runs, notes=runs.notes)
     try:
-        first = runs.first
+        first = _first_sound(runs)
         opened = replace(opened, first=first)
         reduction = runs.reduction
         if not is_prepared(opened.path):
@@ -147,6 +148,14 @@ def _with_runs(opened: Opened) -> Opened:
         return replace(opened, error=error)
     notes = [*runs.notes, *first.notes, *describe_reduction(reduction)]
     return replace(opened, notes=list(dict.fromkeys(notes)))
+
+
+def _first_sound(runs: Runs) -> Record:
+    """One failed run need not stop the others."""
+    for source in runs.sources[:-1]:
+        with suppress(FailedRunError):
+            return source.read()
+    return runs.sources[-1].read()
 
 
 def _table_traits(table: Table) -> Traits:

@@ -16,7 +16,7 @@ from inoculum.io.records.axes import convert_time, time_unit
 from inoculum.preprocessing.plan import RELATIVE
 from inoculum.preprocessing.ranges import Range, overlap, parse_ranges
 from inoculum.preprocessing.rip import find_rip
-from inoculum.quantification.compounds import read_compounds
+from inoculum.quantification.compounds import PLACES, read_compounds
 from inoculum.web.edits import FILES, Edits
 from inoculum.web.opened import Opened
 
@@ -24,7 +24,10 @@ from inoculum.web.opened import Opened
 def crop_of(opened: Opened, record: Record) -> dict[int, Range]:
     with suppress(InputError):  # the page says why
         spans = parse_ranges(opened.options.crop, "`--crop`", [axis.name for axis in record.axes])
-        return {at: overlap(own) for at, own in enumerate(spans) if own}
+        crop = {at: overlap(own) for at, own in enumerate(spans) if own}
+        if 1 in crop:
+            crop[1] = _on_drift_axis(crop[1][0], record), _on_drift_axis(crop[1][1], record)
+        return crop
     return {}
 
 
@@ -54,15 +57,15 @@ class Compounds:
         return list(self._listed()["compound"])
 
     def places(self) -> dict[str, list[float]]:
-        columns, scales = self._columns()
-        places = self._listed().set_index("compound").reindex(columns=columns).dropna() * scales
-        return dict(zip(places.index, places.to_numpy().tolist(), strict=True))
+        listed = self._listed().set_index("compound").reindex(columns=self._columns).dropna()
+        return {
+            name: [time, *(_on_drift_axis(value, self.record) for value in rest)]
+            for name, time, *rest in listed.itertuples()
+        }
 
     def add(self, name: str, place: Sequence[float]) -> None:
-        row = {
-            column: float(f"{value / scale:.5g}")
-            for column, scale, value in zip(*self._columns(), place, strict=False)
-        }
+        values = [place[0], *(value / _rip_time(self.record) for value in place[1:])]
+        row = {x: float(f"{value:.5g}") for x, value in zip(self._columns, values, strict=False)}
         self._save(pd.concat([self._without(name), pd.DataFrame([{"compound": name} | row])]))
 
     def remove(self, name: str) -> None:
@@ -89,15 +92,18 @@ class Compounds:
         is_used = (listed.notna() & (listed != "")).any()
         self.edits.save_table("compounds", listed.loc[:, is_used | listed.empty])
 
-    def _columns(self) -> tuple[list[str], list[float]]:
-        """Each axis's column in the list, and its unit there. Drift times count in RIPs."""
-        record = self.record
-        if len(record.axes) == 1:
-            return ["retention_time"], [1]
-        if record.kind != "ion-mobility":
-            return ["retention_time", "mz"], [1, 1]
-        is_relative = record.axes[1].unit == RELATIVE
-        return ["retention_time", "drift_time"], [
-            1,
-            1 if is_relative else find_rip(record, "The record").time,
-        ]
+    @property
+    def _columns(self) -> list[str]:
+        return ["retention_time", *(x.name for x in self.record.axes[1:] if x.name in PLACES)]
+
+
+def _rip_time(record: Record) -> float:
+    """Lists give drift times relative to the RIP's, and raw records in ms."""
+    is_raw = record.kind == "ion-mobility" and record.axes[1].unit != RELATIVE
+    return find_rip(record, "The record").time if is_raw else 1
+
+
+def _on_drift_axis(value: float, record: Record) -> float:
+    """No ion drifts in half the RIP's time, so a number that small is relative."""
+    rip = _rip_time(record)
+    return value * rip if value < rip / 2 else value

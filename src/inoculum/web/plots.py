@@ -97,7 +97,7 @@ def figure_of(
             layout["shapes"] += [_veil(letter, ends[0], low), _veil(letter, high, ends[1])]
     if names and len(axes) == 1 and (span := layout["yaxis"].get("range")):
         span[1] += 0.4 * (span[1] - span[0])  # room for the names
-    layout["annotations"] += [_label(name, place) for name, place in names.items()]
+    layout["annotations"] += [_label(name, place, len(axes)) for name, place in names.items()]
     config = {"displayModeBar": False, "doubleClick": False, "showTips": False}
     return {"data": data, "layout": layout, "config": config}
 
@@ -242,17 +242,12 @@ def _veil(letter: str, low: float, high: float) -> Json:
     }
 
 
-def _label(name: str, place: Sequence[float]) -> Json:
+def _label(name: str, place: Sequence[float], dimensions: int) -> Json:
     label = {"text": _text(name), "arrowwidth": 1, "borderpad": 0}
-    if len(place) == 2:
-        return label | {
-            "bgcolor": "#fff",
-            "x": place[1],
-            "y": place[0],
-            "ax": 24,
-            "ay": -18,
-            "arrowcolor": "#fff",
-        }
+    if dimensions == 2:
+        across = {"x": place[1]} if place[1:] else {"x": 0, "xref": "paper"}
+        pointer = {"y": place[0], "ax": 24, "ay": -18, "arrowcolor": "#fff", "bgcolor": "#fff"}
+        return label | across | pointer
     upright = {"textangle": -90, "yanchor": "top", "showarrow": False}
     return label | upright | {"x": place[0], "y": 1, "yref": "paper"}
 

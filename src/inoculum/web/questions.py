@@ -92,7 +92,7 @@ QUESTIONS = {
         "compare_arrows",
         "peaks",
         PeaksRequest,
-        lambda data: data.has_peaks,
+        lambda data: data.has_peaks and data.samples > 1,
         tables=_PEAK_TABLES,
         feeds=("like", "like", ""),
     ),

@@ -17,9 +17,11 @@ from inoculum.web.options import options_for, values_for
 from inoculum.web.pages.data import opened_data
 from inoculum.web.pages.form import Form
 from inoculum.web.pages.parts import (
+    Query,
     ask_address,
     box,
     data_address,
+    heading,
     icon,
     link,
     problem,
@@ -36,13 +38,11 @@ from inoculum.web.workspace import locate, new_folder, own_path, relative, slug
 _MOST_OFFERED = 4
 
 
-async def show(name: str, given: dict[str, Any]) -> None:
+async def show(name: str, given: Query) -> None:
     """`given` may name the `data`, a run to ask `again`, and first values of options."""
     if name not in QUESTIONS:
         raise InputError("There is no such question.")
-    with box("heading"):
-        text(QUESTIONS[name].title, tag="h1")
-        text(QUESTIONS[name].answer, "muted")
+    heading(QUESTIONS[name].title, QUESTIONS[name].answer)
     if "again" in given:
         run = Run.read(own_path(given["again"]))
         given = {**run.typed, "data": run.data}

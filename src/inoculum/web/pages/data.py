@@ -19,8 +19,11 @@ from inoculum.web.options import options_for, values_for
 from inoculum.web.pages.downloads import file_address
 from inoculum.web.pages.form import Form, offered
 from inoculum.web.pages.parts import (
+    Query,
     ask_address,
     box,
+    having,
+    heading,
     link,
     note_list,
     problem,
@@ -37,8 +40,8 @@ from inoculum.web.workspace import locate, relative
 _SAVED = {"reading": "Reading", "samples": "Sample sheet", "compounds": "List of compounds"}
 
 
-async def show(typed: str) -> None:
-    page = _DataPage(await opened_data(locate(typed)))
+async def show(query: Query) -> None:
+    page = _DataPage(await opened_data(locate(query.get("path", ""))))
     await page.refresh()
 
 
@@ -61,9 +64,7 @@ class _DataPage:
         self.opened, self.lock = opened, asyncio.Lock()
         self.editor: RecordsEditor | TableEditor | None = None
         self.client = ui.context.client
-        with box("heading"):
-            text(opened.path.name, tag="h1")
-            self.facts = text("", "muted").props("role=status")
+        self.facts = heading(opened.path.name).props("role=status")
         with box("split"):
             with box("stack"):
                 self.trouble = box()
@@ -93,7 +94,8 @@ class _DataPage:
                             problem(error)
                     return
                 self.opened = await asyncio.to_thread(open_data, self.opened.path)
-                await self.refresh()
+                if not self.facts.is_deleted:
+                    await self.refresh()
 
     async def refresh(self) -> None:
         opened = self.opened
@@ -102,6 +104,8 @@ class _DataPage:
             with self.editing.clear():
                 self.editor = kind(self.change)
         await self.editor.show(opened)
+        if self.facts.is_deleted:  # the page was left
+            return
         self.facts.text = " · ".join(opened.summary) or relative(opened.path)
         self.notes.set_visibility(bool(opened.notes))
         with self.notes.clear():
@@ -126,7 +130,7 @@ class _DataPage:
             text("They are saved apart from your files, and apply to every question.", "muted")
             with box("line"):
                 for option, path in files.items():
-                    link(_SAVED[option], file_address(path))
+                    having(link(_SAVED[option], file_address(path)), download=path.name)
             with box("line"):
                 quiet_button("Undo them all", self._undo, "undo")
 

@@ -14,9 +14,11 @@ from inoculum.core.errors import InputError
 from inoculum.io.reach import confinement
 from inoculum.web.libraries import libraries
 from inoculum.web.pages.parts import (
+    Query,
     box,
     data_address,
     having,
+    heading,
     icon,
     link,
     problem,
@@ -31,6 +33,7 @@ from inoculum.web.runs import Run, runs
 from inoculum.web.workspace import own_path
 
 _RECENT = 5
+_SETTLING = 0.5  # seconds for the first page to be painted
 
 
 class _Example(NamedTuple):
@@ -49,13 +52,9 @@ _EXAMPLES = {
 }
 
 
-async def start() -> None:
-    with box("heading"):
-        text("What did you measure?", tag="h1")
-        text(
-            "Open spectra, chromatograms or a table. They stay on this computer, unchanged.",
-            "muted",
-        )
+async def start(_: Query) -> None:
+    about = "Open spectra, chromatograms or a table. They stay on this computer, unchanged."
+    heading("What did you measure?", about)
     with box("split"):
         with box("card", "section"):
             text("On this computer", tag="h2")
@@ -73,12 +72,15 @@ async def start() -> None:
                 text("Recent results", "grow", "h2")
                 link(f"All {len(found)}", "/results").set_visibility(len(found) > _RECENT)
             _run_list(found[:_RECENT])
+    # While the user looks for the data, all that will show it is loaded.
+    await ui.context.client.connected()
+    await asyncio.sleep(_SETTLING)
+    ui.run_javascript("import('nicegui-aggrid').then(() => import('nicegui-plotly'))")
+    await libraries()
 
 
-async def all_results() -> None:
-    with box("heading"):
-        text("Results", tag="h1")
-        text(f"Each is an ordinary folder in {own_path()}.", "muted")
+async def all_results(_: Query) -> None:
+    heading("Results", f"Each is an ordinary folder in {own_path()}.")
     with box("card"):
         if found := runs():
             _run_list(found)
@@ -103,7 +105,6 @@ async def _open_example(kind: Any) -> None:
             problem(error)
             dialog.props(remove="persistent")
         else:
-            dialog.close()
             _open(folder / _EXAMPLES[kind].data)
 
 

@@ -15,6 +15,7 @@ from inoculum.core.notes import Decision, Finding, Note, options_in, spelled
 from inoculum.io.reach import confinement
 from inoculum.web.workspace import relative
 
+Query: TypeAlias = dict[str, Any]  # what follows the ? in a page's address
 # Makes an edit, and shows the data again.
 Change: TypeAlias = Callable[[Callable[[], Any]], Awaitable[None]]
 
@@ -73,16 +74,12 @@ def result_address(folder: Path) -> str:
     return f"/results/{quote(folder.name)}"
 
 
-def frame(title: str) -> ui.element:
-    ui.page_title(f"{title} · inoculum" if title else "inoculum")
-    with box("bar", "header"):
-        with link("", "/", "brand"):
-            having(box(tag="img"), src="/favicon.ico", alt="")
-            text("inoculum", tag="span")
-        with box(tag="nav"):
-            link("Open data", "/")
-            link("Results", "/results")
-    return box("page")
+def heading(title: str, about: str = "") -> TextElement:
+    """Returns the line under the title."""
+    ui.page_title(f"{title} · inoculum")
+    with box("heading"):
+        text(title, tag="h1")
+        return text(about, "muted")
 
 
 @contextmanager

@@ -13,10 +13,12 @@ from inoculum.web.pages.ask import Asking
 from inoculum.web.pages.data import opened_data, question_tiles
 from inoculum.web.pages.downloads import SANDBOX, file_address, zip_address
 from inoculum.web.pages.parts import (
+    Query,
     ask_address,
     box,
     data_address,
     having,
+    heading,
     icon,
     link,
     quiet_button,
@@ -43,26 +45,24 @@ _FIT = """event => {
 }"""
 
 
-async def show(name: str) -> None:
+async def show(name: str, _: Query) -> None:
     run = Run.read(own_path(name))
     data = locate(run.data)
-    with box("heading"):
-        text(QUESTIONS[run.question].title, tag="h1")
-        with box("muted", "p"):
-            link(data.name, data_address(data))
-            text(f" · {run.moment:%d %b %Y, %H:%M}", tag="span")
+    with heading(QUESTIONS[run.question].title):
+        link(data.name, data_address(data))
+        text(f" · {run.moment:%d %b %Y, %H:%M}", tag="span")
     if run.state == "running":
         run = await _awaited(run)
     if run.state == "done":
         await _show_result(run)
-    elif run.state != "running":
+    else:
         text(_STOPPED[run.state]).props("role=status")
         error = InputError(run.error, run.option) if run.error else None
         Asking(run.question, await opened_data(data), run.typed, error)
 
 
 async def _awaited(run: Run) -> Run:
-    """The run as it is when it ends, or when the page is left."""
+    """The run as it is when it ends."""
     with box("card slim") as card:
         with box("line"):
             stage = text("", "grow", "strong").props("role=status")
@@ -71,7 +71,7 @@ async def _awaited(run: Run) -> Run:
         with box("line"):
             text("It goes on if you reload or leave this page.", "muted grow")
             ui.button("Cancel", on_click=run.cancel).props("outline")
-    while run.state == "running" and not card.is_deleted:
+    while run.state == "running":
         name, done, total = run.progress
         stage.text = f"{name}: {done} of {total}" if total > 1 else f"{name}…"
         seconds = int((run.moment.now() - run.moment).total_seconds())
@@ -79,8 +79,7 @@ async def _awaited(run: Run) -> Run:
         having(bar, indeterminate=not done).value = done / max(total, 1)
         await asyncio.sleep(_PAUSE)
         run = Run.read(run.folder)
-    if not card.is_deleted:
-        card.delete()
+    card.delete()
     return run
 
 

@@ -3,21 +3,28 @@
 from collections.abc import Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from urllib.parse import unquote
 
-from fastapi import FastAPI, Request
-from nicegui import app, ui
+from fastapi import FastAPI
+from nicegui import PageArguments, app, ui
 
 from inoculum.core import notes
 from inoculum.core.errors import InputError
 from inoculum.web.libraries import libraries
 from inoculum.web.options import as_label
-from inoculum.web.pages import downloads, home
-from inoculum.web.pages.parts import frame, link, problem, waiting
+from inoculum.web.pages import downloads
+from inoculum.web.pages.parts import box, having, link, problem, text, waiting
 from inoculum.web.runs import stop_all
 
 _HERE = Path(__file__).parent
 _PATIENCE = 30  # seconds for which a page outlives its connection, as when a large file is read
+_PAGES = {
+    "/": ("home", "start"),
+    "/data": ("data", "show"),
+    "/ask/{question}": ("ask", "show"),
+    "/results": ("home", "all_results"),
+    "/results/{name}": ("result", "show"),
+}
 
 
 def site() -> FastAPI:
@@ -31,28 +38,8 @@ def site() -> FastAPI:
         field.default_props("outlined dense stack-label hide-bottom-space")
     ui.select.default_props("options-dense behavior=menu")
 
-    @ui.page("/")
-    async def _home() -> None:
-        await _shown(home.start)
-        await ui.context.client.connected()
-        await libraries()
-
-    @ui.page("/results")
-    async def _results() -> None:
-        await _shown(home.all_results, "Results")
-
-    @ui.page("/data")
-    async def _data(path: str = "") -> None:
-        await _shown(_later("data", path), "Data")
-
-    @ui.page("/ask/{question}")
-    async def _ask(question: str, request: Request) -> None:
-        await _shown(_later("ask", question, dict(request.query_params)), "Question")
-
-    @ui.page("/results/{name}")
-    async def _result(name: str) -> None:
-        await _shown(_later("result", name), "Result")
-
+    for address in _PAGES:
+        ui.page(address)(_shell)
     outer = FastAPI(openapi_url=None)
     ui.run_with(
         outer,
@@ -68,20 +55,37 @@ def site() -> FastAPI:
     return outer
 
 
-async def _shown(show: Callable[[], Awaitable[None]], title: str = "") -> None:
-    with frame(title):
-        try:
-            await show()
-        except InputError as error:
-            problem(error)
-            link("Back to the start", "/")
+def _shell() -> None:
+    """Pages are swapped within this one, so that the grid and the plots are loaded only once."""
+    with box("bar", "header"):
+        with link("", "/", "brand"):
+            having(box(tag="img"), src="/favicon.ico", alt="")
+            text("inoculum", tag="span")
+        with box(tag="nav"):
+            link("Open data", "/")
+            link("Results", "/results")
+    ui.sub_pages({address: _builder(*page) for address, page in _PAGES.items()})
+    ui.on_exception(_apologise)
 
 
-def _later(module: str, *arguments: Any) -> Callable[[], Awaitable[None]]:
-    async def show() -> None:
-        with waiting("Opening…"):
-            await ui.context.client.connected()
-            await libraries()
-        await import_module(f"{__package__}.{module}").show(*arguments)
+def _builder(module: str, function: str) -> Callable[[PageArguments], Awaitable[None]]:
+    async def build(arguments: PageArguments) -> None:
+        with having(box("page"), tabindex=-1) as page:
+            if module != "home":
+                with waiting("Opening…"):
+                    await libraries()
+            show = getattr(import_module(f"{__package__}.{module}"), function)
+            given = [unquote(name) for name in arguments.path_parameters.values()]
+            ui.run_javascript(f"getHtmlElement({page.id})?.focus({{preventScroll: true}})")
+            try:
+                await show(*given, dict(arguments.query_parameters))
+            except InputError as error:
+                problem(error)
+                link("Back to the start", "/")
 
-    return show
+    return build
+
+
+def _apologise(error: Exception) -> None:
+    message = f"inoculum failed: {error!r:.200}. Please report this fault."
+    ui.notify(message, type="negative", close_button="Close", timeout=0, multi_line=True)
