@@ -2,7 +2,8 @@
 
 import shutil
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,7 @@ class Edits:
         reading = self.reading
         saved = paths_from(reading.records or reading.options, self.folder / FILES["reading"])
         usual = record_reading(self.data, DataOptions(), []).records or {}
-        return {name: x for name, x in saved.items() if (x and x != usual.get(name)) or x is False}
+        return {name: x for name, x in saved.items() if x not in ([], (), usual.get(name))}
 
     def save(self, reading: Reading) -> None:
         text = reading_text(reading, made(self.folder))
@@ -114,6 +115,17 @@ class Edits:
         The copy lies as deep as the original, so the paths in a Reading still hold.
         """
         return Path(shutil.copy(self.files[option], made(run / _FOLDER)))
+
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        before = {path: path.read_bytes() for path in self.files.values()}
+        try:
+            yield
+        except Exception:
+            self.undo()
+            for path, content in before.items():
+                path.write_bytes(content)
+            raise
 
     def undo(self) -> None:
         for path in self.files.values():

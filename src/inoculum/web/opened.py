@@ -1,14 +1,14 @@
 """Data as the commands will read it, with the user's edits, but without reducing a whole study."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inoculum.core.errors import FailedRunError, InputError
-from inoculum.core.notes import Finding, Note
+from inoculum.core.notes import Finding, Note, choices_in
 from inoculum.core.options import DataOptions
-from inoculum.data.records import Record, RecordSet
+from inoculum.data.records import HEADER, Record, RecordSet
 from inoculum.data.table import Table
 from inoculum.io.content import file_of
 from inoculum.io.reach import reached
@@ -68,8 +68,10 @@ class Opened:
     @property
     def choices(self) -> dict[str, list[str]]:
         """What the data allows for some options."""
-        columns = dict.fromkeys(("target", "group", "time", "columns", "ignore"), self.columns)
-        return columns | {"channel": list(self.first.channels) if self.first else []}
+        choices = dict.fromkeys(("group", "time", "columns", "ignore"), self.columns)
+        places = (self.table.roles.batch,) if self.table else ("file", "group", "role", "date")
+        targets = [x for x in self.columns if x not in places and not x.startswith(HEADER)]
+        return choices | {"target": targets}
 
     @property
     def traits(self) -> Traits | None:
@@ -80,9 +82,9 @@ class Opened:
             return None
         samples, first = self.runs.samples, self.first
         return Traits(
-            is_table=False,
             samples=len(samples),
             labels=samples["label"][samples["label"] != ""].nunique(),
+            targets=sum((samples[name] != "").any() for name in self.choices["target"]),
             has_peaks=bool(RecordSet(first.values[None], first.axes, first.kind, samples).drifts),
         )
 
@@ -118,6 +120,17 @@ def open_data(path: Path) -> Opened:
         return replace(opened, error=error)
     except OSError as error:
         return replace(opened, error=InputError(f"{error}\nCheck the path and its permissions."))
+
+
+def edited(opened: Opened, edit: Callable[[], object]) -> Opened:
+    """The data after an edit. One that makes it unreadable is taken back, and raises why."""
+    with opened.edits.undone_on_error():
+        edit()
+        after = open_data(opened.path)
+        is_question = after.error and len(choices_in(after.error.message)) > 1
+        if after.error and not (opened.error or is_question):
+            raise after.error
+    return after
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -161,13 +174,11 @@ def _first_sound(runs: Runs) -> Record:
 def _table_traits(table: Table) -> Traits:
     frame, roles = table.frame, table.roles
     return Traits(
-        is_table=True,
         samples=len(frame),
         labels=max((frame[name].nunique() for name in roles.categories), default=0),
-        measures=len(roles.measures),
+        targets=len(roles.measures) - 1,
         has_gaps=bool(frame[roles.measures].isna().any(axis=None)),
         batches=(frame[roles.batch].nunique() if roles.batch else 1) if roles.time else 0,
-        has_constants=bool(roles.constants),
     )
 
 
@@ -178,5 +189,7 @@ def _table_summary(table: Table) -> list[str]:
         facts.append(counted(frame[roles.batch].nunique(), "batch", "batches"))
     if roles.time:
         times, unit = frame[roles.time], table.time_unit or ""
-        facts.append(f"time from {times.min():g} to {times.max():g} {unit}".strip())
+        facts.append(
+            f"time from {round(times.min(), 2):g} to {round(times.max(), 2):g} {unit}".strip()
+        )
     return [*facts, counted(int(frame[roles.measures].isna().sum(axis=None)), "gap")]

@@ -20,6 +20,7 @@ Json: TypeAlias = dict[str, Any]
 _TRACE_BINS, _MAP_BINS = 1200, (380, 560)
 _INK, _RULE = "#1c2b33", "#e6e9eb"
 _AXIS = {"gridcolor": _RULE, "zeroline": False, "automargin": True, "exponentformat": "SI"}
+_INKS = ("#0090f0", "#f08000", "#e050c0")  # overlaid maps multiply, so what they share is dark
 _DIVERGING = [[0, COLOURS[1]], [0.5, "#ffffff"], [1, COLOURS[0]]]
 
 
@@ -162,7 +163,7 @@ def _maps(shown: Sequence[Shown], arrangement: Arrangement, window: Window) -> t
     unit = max(8 * float(np.percentile(sizes[:, ::4, ::4], 35)), top / 300)
     unit = min(unit, top)
     highest = float(np.arcsinh(top / unit))
-    ticks = np.array([float(f"{x:.1g}") for x in unit * np.sinh(np.linspace(0, highest, 5))])
+    ticks = np.array([float(f"{x:.1g}") for x in unit * np.sinh(np.linspace(0, 0.93 * highest, 5))])
     ticks = np.r_[-ticks, ticks]
     bar = {"thickness": 10, "outlinewidth": 0, "tickvals": np.arcsinh(ticks / unit).tolist()}
     bar |= {
@@ -193,8 +194,8 @@ def _maps(shown: Sequence[Shown], arrangement: Arrangement, window: Window) -> t
     plain = {"showgrid": False, "ticks": "outside"}
     layout: Json = {"xaxis": plain, "yaxis": plain, "annotations": []}
     if arrangement == "overlaid" and len(data) > 1:
-        for one, colour in zip(data, COLOURS, strict=False):
-            scale = [[0, f"{colour}00"], [0.15, f"{colour}00"], [1, f"{colour}e0"]]
+        for one, colour in zip(data, _INKS, strict=False):
+            scale = [[0, "#fff"], [0.15, "#fff"], [1, colour]]
             one |= {"colorscale": scale, "showscale": False, "showlegend": True}
         return data, layout
     for at, one in enumerate(data):

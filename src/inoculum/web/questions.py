@@ -21,14 +21,12 @@ from inoculum.training.request import PredictRequest, TrainRequest
 class Traits:
     """What decides which questions suit some data. Only a table with a time has `batches`."""
 
-    is_table: bool
     samples: int
     labels: int
+    targets: int  # columns that a model could predict
     has_peaks: bool = False
-    measures: int = 0
     has_gaps: bool = False
     batches: int = 0
-    has_constants: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,7 @@ class Question:
 
 
 _PEAK_TABLES = ("concentrations.csv", "areas.csv")
-_FEWEST = 4  # samples from which anything can be learned
+_FEWEST = 4  # samples or batches from which anything can be learned
 
 QUESTIONS = {
     "peaks": Question(
@@ -138,6 +136,16 @@ QUESTIONS = {
         lambda data: data.batches > 0,
         asks={"until": "Ready when", "running": "Running batches"},
     ),
+    "outcome": Question(
+        "How will these batches turn out?",
+        "A final yield, score or class for each running batch, from its samples so far.",
+        "flag",
+        "forecast",
+        ForecastRequest,
+        lambda data: data.batches >= _FEWEST,
+        asks={"target": "The outcome", "running": "Running batches"},
+        needs=("target",),
+    ),
     "kinetics": Question(
         "How did the batches grow?",
         "Each batch's lag, greatest rate and plateau, and what your conditions do to them.",
@@ -164,7 +172,7 @@ QUESTIONS = {
         "hub",
         "train",
         TrainRequest,
-        lambda data: data.samples >= _FEWEST and (data.measures > 1 or not data.is_table),
+        lambda data: data.samples >= _FEWEST and data.targets > 0,
         asks={"target": "What to predict"},
         feeds=("predict", "model", "model.inoculum"),
     ),

@@ -14,7 +14,7 @@ from inoculum.io.content import suffix_of
 from inoculum.io.records.reader import SHEETS
 from inoculum.io.records.reading_file import RECORD_OPTIONS
 from inoculum.io.tables.reading_file import SAVED_OPTIONS
-from inoculum.web.opened import Opened, open_data
+from inoculum.web.opened import Opened, edited, open_data
 from inoculum.web.options import options_for, values_for
 from inoculum.web.pages.downloads import file_address
 from inoculum.web.pages.form import Form, offered
@@ -28,6 +28,7 @@ from inoculum.web.pages.parts import (
     note_list,
     problem,
     quiet_button,
+    reveal,
     text,
     tile,
     waiting,
@@ -67,6 +68,8 @@ class _DataPage:
         self.facts = heading(opened.path.name).props("role=status")
         with box("split"):
             with box("stack"):
+                ahead = quiet_button("Go to the questions", lambda: reveal(self.questions), "south")
+                ahead.classes("when-narrow")
                 self.trouble = box()
                 self.editing = box("stack")
                 self.notes = box("card", "section")
@@ -80,31 +83,32 @@ class _DataPage:
     def _settable(self) -> Collection[str]:
         return RECORD_OPTIONS if self.opened.is_records else SAVED_OPTIONS
 
-    async def change(self, edit: Callable[[], Any]) -> None:
-        """Make an edit, and show the data as it is then read."""
+    async def change(self, edit: Callable[[], Any], *, in_form: bool = False) -> None:
+        """Make an edit, and show the data as it is then read; or why it was taken back."""
         async with self.lock:
             with self.client:  # the control that asked may be replaced meanwhile
                 self.facts.text = "Reading again…"
                 try:
-                    await asyncio.to_thread(edit)
+                    self.opened = await asyncio.to_thread(edited, self.opened, edit)
                 except InputError as error:
                     self.facts.text = " · ".join(self.opened.summary)
-                    if not self.form.show(error, self._apply):
+                    if not (in_form and self.form.show(error, self._apply)):
+                        await self.refresh()
                         with self.trouble.clear():
-                            problem(error)
-                    return
-                self.opened = await asyncio.to_thread(open_data, self.opened.path)
-                if not self.facts.is_deleted:
+                            reveal(problem(error))
+                else:
                     await self.refresh()
 
     async def refresh(self) -> None:
+        if self.facts.is_deleted:  # the page was left
+            return
         opened = self.opened
         kind = RecordsEditor if opened.is_records else TableEditor
         if not isinstance(self.editor, kind):
             with self.editing.clear():
                 self.editor = kind(self.change)
         await self.editor.show(opened)
-        if self.facts.is_deleted:  # the page was left
+        if self.facts.is_deleted:
             return
         self.facts.text = " · ".join(opened.summary) or relative(opened.path)
         self.notes.set_visibility(bool(opened.notes))
@@ -182,5 +186,6 @@ class _DataPage:
     async def _apply(self) -> None:
         typed, unset = self.form.typed, dict.fromkeys(self.form.fields)
         await self.change(
-            lambda: self.opened.edits.set_options(unset | values_for(DataOptions, typed))
+            lambda: self.opened.edits.set_options(unset | values_for(DataOptions, typed)),
+            in_form=True,
         )

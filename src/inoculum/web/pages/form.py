@@ -11,7 +11,7 @@ from nicegui.elements.mixins.value_element import ValueElement
 from inoculum.core.errors import InputError
 from inoculum.core.notes import choices_in
 from inoculum.web.options import Option, label_of
-from inoculum.web.pages.parts import box, having, icon_button, problem, text, worded
+from inoculum.web.pages.parts import box, having, icon_button, problem, reveal, text, worded
 from inoculum.web.pages.picker import picked
 from inoculum.web.workspace import relative
 
@@ -74,10 +74,7 @@ class Form:
                 part.open()
         with self.messages[error.option], problem(error):
             self.offer(error, on_choice)
-        ui.run_javascript(
-            f"setTimeout(() => getHtmlElement({self.messages[error.option].id})"
-            "?.scrollIntoView({block: 'center'}), 400)"
-        )
+        reveal(self.messages[error.option])
         return True
 
     def offer(self, error: InputError, on_choice: Any) -> None:

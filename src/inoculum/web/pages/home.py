@@ -15,6 +15,7 @@ from inoculum.io.reach import confinement
 from inoculum.web.libraries import libraries
 from inoculum.web.pages.parts import (
     Query,
+    ask_address,
     box,
     data_address,
     having,
@@ -90,7 +91,13 @@ async def all_results(_: Query) -> None:
 
 
 def _open(path: Path) -> None:
-    ui.navigate.to(data_address(path))
+    """A model and a result are no data, and each has a better page."""
+    if path.suffix == ".inoculum":
+        ui.navigate.to(ask_address("predict", model=path))
+    elif path in (run.folder for run in runs()):
+        ui.navigate.to(result_address(path))
+    else:
+        ui.navigate.to(data_address(path))
 
 
 async def _open_example(kind: Any) -> None:

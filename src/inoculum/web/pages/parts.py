@@ -94,6 +94,12 @@ def waiting(words: str) -> Iterator[None]:
             shown.delete()
 
 
+def reveal(element: ui.element) -> None:
+    """Once what opens around it has done so."""
+    scroll = f"getHtmlElement({element.id})?.scrollIntoView({{block: 'nearest'}})"
+    ui.run_javascript(f"setTimeout(() => {scroll}, 350)")
+
+
 def worded(message: str) -> str:
     """With the app's names for options, and paths from its folder on."""
     return spelled(message).replace(f"{confinement()}{sep}", "")

@@ -37,7 +37,8 @@ _ROLES = {
     LEFT_OUT: "left out",
 }
 _KEY = (HEADER, "time", "batch", "number", "constant", "category", "identifier", LEFT_OUT)
-_HEAD, _TAIL, _WIDEST = 300, 40, 80  # rows and columns that are shown; summaries come last
+_HEAD, _TAIL = 300, 40  # rows that are shown; summaries come last
+_MOST_CELLS = 34_000
 _MOST_WORDS, _MOST_FILES = 12, 60
 _CELL = {
     ":valueGetter": "cell => cell.data.cells[cell.colDef.context]",
@@ -148,7 +149,7 @@ class TableEditor:
             return
         height, width = sheet.grid.cells.shape if sheet else table.frame.shape  # type: ignore[union-attr]
         rows = sorted({*range(min(height, _HEAD)), *range(max(height - _TAIL, 0), height)})
-        columns = range(min(width, _WIDEST))
+        columns = range(min(width, _MOST_CELLS // len(rows)))
         is_cut = len(rows) < height or len(columns) < width
         self.cut.text = (
             f"Shown: {len(rows)} of {height:,} rows, {len(columns)} of {width:,} columns" * is_cut
@@ -160,9 +161,15 @@ class TableEditor:
             | {"minWidth": min(max(24 + 7 * lengths[at], 64), 190), "maxWidth": 240, "flex": 1}
             for at in columns
         ]
-        numbers = {"colId": "row", "headerName": "", "context": 0, "pinned": "left", "width": 58}
+        is_turned = any(block.layout == "columns" for block in sheet.blocks) if sheet else False
+        numbers = {"colId": "row", "headerName": "", "context": 0, "pinned": "left"}
+        numbers["width"] = 120 if is_turned else 58
         data = [
-            {"id": str(row), "cells": [str(row + 1), *line], "kinds": ["address", *marks]}
+            {
+                "id": str(row),
+                "cells": [_titled(str(row + 1), marks * is_turned), *line],
+                "kinds": ["address", *marks],
+            }
             for row, line, marks in zip(rows, cells, kinds, strict=True)
         ]
         refill(self.grid, [numbers, *definitions], data)
@@ -170,16 +177,10 @@ class TableEditor:
         self._show_rows()
 
     def _own_cells(self, rows: Sequence[int], columns: range) -> tuple[list, list, list]:
-        """A column's title tells its role, if it has one."""
         sheet = self.sheet
         assert sheet
         kinds = [[sheet.mark(row, at).kind for at in columns] for row in rows]
-        titles = []
-        for at in columns:
-            roles = {line[at] for line in kinds} - {"", HEADER, LEFT_OUT, DATA}
-            titles.append(
-                f"{column_letters(at)} · {roles.pop()}" if len(roles) == 1 else column_letters(at)
-            )
+        titles = [_titled(column_letters(at), [line[at] for line in kinds]) for at in columns]
         cells = [[cell[:200] for cell in sheet.grid.cells[row, : len(columns)]] for row in rows]
         return titles, cells, kinds
 
@@ -293,6 +294,12 @@ class TableEditor:
         assert self.sheet
         values = {"sheet": self.sheet.grid.sheet}
         await self.change(partial(self.opened.edits.set_options, values, records=False))
+
+
+def _titled(address: str, kinds: Sequence[str]) -> str:
+    """With the role of its cells, if they have just one."""
+    roles = set(kinds) - {"", HEADER, LEFT_OUT, DATA}
+    return f"{address} · {roles.pop()}" if len(roles) == 1 else address
 
 
 def _is_unused(sheet: Worksheet) -> bool:

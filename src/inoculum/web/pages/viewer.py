@@ -124,7 +124,7 @@ class Viewer:
         self._draw()
 
     def _draw(self) -> None:
-        if not self.shown:
+        if self.card.is_deleted or not self.shown:
             return
         opened, tool, first = self.opened, self.tool.value, self.shown[0]
         self.arrangement.set_visibility(len(self.shown) > 1)
@@ -142,7 +142,8 @@ class Viewer:
         figure = figure_of(shown, arrangement, self.window, crop, names)
         self.plot.update_figure(figure)
         unaligned = " The first two, as measured and not aligned." * (arrangement == "difference")
-        self.hint.text = _HINTS[tool] + unaligned
+        shared = " What they share is dark." * (arrangement == "overlaid" and len(first.axes) == 2)
+        self.hint.text = _HINTS[tool] + unaligned + shared
         with self.controls.clear():
             if tool == "crop":
                 self._show_crop(crop)
