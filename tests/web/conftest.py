@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from inoculum.io.reach import confine
 
-_PATIENCE = int(os.environ.get("P", 120_000))  # ms; nothing here is timed
+_PATIENCE = 120_000  # ms; nothing here is timed
 
 
 @pytest.fixture(scope="session")

@@ -96,7 +96,7 @@ def test_a_run_can_be_cancelled_fails_beside_its_cause_and_outlasts_a_reload(app
     assert any(name.endswith("/report.html") for name in names)
 
 
-def test_a_model_is_built_on_edited_labels_and_passed_on_to_new_samples(app, folder, page):
+def test_edited_labels_are_compared_and_their_model_is_passed_on_to_new_samples(app, folder, page):
     records = traces(groups=3, each=1, signal=3)
     write_traces(records, folder / "study")
     write_traces(traces(groups=1, each=1, signal=3, seed=1), folder / "new")
@@ -105,6 +105,11 @@ def test_a_model_is_built_on_edited_labels_and_passed_on_to_new_samples(app, fol
     page.evaluate("navigator.clipboard.writeText('sweet\\nsour\\n'.repeat(3))")
     page.keyboard.press("ControlOrMeta+V")
     expect(page.get_by_text("Your changes")).to_be_visible()
+    link(page, "Which samples differ").press("Enter")
+    start(page)
+    expect(report(page)).to_be_visible()
+    assert "sour" in downloaded(page, "differences.csv").read().decode()
+    link(page, "study").press("Enter")
     link(page, "Build a model").press("Enter")
     page.get_by_text("More options").click()
     start(page, Recipe="pls-da")
