@@ -71,9 +71,11 @@ class Installation:
 
 def main(scratch: Path, extras: list[str]) -> None:
     from_git = Installation(scratch / "git")
-    from_git.install(f"git+{ROOT.as_uri()}")
+    # Older pips take a URL after a name only if it has a host.
+    url = "git+" + ROOT.as_uri().replace("file://", "file://localhost")
+    from_git.install(url)
     from_git.demo()
-    from_git.app(f"inoculum[app] @ git+{ROOT.as_uri()}")
+    from_git.app(f"inoculum[app] @ {url}")
 
     subprocess.run([sys.executable, "-m", "build", "--outdir", scratch, ROOT], check=True)
     [wheel] = scratch.glob("*.whl")
