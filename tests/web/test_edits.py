@@ -10,14 +10,17 @@ from studies import traces, write_traces
 import inoculum
 from inoculum.cli import main
 from inoculum.io.cells import read_grids
+from inoculum.preprocessing.joining import load_joined
 from inoculum.training.request import TrainRequest
 from inoculum.web.cell_marks import Worksheet, with_header_in, with_row_kept, with_row_left_out
 from inoculum.web.edits import Edits
 from inoculum.web.opened import open_data
 from inoculum.web.options import command_line
 from inoculum.web.places import Compounds, compounds_file
-from inoculum.web.questions import suited_to
+from inoculum.web.questions import QUESTIONS, suited_to
 from inoculum.web.sample_sheet import checked_sheet, pasted, sheet_of, with_column
+from inoculum.web.steps import steps_for
+from inoculum.web.workspace import new_folder
 
 JARS = "jar,day,pH\nA,0,6.5\nA,1,5\nA,2,4.1\nB,0,6.4\nB,1,5.5\nB,2,4.9\n"
 
@@ -101,9 +104,23 @@ def test_a_list_of_compounds_in_other_units_is_extended_without_being_changed(co
     assert compounds.names == [] and "acetate" in own.read_text()
 
 
+def test_folders_that_are_joined_each_keep_their_edited_labels(confined):
+    folders = [
+        write_traces(traces(2, 1, seed=seed), confined / name) for seed, name in enumerate("ab")
+    ]
+    for folder in folders:
+        sheet = sheet_of(open_data(folder)).assign(label=f"from {folder.name}")
+        Edits(folder).save_table("samples", sheet)
+    steps = steps_for(QUESTIONS["train"], folders[0], {"newer": ["b"]}, new_folder("run"))
+    (_, preparing), (_, training) = steps
+    inoculum.prepare(**vars(preparing))
+    labels = load_joined(training.data, training).data.samples["label"]
+    assert list(labels) == ["from a"] * 4 + ["from b"] * 4
+
+
 def test_the_shown_command_gives_the_same_request(monkeypatch):
     options = {"baseline": False, "crop": ["time=-1:2", "a b=:3"], "target": "-it's", "seed": 3}
-    request, asked = TrainRequest("my runs", "out", overwrite=True, **options), []
+    request, asked = TrainRequest(["my runs", "b"], "out", overwrite=True, **options), []
 
     def train(*data, **given):
         asked.append(TrainRequest(*data, **given))

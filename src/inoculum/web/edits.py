@@ -109,12 +109,12 @@ class Edits:
     def save_table(self, option: str, frame: pd.DataFrame) -> None:
         write_frame(frame, made(self.folder) / FILES[option])
 
-    def copied_to(self, run: Path, option: str) -> Path:
+    def copied_to(self, run: Path, option: str, tag: str = "") -> Path:
         """Later edits must not change what a run's command does.
 
         The copy lies as deep as the original, so the paths in a Reading still hold.
         """
-        return Path(shutil.copy(self.files[option], made(run / _FOLDER)))
+        return Path(shutil.copy(self.files[option], made(run / _FOLDER) / (tag + FILES[option])))
 
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:

@@ -29,6 +29,7 @@ _LABELS = {
     "ignore": "Columns to leave out",
     "jobs": "Cores",
     "like": "Earlier result",
+    "newer": "Newer data to join",
     "rip": "RIP",
     "running": "Running batches",
     "samples": "Sample sheet",
@@ -70,6 +71,12 @@ class Option:
             with suppress(ValueError):
                 return self.form(typed.replace(",", "."))
         return typed
+
+
+# The command line takes several data sets by position, and the app opens only one.
+NEWER = Option(
+    "newer", "More folders or tables like this one, the newest last.", Path, True, (), False
+)
 
 
 def label_of(name: str) -> str:

@@ -2,13 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from pathlib import Path
-from typing import Any
 
-from inoculum.core.errors import InputError
-from inoculum.core.notes import flag
-from inoculum.core.options import DataOptions, RunOptions
-from inoculum.fidelity.request import CompareRequest
+from inoculum.core.options import RunOptions
 from inoculum.forecasting.request import ForecastRequest
 from inoculum.imputation.request import ImputeRequest
 from inoculum.quantification.request import PeaksRequest
@@ -64,20 +59,6 @@ class Question:
         """The field of the request that takes the data."""
         places = [one.name for one in fields(self.request) if not one.kw_only]
         return places[places.index("out") - 1]
-
-    def steps(
-        self, values: Mapping[str, Any], folder: Path, *, is_table: bool
-    ) -> list[tuple[str, RunOptions]]:
-        """The commands and their requests. Synthetic data is always judged too."""
-        for name in self.needs:
-            if name not in values:
-                raise InputError(f"{flag(name)} is needed for this question.")
-        out = folder / self.out[not is_table]
-        steps = [(self.command, self.request(**values, out=out))]  # type: ignore[call-arg]
-        if self.request is SynthesizeRequest:
-            shared = {x: values[x] for x in values if x in (*vars(DataOptions()), "task", "device")}
-            steps.append(("compare", CompareRequest(values["data"], out, folder, **shared)))
-        return steps
 
 
 _PEAK_TABLES = ("concentrations.csv", "areas.csv")
@@ -168,12 +149,12 @@ QUESTIONS = {
     ),
     "train": Question(
         "Build a model",
-        "A model for new samples, and an honest test of how far to trust it.",
+        "A model of your labels, or of what is normal, and a test of how far to trust it.",
         "hub",
         "train",
         TrainRequest,
         lambda data: data.samples >= _FEWEST and data.targets > 0,
-        asks={"target": "What to predict"},
+        asks={"target": "What to predict", "newer": "Newer data to join"},
         feeds=("predict", "model", "model.inoculum"),
     ),
     "predict": Question(

@@ -5,15 +5,16 @@ import shutil
 from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from nicegui import ui
 
 from inoculum.core.errors import InputError
-from inoculum.core.options import RecordOptions, RunOptions, TableOptions
+from inoculum.core.options import DataOptions, RecordOptions, RunOptions, TableOptions
 from inoculum.web.opened import Opened
-from inoculum.web.options import options_for, values_for
+from inoculum.web.options import NEWER, Option, options_for
 from inoculum.web.pages.data import opened_data
 from inoculum.web.pages.form import Form
 from inoculum.web.pages.parts import (
@@ -33,9 +34,11 @@ from inoculum.web.pages.picker import Picker, drop_zone
 from inoculum.web.places import compounds_file
 from inoculum.web.questions import QUESTIONS
 from inoculum.web.runs import Run, runs
+from inoculum.web.steps import steps_for
 from inoculum.web.workspace import locate, new_folder, own_path, relative, slug
 
 _MOST_OFFERED = 4
+_PURPOSES = ("For this question", "For reading the data", "For the run")
 
 
 async def show(name: str, given: Query) -> None:
@@ -68,19 +71,12 @@ class Asking:
         self, name: str, opened: Opened, typed: Mapping[str, Any], error: InputError | None = None
     ) -> None:
         self.name, self.opened, self.question = name, opened, QUESTIONS[name]
-        question = self.question
-        options = options_for(question.request)
-        # An option for the other kind of data would be refused.
-        own, other = (RecordOptions, TableOptions)[:: 1 if opened.is_records else -1]
-        foreign = set(vars(other())) - set(vars(own())) - set(question.request.__annotations__)
-        others = [x for x in options if x not in (question.data_option, *question.asks, *foreign)]
-        front = [*question.asks, *(x for x in others if error and error.option == x)]
-        rest = [name for name in others if name not in front]
+        options = self._options()
+        front = dict.fromkeys([*self.question.asks, error.option if error else None])
         earlier = self._earlier_results()
-        first = {option: relative(next(iter(paths))) for option, paths in earlier.items() if paths}
-        self.form = Form(
-            options, {**first, **self._defaults(), **typed}, opened.choices, opened.path.parent
-        )
+        latest = {option: relative(next(iter(paths))) for option, paths in earlier.items()}
+        first = {**latest, **self._defaults(), **typed}
+        self.form = Form(options, first, opened.choices, opened.path.parent)
         with box("stack slim"):
             with box("card"):
                 with box("line"):
@@ -90,27 +86,30 @@ class Asking:
                         text(" · ".join(opened.summary), "muted")
                     link("See and correct the data", data_address(opened.path))
                 self.trouble = box()
-                for option in front:
-                    self.form.add([option], question.asks)
+                for option in (name for name in front if name and name in options):
+                    self.form.add([option], self.question.asks)
                     self._offer(option, earlier.get(option, {}))
                 with box("line"):
                     self.button = ui.button("Start", on_click=self._start, icon="o_play_arrow")
                     text("You may leave the page while it runs.", "muted")
             with ui.expansion("More options").classes("card"):
-                groups = {
-                    "For this question": [x for x in rest if x in question.request.__annotations__],
-                    "For reading the data": [
-                        x for x in rest if hasattr(own, x) or hasattr(other, x)
-                    ],
-                    "For the run": [x for x in rest if hasattr(RunOptions, x)],
-                }
-                placed = {x: title for title, names in groups.items() for x in names}
-                for title in groups:
-                    if names := [x for x in rest if placed.get(x, next(iter(groups))) == title]:
-                        text(title, tag="h2")
-                        with box("fields"):
-                            self.form.add(names)
+                for title, names in groupby([x for x in options if x not in front], _purpose):
+                    text(title, tag="h2")
+                    with box("fields"):
+                        self.form.add(names)
         self._show(error or opened.error)
+
+    def _options(self) -> dict[str, Option]:
+        """One for the other kind of data would be refused."""
+        question = self.question
+        own, other = (RecordOptions, TableOptions)[:: 1 if self.opened.is_records else -1]
+        foreign = {*vars(other()), question.data_option} - set(vars(own()))
+        options = options_for(question.request) | {NEWER.name: NEWER}
+        names = [x for x in options if x not in foreign and (x != NEWER.name or x in question.asks)]
+        return {
+            name: options[name]
+            for name in sorted(names, key=lambda x: _PURPOSES.index(_purpose(x)))
+        }
 
     def _defaults(self) -> dict[str, str]:
         opened, question = self.opened, self.question
@@ -151,7 +150,9 @@ class Asking:
             stamp = f"{datetime.now():%Y-%m-%d_%H%M}"
             folder = new_folder(f"{stamp}_{self.name}_{slug(self.opened.path.stem)}")
             typed = self.form.typed
-            steps = await asyncio.to_thread(self._steps, typed, folder)
+            steps = await asyncio.to_thread(
+                steps_for, self.question, self.opened.path, typed, folder
+            )
             Run(folder, self.name, relative(self.opened.path), typed).start(steps)
         except InputError as error:
             if folder:
@@ -161,10 +162,6 @@ class Asking:
         else:
             ui.navigate.to(result_address(folder))
 
-    def _steps(self, typed: Mapping[str, Any], folder: Path) -> list[tuple[str, RunOptions]]:
-        question, edits = self.question, self.opened.edits
-        values = values_for(question.request, {**typed, question.data_option: relative(edits.data)})
-        values = edits.in_force | values
-        used = [option for option, path in edits.files.items() if values.get(option) == path]
-        values |= {option: edits.copied_to(folder, option) for option in used}
-        return question.steps(values, folder, is_table=not self.opened.is_records)
+
+def _purpose(option: str) -> str:
+    return _PURPOSES[hasattr(DataOptions, option) + hasattr(RunOptions, option)]

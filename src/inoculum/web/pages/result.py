@@ -122,17 +122,7 @@ def _show_files(run: Run, files: Sequence[Path]) -> None:
         text("Download", tag="h2")
         with box("files"):
             _file_links([path for path in files if path.parent == run.folder])
-            figures = [path for path in files if path.suffix == ".svg"]
-            if figures:
-                with ui.expansion(counted(len(figures), "figure"), icon="o_image").props("dense"):
-                    for figure in figures:
-                        with box("entry"):
-                            text(figure.stem, "grow", "span")
-                            for path in (
-                                x for x in files if x.with_suffix("") == figure.with_suffix("")
-                            ):
-                                kind = link(path.suffix[1:].upper(), file_address(path))
-                                having(kind, download=path.name, aria_label=path.name)
+            _figure_links(files)
             with having(box("entry", "a"), href=zip_address(run), download=""):
                 icon("folder_zip")
                 text(f"All {counted(len(files), 'file')}, as a zip", "grow", "span")
@@ -145,6 +135,19 @@ def _file_links(files: Sequence[Path]) -> None:
             icon("file_download")
             text(path.name, "grow", "span")
             text(size_of(path), "muted", "span")
+
+
+def _figure_links(files: Sequence[Path]) -> None:
+    """Each has its numbers beside it."""
+    figures = [path for path in files if path.suffix == ".svg"]
+    with ui.expansion(counted(len(figures), "figure"), icon="o_image").props("dense") as shown:
+        for figure in figures:
+            with box("entry"):
+                text(figure.stem, "grow", "span")
+                for path in filter(files.__contains__, (figure, figure.with_suffix(".csv"))):
+                    kind = link(path.suffix[1:].upper(), file_address(path))
+                    having(kind, download=path.name, aria_label=path.name)
+    shown.set_visibility(bool(figures))
 
 
 def _show_command(run: Run) -> None:
