@@ -51,11 +51,12 @@ def test_the_numbers_are_those_that_were_drawn_and_the_text_is_text():
         curves.legend()
         bars.barh([0, 1], [0.25, 0.5], tick_label=["acid", "sugar"])
         bars.set(title="shares", xlabel="share", ylabel="compound")
+        figure.set_label("../OD 600")
         return figure, ""
 
     drawn = _growth_figure()
     numbers = drawn.numbers.set_index("series")
-    assert drawn.name == "growth"
+    assert drawn.name == "growth-od-600"
     points = numbers.loc[ODD, ["time (h)", "OD", "OD low", "OD high"]]
     assert points.to_numpy().tolist() == [[1, 10, 9, 13], [2, 1000, 998, 1004]]
     assert numbers.loc["band", ["OD low", "OD high"]].to_numpy().tolist() == [[5, 7], [6, 8]]
@@ -64,6 +65,16 @@ def test_the_numbers_are_those_that_were_drawn_and_the_text_is_text():
     assert bars == [["shares", "acid", 0.25], ["shares", "sugar", 0.5]]
     assert {ODD[:-1], "time (h)", "100"} <= set(texts(drawn))
     assert drawn.image == _growth_figure().image
+
+
+def test_an_axis_of_dates_gives_dates():
+    @picture
+    def course():
+        figure, [plot] = panels(1)
+        plot.plot(pd.to_datetime(["2024-03-01 06:30", "2024-03-09 00:00"]).to_numpy(), [1, 2])
+        return figure, ""
+
+    assert list(course().numbers["x"]) == ["2024-03-01 06:30", "2024-03-09 00:00"]
 
 
 def test_a_large_map_gets_a_colour_bar_stays_small_and_keeps_its_narrow_peak():
@@ -77,7 +88,7 @@ def test_a_large_map_gets_a_colour_bar_stays_small_and_keeps_its_narrow_peak():
         return figure, ""
 
     drawn = spectrum()
-    column = drawn.numbers.set_index("retention time (s)")["mz = 5.0"]
+    column = drawn.numbers.set_index("retention time (s)")["m/z = 5.0"]
     assert column.max() == 7 and column.idxmax() == pytest.approx(2500, abs=30)
     assert "counts" in texts(drawn) and len(drawn.image) < 30_000
 

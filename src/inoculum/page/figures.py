@@ -92,8 +92,9 @@ def panels(count: int, columns: int = 3, height: float = 2.6) -> tuple[Figure, l
 def picture(draw: Callable[Arguments, Drawing]) -> Callable[Arguments, Picture]:
     """Turn a function that returns a figure and its caption into one that returns a picture.
 
-    The function's name becomes that of the saved files. Their numbers are read off the figure,
-    where a `label` names a series, unless the function returns a table as a third item.
+    The saved files are named for the function, and for the figure's label if it has one. Their
+    numbers are read off the figure, where a `label` names a series, unless the function returns
+    a table as a third item.
     """
     return _rendering(draw, "svg")
 
@@ -115,7 +116,8 @@ def _rendering(
             figure, caption, *given = draw(*args, **kwargs)
             numbers = given[0] if given else numbers_of(figure)
             _finish(figure)
-            return Picture(name, caption, _rendered(figure, format), format, numbers)
+            subject = "-".join([name, *re.findall(r"[^\W_]+", str(figure.get_label()).lower())])
+            return Picture(subject[:60], caption, _rendered(figure, format), format, numbers)
 
     return drawn
 
@@ -132,7 +134,7 @@ def _finish(figure: Figure) -> None:
     for plot in figure.axes:
         for axis in (plot.xaxis, plot.yaxis):
             if isinstance(axis.get_major_formatter(), LogFormatter):  # which writes TeX
-                axis.set_major_formatter("{x:g}")
+                axis.set_major_formatter("{x:.8g}")
                 axis.set_minor_formatter(NullFormatter())
         for spine in plot.spines.values():
             spine.set_in_layout(False)
@@ -182,7 +184,8 @@ def _rendered(figure: Figure, format: str) -> bytes:
 
 
 def axis_label(axis: Axis) -> str:
-    return axis.name.replace("_", " ") + (f" ({axis.unit})" if axis.unit else "")
+    name = "m/z" if axis.name == "mz" else axis.name.replace("_", " ")
+    return name + (f" ({axis.unit})" if axis.unit else "")
 
 
 def short(text: object, most: int = 32) -> str:

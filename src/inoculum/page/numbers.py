@@ -12,10 +12,11 @@ from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection, QuadMesh
 from matplotlib.colors import to_hex
 from matplotlib.container import BarContainer, ErrorbarContainer
+from matplotlib.dates import DateLocator, get_epoch
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import StepPatch
-from matplotlib.ticker import FixedLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter
 
 from inoculum.core.arrays import Vector
 
@@ -28,7 +29,8 @@ def numbers_of(figure: Figure) -> pd.DataFrame:
     plots = [plot for plot in figure.axes if plot.get_label() != "<colorbar>"]
     tables = []
     for at, plot in enumerate(plots, start=1):
-        x, y = _label(plot.xaxis) or "x", _label(plot.yaxis) or "y"
+        x = _label(plot.xaxis) or figure.get_supxlabel() or "x"
+        y = _label(plot.yaxis) or figure.get_supylabel() or ("value" if plot.get_title() else "y")
         title = " ".join(plot.get_title().split()) or str(at)
         named = {"x": x, "y": y if y != x else f"{y} (y)"}
         found = [_map(image, named) for image in maps_of(plot)] or _points(plot, named)
@@ -95,7 +97,7 @@ def _points(plot: Axes, named: dict[str, str]) -> list[pd.DataFrame]:
         table = {"series": f"{name} {seen[name]}" if counts[name] > 1 else name}
         for key, values in series.items():
             if key[:2] in ("x", "y", "x ", "y "):
-                values = _shown(plot.xaxis if key[0] == "x" else plot.yaxis, rounded(values))
+                values = _shown(plot.xaxis if key[0] == "x" else plot.yaxis, np.asarray(values))
                 key = named[key[0]] + key[1:]
             table[key] = values
         tables.append(table)
@@ -125,9 +127,11 @@ def _series(plot: Axes) -> Iterator[tuple[Any, str, Series]]:
         contained |= set(group.get_children())
         if isinstance(group, BarContainer):
             boxes = np.reshape([bar.get_bbox().extents for bar in group], (-1, 2, 2))
-            ends, middles = boxes[:, 1].T, boxes.mean(axis=1).T
-            x, y = (ends, middles) if group.orientation == "horizontal" else (middles, ends)
-            yield group, "bars", {"x": x[0], "y": y[1]}
+            at = int(group.orientation != "horizontal")
+            along, across = "xy"[at], "xy"[1 - at]
+            low, high = boxes[:, :, at].T
+            sizes = {f"{along} low": low, f"{along} high": high} if low.any() else {along: high}
+            yield group, "bars", {across: boxes[:, :, 1 - at].mean(axis=1), **sizes}
         elif isinstance(group, ErrorbarContainer):
             line, _, whiskers = group.lines
             series = _xy(line.get_xydata()) if line else {}
@@ -194,16 +198,22 @@ def _spans(lines: Any, at: int) -> Series:
 
 
 def _shown(axis: Axis, places: Vector) -> Vector:
-    """The names of the ticks, on an axis of names."""
-    locator = axis.get_major_locator()
-    if not (isinstance(locator, FixedLocator) or axis.have_units()):
-        return places
-    ticks = list(axis.get_majorticklocs())
-    names = axis.get_major_formatter().format_ticks(ticks)
-    by_place = dict(zip(ticks, names, strict=True))
-    if all(by_place.get(place) for place in places):
-        return np.array([by_place[place] for place in places], object)
-    return places
+    """As the axis shows them: numbers, dates, or the names of the nearest ticks."""
+    locator, formatter = axis.get_major_locator(), axis.get_major_formatter()
+    if isinstance(locator, DateLocator):
+        days = pd.to_timedelta(np.where(np.isfinite(places), places, np.nan), "D")
+        return (
+            (pd.Timestamp(get_epoch()) + days)
+            .round("min")
+            .strftime("%Y-%m-%d %H:%M")
+            .to_numpy(object)
+        )
+    is_named = isinstance(locator, FixedLocator) and isinstance(formatter, FuncFormatter)
+    if (is_named or axis.have_units()) and len(ticks := np.array(axis.get_majorticklocs())):
+        apart = np.abs(places[:, None] - ticks)
+        if (apart.min(axis=1) < 0.5).all():
+            return np.array(formatter.format_ticks(list(ticks)), object)[apart.argmin(axis=1)]
+    return rounded(places)
 
 
 def _label(axis: Axis) -> str:

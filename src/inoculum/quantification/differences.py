@@ -94,7 +94,7 @@ def _comparisons(y: Vector, classes: Sequence[str]) -> Iterator[tuple[str, str, 
 def _tests(
     logs: Matrix, y: Vector, groups: Vector, stages: Vector, classes: Sequence[str]
 ) -> pd.DataFrame:
-    parts, is_absent = [], (logs == np.fmin.reduce(logs)) & is_ever_absent(logs)
+    parts, is_absent = [], (logs == np.fmin.reduce(logs)) & is_ever_absent(logs) & bool(classes)
     pairs = list(_comparisons(y, classes))
     kept = [np.isfinite(x) for _, _, x in pairs]
     contrasts = [

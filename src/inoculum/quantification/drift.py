@@ -196,7 +196,7 @@ def _unstable_notes(names: pd.Series, rsd: pd.Series) -> Iterator[Note]:
     if len(unstable := rsd[rsd > UNSTABLE].sort_values(ascending=False)):
         yield Finding(
             "unstable-qc",
-            f"{len(unstable)} of {len(rsd)} peaks deviate by over {UNSTABLE}% between QC runs: "
+            f"Peaks that deviate by over {UNSTABLE}% between QC runs: "
             f"{listed(names[unstable.index], 5)}.",
             "Smaller differences in them cannot be trusted.",
             "Leave them out, by `qc_rsd` in peaks.csv.",

@@ -44,6 +44,7 @@ class Levels:
 def logarithms(values: Matrix, limits: Matrix) -> Matrix:
     """What is below a peak's usual limit of detection counts as that, so zeros stay finite."""
     least = np.min(values, axis=0, where=values > 0, initial=np.inf)
-    usual = pd.DataFrame(limits).median().to_numpy()
+    # Noise is overrated in a crowded trace, and must not flatten a peak that every run has.
+    usual = np.minimum(pd.DataFrame(limits).median().to_numpy(), np.fmax.reduce(values) / 5)
     floor = np.where(usual > 0, usual, np.where(np.isfinite(least), least / 2, 1))
     return np.log2(np.maximum(values, floor))

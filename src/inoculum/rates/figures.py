@@ -82,6 +82,7 @@ def _word(level: object) -> str:
 @picture
 def draw_overlay(analysis: Analysis, measure: Measure, columns: list[str]) -> Drawing:
     figure, plots = panels(max(len(columns), 1), height=3)
+    figure.set_label(measure.name)
     batches = _shown(analysis, measure)
     lines = [_line(measure, batch) for batch in batches]
     for plot, column in zip(plots, columns or [""], strict=True):
@@ -110,6 +111,7 @@ def draw_parameters(
     analysis: Analysis, responses: Sequence[Response], column: str
 ) -> tuple[Figure, str]:
     figure, plots = panels(len(responses), columns=4, height=2.8)
+    figure.set_label(f"{responses[0].measure} by {column}")
     cells, shades = analysis.design.columns[column], _colours(analysis, column)
     is_axis = analysis.design.is_number(column) and len(shades) > 8
     places = {level: level if is_axis else at for at, level in enumerate(shades)}
@@ -121,7 +123,9 @@ def draw_parameters(
         plot.scatter(across + jitter, values, 12, [shades[x] for x in cells[known]], linewidths=0)
         if not is_axis:
             means = pd.Series(values).groupby(across).mean().dropna()
-            plot.hlines(means, means.index - 0.35, means.index + 0.35, "black", linewidth=1.2)
+            plot.hlines(
+                means, means.index - 0.35, means.index + 0.35, "black", linewidth=1.2, label="mean"
+            )
             words = list(map(_word, shades)) if len(shades) <= _MOST_LEVELS else []
             is_long = sum(map(len, words)) > 64 // len(responses)
             slant = {"rotation": 30, "ha": "right", "fontsize": 7} if is_long else {}
@@ -131,7 +135,7 @@ def draw_parameters(
 
 
 @picture
-def draw_effects(analysis: Analysis, ranked: pd.DataFrame) -> tuple[Figure, str]:
+def draw_effects(analysis: Analysis, ranked: pd.DataFrame) -> Drawing:
     ranked = ranked.dropna(subset="effect")
     names = [setting_name(x.column, x.level, x.reference) for x in ranked.itertuples()]
     settings = list(dict.fromkeys(names))[:_MOST_SETTINGS]
@@ -155,7 +159,9 @@ def draw_effects(analysis: Analysis, ranked: pd.DataFrame) -> tuple[Figure, str]
     plots[0].set_yticks(
         range(len(settings)), [fill(short(x, 90), 46) for x in settings], fontsize=7.5
     )
-    return figure, f"Effects with their {analysis.coverage:.0%} intervals. Clear ones are blue."
+    figure.set_label(" ".join(rows["measure"].unique()))
+    caption = f"Effects with their {analysis.coverage:.0%} intervals. Clear ones are blue."
+    return figure, caption, rows.drop(columns="place")
 
 
 @picture
@@ -164,6 +170,7 @@ def draw_batches(analysis: Analysis, measure: Measure) -> Drawing:
     if len(batches) > max(_MOST_PANELS // min(len(analysis.measures), 6), 1):
         return _draw_cells(analysis, measure, batches[:_MOST_CELLS])
     figure, plots = panels(len(batches), columns=4, height=3.2 if len(batches) < 3 else 2)
+    figure.set_label(measure.name)
     for plot, batch in zip(plots, batches, strict=True):
         _draw_fit(plot, measure, batch)
         plot.set_title(short(batch, 26), fontsize=9)
@@ -228,7 +235,7 @@ def _draw_cells(analysis: Analysis, measure: Measure, batches: list[str]) -> Dra
     """All batches in one set of axes, since hundreds of axes would take a minute to draw."""
     places = _places(batches)
     columns, rows = places.max(axis=0) + 1
-    figure = Figure(figsize=(9, rows * min(8 / columns, 1.2)))
+    figure = Figure(figsize=(9, rows * min(8 / columns, 1.2)), label=measure.name)
     plot = figure.add_axes((0, 0, 1, 1), xlim=(0, columns), ylim=(1 - rows, 1))
     plot.set_axis_off()
     points = [_points(measure, batch) for batch in batches]

@@ -149,7 +149,7 @@ def qc_runs(shown: Shown) -> Drawing:
             if quality.corrected[peak]
             else {"color": "#CCCCCC", "label": "mean"}
         )
-        plot.plot(places[in_order], curve[in_order], zorder=1, **style)
+        plot.plot(places[in_order], curve[in_order], **style)
         plot.set(title=short(shown.peak_names[peak], 26), ylabel="% of the QC runs' mean")
         plot.set_xlabel(f"rank in {short(order.source, 24)}" if order else "place in the sheet")
         plot.set_ylim(min(plot.get_ylim()[0], 90), max(plot.get_ylim()[1], 110))

@@ -1,6 +1,7 @@
 """Figures of the aligned traces and maps, and of the peaks in them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,9 +10,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import AsinhNorm
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import map_coordinates, maximum_filter1d
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.data.records import Axis
 from inoculum.page.figures import (
     COLOURS,
     GREY,
@@ -49,7 +51,7 @@ def overlaid_traces(shown: Shown) -> Drawing:
     is_cut = _name_peaks(plot, shown, peaks, times, np.fmax.reduce(traces), np.nanmin(traces))
     shown.explain_colours(figure, runs, lines=True)
     what = "less their baselines" if len(table.axes) == 1 else "summed over all masses"
-    caption = f"Traces of {of_all(len(runs), len(table.areas), 'runs')}, aligned and {what}."
+    caption = f"{of_all(len(runs), len(table.areas), 'runs').capitalize()}, aligned and {what}."
     numbers = _columns(shown, times, traces, shown.run_names[runs])
     return figure, caption + _CUT * is_cut, numbers
 
@@ -105,8 +107,8 @@ def integrated_peaks(shown: Shown) -> Drawing:
 
 @picture
 def peak_map(shown: Shown) -> Drawing:
-    peaks, axes = shown.table.peaks.iloc[shown.ranked], shown.table.axes
-    mean = _mean(shown, shown.runs)
+    peaks = shown.table.peaks.iloc[shown.ranked[(shown.is_main_ion | shown.is_named)[shown.ranked]]]
+    mean, axes = _evenly(shown, _mean(shown, shown.runs))
     figure, [plot] = panels(1, height=6)
     draw_map(plot, mean, axes, norm=_colour_scale([mean]), cmap="viridis", label="intensity")
     places = peaks[[_second(shown), "retention_time"]].to_numpy(float)
@@ -121,7 +123,8 @@ def peak_map(shown: Shown) -> Drawing:
     )
     names = [short(name, 24) for name in peaks["peak"]]
     name_points(plot, places, names, int(np.clip(shown.is_named.sum(), 20, 80)), color="white")
-    return figure, "The mean of the aligned runs, less their baselines, with a cross on each peak."
+    marked = "each peak" if shown.is_main_ion.all() else "each compound's main ion"
+    return figure, f"The mean of the aligned samples, less their baselines. A cross marks {marked}."
 
 
 @picture
@@ -187,7 +190,7 @@ def difference_maps(shown: Shown) -> Drawing:
     scale = AsinhNorm(4 * top.linear_width, -top.vmax, top.vmax)  # type: ignore[operator]
     for plot, title, values in zip(plots, titles, differences, strict=True):
         style = {"norm": scale, "cmap": "RdBu_r", "label": "difference in intensity"}
-        draw_map(plot, values, shown.table.axes, **style)
+        draw_map(plot, *_evenly(shown, values), **style)
         plot.set_title(title, fontsize=9)
         plot.label_outer()
     return figure, f"{caption} Red is higher, and blue lower."
@@ -267,6 +270,19 @@ def _second(shown: Shown) -> str:
     return "mz" if "mz" in shown.table.peaks else "drift_time"
 
 
+def _evenly(shown: Shown, values: Matrix) -> tuple[Matrix, Sequence[Axis]]:
+    """A map holds only the masses that were seen, which must not spread over the gaps."""
+    times, second = shown.table.axes
+    if _second(shown) != "mz":
+        return values, (times, second)
+    low, high = second.values.min(), second.values.max()
+    step = max(1.0, np.ceil((high - low) / 400))
+    bins = np.round((second.values - low) / step).astype(int) + 1
+    even = np.zeros((bins.max() + 2, len(values)))
+    np.add.at(even, bins, values.T)
+    return even.T, (times, replace(second, values=low + step * (np.arange(len(even)) - 1)))
+
+
 def _colour_scale(maps: Sequence[Matrix]) -> AsinhNorm:
     """Straight through the background, and logarithmic over the peaks."""
     sizes = np.abs(maps)
@@ -298,12 +314,12 @@ def _name_peaks(
 ) -> bool:
     """Name the tallest `peaks` that have room, and scale to them. True if a giant is cut off."""
     places = shown.table.peaks["retention_time"].to_numpy()[peaks]
-    inside = (times[0] <= places) & (places <= times[-1])
+    inside = (times[0] + np.ptp(times) / 200 <= places) & (places <= times[-1])
     peaks, places = peaks[inside], places[inside]
     if not len(peaks):
         return False
     level = np.nanquantile(highest, 0.2)
-    heights = np.nan_to_num(np.interp(places, times, highest) - level).clip(0)
+    heights = np.nan_to_num(np.interp(places, times, maximum_filter1d(highest, 3)) - level).clip(0)
     usual = 5 * np.sort(heights)[-min(len(heights), 3)] if len(heights) > 4 else np.inf
     top = min(np.nanmax(highest) - level, max([usual, *heights[shown.is_named[peaks]]])) or 1
     plot.set_ylim(max(bottom, level - 0.25 * top) - 0.03 * top, level + 1.35 * top)
