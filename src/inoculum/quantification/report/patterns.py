@@ -102,7 +102,7 @@ def volcano(shown: Shown) -> Drawing:
             plot.scatter(x[own], y[own], 16, colour, linewidths=0)
         plot.axvline(0, color="#DDDDDD", linewidth=0.7, zorder=0)
         if found.any():
-            edge = (y[found].min() + y[~found].max(initial=y[found].min() - 1)) / 2
+            edge = -np.log10(SIGNIFICANT * len(shown.differences.found) / len(tested))
             plot.axhline(edge, color=GREY, linewidth=0.7, linestyle="--")
         reach = 1.15 * np.abs(x).max() or 1
         plot.set(xlim=(-reach, reach), ylim=(0, 1.12 * max(y.max(), 2)))
@@ -119,7 +119,8 @@ def volcano(shown: Shown) -> Drawing:
             [short(name, 20) for name in rows["peak"][:count]],
             6 if pairs[1:] else 15,
         )
-    caption = f"Peaks with q < {SIGNIFICANT} are coloured: red if higher in the first named."
+    caption = f"Peaks with q < {SIGNIFICANT} are coloured, above a dashed line; red ones are "
+    caption += "higher in the first named."
     if len(chosen) < len(pairs):
         caption += f" These are the clearest {len(chosen)} of {len(pairs)} comparisons."
     return figure, caption, pd.concat(rows for _, rows in chosen)
