@@ -116,7 +116,7 @@ def test_a_peak_that_one_label_lacks_is_found_and_said_to_be_absent():
     y, areas = np.arange(6) % 2, 100 * np.exp(noise(6, 20))
     areas[y == 0, 7] = 0
     found = differences(logarithms(areas, np.ones(areas.shape)), y, np.arange(6)).found
-    assert found[["peak", "absent_in"]].to_numpy().tolist() == [[7, "c0"]]
+    assert found[["peak", "absent_in", "high"]].to_numpy().tolist() == [[7, "c0", np.inf]]
 
 
 def test_injections_of_one_vial_count_once_without_a_column_of_groups():

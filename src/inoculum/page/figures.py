@@ -70,11 +70,9 @@ class _Panel(Axes):
         self.apply_aspect()
         if self._overhang is None and (box := super().get_tightbbox(*args, **kwargs)):
             self._overhang = np.subtract(box.extents, self.bbox.extents)
-        return (
-            None
-            if self._overhang is None
-            else Bbox.from_extents(*self.bbox.extents + self._overhang)
-        )
+        if self._overhang is None:
+            return None
+        return Bbox.from_extents(*self.bbox.extents + self._overhang)
 
 
 def panels(count: int, columns: int = 3, height: float = 2.6) -> tuple[Figure, list[Axes]]:

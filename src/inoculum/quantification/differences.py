@@ -29,13 +29,19 @@ SIGNIFICANT = 0.05
 FEWEST_CELLS = 6  # of a label in a group, as three groups of each of two labels give
 SHUFFLES = 999, 199  # the fewer for more than `_LARGE` values
 _LARGE = 100_000
-_FEW_SPLITS, _LEADING = 30, 10
+_FEW_SPLITS = 30  # ways to deal the labels out
+_LEADING = 10  # peaks that are set against chance
 REST = "the rest"
 
 
 @dataclass(frozen=True)
 class Differences:
-    """`table` is differences.csv: a row for each peak in each comparison, the surest first."""
+    """How the peaks differ between the labels.
+
+    Args:
+        table: As differences.csv: a row for each peak in each comparison, the surest first.
+        notes: What was decided and found.
+    """
 
     table: pd.DataFrame
     notes: tuple[Note, ...]
@@ -55,7 +61,6 @@ def find_differences(
         return None
     groups, stages = design.groups[used], design.stages[used]
     table = _tests(logs, y, groups, stages, classes)
-    table.loc[table["absent_in"] == "both", ["low", "high"]] = np.nan
     table.insert(0, "peak", np.resize(np.array(peaks, object), len(table)))
     if len(np.unique(np.c_[y, groups], axis=0)) < FEWEST_CELLS:
         table["p"] = np.nan
@@ -108,6 +113,8 @@ def _tests(
         with np.errstate(over="ignore"):
             low, high = np.exp2([slope - reach, slope + reach])
         absent = [is_absent[x == end].all(axis=0) for end in (0, 1)]
+        # How far below the limit of detection a peak lies cannot be told.
+        low, high = np.where(absent[1], 0, low), np.where(absent[0], np.inf, high)
         parts.append(
             {
                 "label": label,

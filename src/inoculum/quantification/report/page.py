@@ -92,9 +92,9 @@ def _differences(shown: Shown) -> Iterator[PageBlock]:
         yield quantities.amounts_by_label(shown)
     yield (
         f"These are {of_all(min(LEADING, len(table)), len(table), 'rows')} of differences.csv. "
-        "A fold change is a ratio of geometric means, with its 95% interval; where a peak is "
-        "absent, the true one may be further from 1. q is the share of false finds to expect "
-        f"among the rows down to that one. Trust those below {SIGNIFICANT}."
+        "A fold change is a ratio of geometric means, with its 95% interval. An absent peak counts "
+        "as its limit of detection. q is the share of false finds to expect among the rows down to "
+        f"that one. Trust those below {SIGNIFICANT}."
     )
     columns = ["peak", "label", "against", "fold_change", "low", "high", "q", "groups", "absent_in"]
     yield _titled(table[columns][:LEADING])

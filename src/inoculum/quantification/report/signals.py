@@ -117,7 +117,7 @@ def peak_map(shown: Shown) -> Drawing:
         places[:, 0],
         places[:, 1],
         9 if len(places) < 300 else 2,
-        "white",
+        "#FF5544",
         marker="+",
         linewidths=0.5,
     )
