@@ -135,10 +135,10 @@ def _series(plot: Axes) -> Iterator[tuple[Any, str, Series]]:
         elif isinstance(group, ErrorbarContainer):
             line, _, whiskers = group.lines
             series = _xy(line.get_xydata()) if line else {}
-            for at, bars in zip(
+            for axis, bars in zip(
                 np.flatnonzero([group.has_xerr, group.has_yerr]), whiskers, strict=True
             ):
-                series = _spans(bars.get_segments(), int(at)) | series
+                series = _spans(bars.get_segments(), int(axis)) | series
             yield group, "points", {key: series[key] for key in sorted(series, key=len)}
     for artist in (*plot.lines, *plot.collections, *plot.patches):
         if artist not in contained:

@@ -189,7 +189,7 @@ def difference_maps(shown: Shown) -> Drawing:
     top = _colour_scale(differences)
     scale = AsinhNorm(4 * top.linear_width, -top.vmax, top.vmax)  # type: ignore[operator]
     for plot, title, values in zip(plots, titles, differences, strict=True):
-        style = {"norm": scale, "cmap": "RdBu_r", "label": "difference in intensity"}
+        style: Any = {"norm": scale, "cmap": "RdBu_r", "label": "difference in intensity"}
         draw_map(plot, *_evenly(shown, values), **style)
         plot.set_title(title, fontsize=9)
         plot.label_outer()
