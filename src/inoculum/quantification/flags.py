@@ -30,7 +30,9 @@ def flagged(table: PeakTable, in_blanks: Vector) -> PeakTable:
     if short := list(files[np.isnan(table.areas).any(axis=1)]):
         message = f"Runs that do not reach every peak: {listed(short, 3)}."
         notes.append(Finding("short-run", message, "Those areas are left empty."))
-    if empty := list(files[~table.detected.any(axis=1) & ~table.has_role("blank")]):
+    if empty := list(
+        files[~(table.detected | np.isnan(table.areas)).any(axis=1) & ~table.has_role("blank")]
+    ):
         message = f"Runs that show no peak: {listed(empty, 3)}."
         remedy = "If the injection failed, give them the role `exclude`."
         notes.append(Finding("empty-run", message, "Their areas are noise.", remedy))

@@ -1,6 +1,7 @@
 """The baseline: straight lines between anchors that all runs share, and that avoid dips."""
 
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.ndimage import (
@@ -19,6 +20,7 @@ AROUND = 30 * SIGMA  # how far to each side the level of the baseline is sought
 LONGEST = 30 * SIGMA  # of a line under a crowd of peaks
 DEEP = 0.5  # a valley that serves lies above the line by less than this share of its depth
 BESIDE = 0.75  # deviations, and one more for each tenfold of the noise, that lie on a flank
+SKIMMED = 0.1  # of a peak's height, below which its tail may serve as a baseline
 CORE, TAIL = 3, 9  # in a peak's deviations: what is surely its own, and what may be
 
 
@@ -65,20 +67,20 @@ def choose_anchors(runs: Gridded, noise: Matrix, peaks: Tops, dips: Tops) -> Mat
     free = ~_within(peaks, tails, grid) | ((above < slack) & ~_within(peaks, CORE, grid))
     free &= ~sunk
     free[[0, -1]] = True
-    barred = sunk | _within(peaks, 1.5, grid) | maximum_filter1d(runs.saturated.any(0), AROUND // 2)
-    # A valley beside a tall peak lies on its flank.
-    valley = is_maximum(-guide, SIGMA) & ~_within(peaks, BESIDE + np.log10(peaks.clarity), grid)
     bounds = np.flatnonzero(np.diff(np.r_[False, free, False])).reshape(-1, 2)
     anchors = []
     for start, stop in bounds:
         cuts = np.linspace(start, stop, -(-(stop - start) // (4 * SIGMA)) + 1).astype(int)
         anchors += list(pairwise(cuts))
-    usual = np.median(smooth - smooth.mean(axis=1, keepdims=True), axis=0)
-    for (_, start), (stop, _) in pairwise(bounds):
-        anchors += [
-            (at - 1, at + 2)
-            for at in _valleys(guide, usual, slack, barred, valley, start - 1, stop)
-        ]
+    crowd = _Crowd.of(
+        guide, smooth, slack, peaks, sunk | maximum_filter1d(runs.saturated.any(0), AROUND // 2)
+    )
+    spans = [(start - 1, stop) for (_, start), (stop, _) in pairwise(bounds)]
+    while spans:
+        first, last = spans.pop()
+        if at := crowd.corner(first, last):
+            anchors.append((at - 1, at + 2))
+            spans += [(first, at), (at, last)]
     return np.array(sorted(anchors))
 
 
@@ -122,30 +124,46 @@ def _clipped(values: Vector) -> Vector:
     return values
 
 
-def _valleys(
-    guide: Vector,
-    usual: Vector,
-    slack: Vector,
-    barred: Vector,
-    is_valley: Vector,
-    first: int,
-    last: int,
-) -> list[int]:
-    """Where a line between two points must bend: to stay under the trace, or not to be too long."""
-    valleys, spans = [], [(first, last)]
-    tallest = maximum_filter1d(guide, LONGEST // 2 + 1)
-    sides = np.minimum(np.roll(tallest, LONGEST // 4), np.roll(tallest, -LONGEST // 4))
-    while spans:
-        first, last = spans.pop()
-        inner = np.arange(first + SIGMA, last - SIGMA + 1)
-        inner = inner[~barred[inner]]
-        ends = [first, last]
-        highest, above = (x[inner] - np.interp(inner, ends, x[ends]) for x in (guide, usual))
-        wanted = (above < -slack[inner]) & (highest < DEEP * (sides[inner] - guide[inner]))
-        if not wanted.any() and last - first > LONGEST:
-            wanted = (np.minimum(inner - first, last - inner) > LONGEST / 4) & is_valley[inner]
-            wanted &= highest < DEEP * (sides[inner] - guide[inner])
-        if wanted.any():
-            valleys.append(at := int(inner[wanted][above[wanted].argmin()]))
-            spans += [(first, at), (at, last)]
-    return valleys
+class _Crowd(NamedTuple):
+    """For anchors among peaks. `guide` shows what any run holds, and `usual` what most do.
+
+    `depths` are how far the peaks rise on both sides of each point.
+    """
+
+    guide: Vector
+    usual: Vector
+    slack: Vector
+    depths: Vector
+    places: Vector
+    allowed: Vector
+    off_flanks: Vector
+
+    @classmethod
+    def of(cls, guide: Vector, smooth: Matrix, slack: Vector, peaks: Tops, barred: Vector) -> Self:
+        grid, tallest = np.arange(len(guide)), maximum_filter1d(guide, LONGEST // 2 + 1)
+        return cls(
+            guide,
+            np.median(smooth - smooth.mean(axis=1, keepdims=True), axis=0),
+            slack,
+            np.minimum(np.roll(tallest, LONGEST // 4), np.roll(tallest, -LONGEST // 4)) - guide,
+            peaks.places,
+            ~barred & ~_within(peaks, 1.5, grid),
+            ~_within(peaks, BESIDE + np.log10(peaks.clarity), grid),
+        )
+
+    def corner(self, first: int, last: int) -> int | None:
+        """Where a line must bend: to stay under the trace, or not to be too long."""
+        inner, ends = np.arange(first + SIGMA, last - SIGMA + 1), [first, last]
+        highest, above = (x[inner] - np.interp(inner, ends, x[ends]) for x in self[:2])
+        is_deep = highest < DEEP * self.depths[inner]
+        choices = [is_deep & (above < -self.slack[inner])]
+        if last - first > LONGEST:
+            clear = (np.minimum(inner - first, last - inner) > LONGEST / 4) & self.off_flanks[inner]
+            choices.append(clear & is_deep & is_maximum(-self.guide[inner], SIGMA))
+            # Peaks on the tail of a far taller one, such as the solvent, are skimmed off it.
+            if np.count_nonzero((first < self.places) & (self.places < last)) > 1:
+                choices.append(clear & (highest < SKIMMED * highest.max()))
+        for choice in choices:
+            if (wanted := choice & self.allowed[inner]).any():
+                return int(inner[wanted][above[wanted].argmin()])
+        return None

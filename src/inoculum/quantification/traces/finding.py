@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from inoculum.core.arrays import Vector
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, flag, listed
 from inoculum.core.options import RecordOptions
@@ -27,7 +27,14 @@ from inoculum.quantification.traces.shapes import (
     usual_shape,
     weights_of,
 )
-from inoculum.quantification.traces.tops import CLEAR, CLOSEST, Tops, find_tops, study_peaks
+from inoculum.quantification.traces.tops import (
+    CLEAR,
+    CLOSEST,
+    Tops,
+    find_tops,
+    nearest,
+    study_peaks,
+)
 
 REFERENCE_RUNS = 64
 RISE = 0.25  # the share of a top's height, by its curvature, that must show above the baseline
@@ -71,21 +78,13 @@ def find_in_traces(runs: Runs, options: RecordOptions) -> Measured:
 def _method(grid: Grid, reference: Vector, aligned: Aligned) -> TraceMethod | None:
     values, covered, saturated, rounding = aligned.runs
     pooled = values.mean(0), covered.all(0), saturated.any(0), rounding.mean(0)
-    mean = Gridded._make(field[None] for field in pooled)
-    peaks, strays = study_peaks(aligned.tops, find_tops(mean))
+    peaks, strays = study_peaks(aligned.tops, find_tops(Gridded._make(x[None] for x in pooled)))
     troughs = find_dips(values, aligned.noise)
     dips, dip_strays = study_peaks(troughs, troughs.where(troughs.runs < 0))
-    net = values - baselines(values, choose_anchors(aligned.runs, aligned.noise, peaks, dips))
     near = np.abs(peaks.places[:, None] - dips.places) / dips.deviations
-    # The rim of a dip is concave too.
-    is_rim = ((near < 3) & (peaks.heights[:, None] < dips.heights / 2)).any(axis=1)
-    at = _points(peaks.places, grid)
-    # Where drift carries some runs past their end, only a peak of most runs is worth a hole.
-    is_cut = (
-        np.abs(at + aligned.lags[:, at] - len(reference) / 2) > len(reference) / 2 - 3 * SIGMA
-    ).any(axis=0)
-    is_usual = np.median(net[:, at] / aligned.noise[:, at], axis=0) > CLEAR
-    real = (net[:, at].max(axis=0) > RISE * peaks.heights) & ~is_rim & (is_usual | ~is_cut)
+    # The rim of a dip is concave too, and so is the top of a step in the baseline.
+    real = ~((near < 3) & (peaks.heights[:, None] < dips.heights / 2)).any(axis=1)
+    real &= ~_is_step(peaks, values) & _rises(peaks, dips, aligned)
     if not (peaks.clarity[real] > CLEAR).any():
         return None
     # Under a taller peak, a dip cannot be told from less of that peak.
@@ -104,6 +103,29 @@ def _method(grid: Grid, reference: Vector, aligned: Aligned) -> TraceMethod | No
     return method if (method.signs > 0).any() else None
 
 
+def _is_step(peaks: Tops, values: Matrix) -> Vector:
+    """Whether the trace stays up on one side, with no other peak there to hold it."""
+    offsets = np.linspace(-4, 4, 17)[:, None] * peaks.deviations
+    around = values[peaks.runs, nearest(peaks.places + offsets, values)]
+    fall = around[6:11].max(axis=0) - np.maximum(around[:8].min(axis=0), around[9:].min(axis=0))
+    gaps = np.abs(peaks.places[:, None] - peaks.places)
+    reach = 4 * (peaks.deviations[:, None] + peaks.deviations).clip(2 * SIGMA)
+    level = np.abs(around[0] - around[-1]) > peaks.heights / 4
+    stays = np.minimum(np.ptp(around[:5], axis=0), np.ptp(around[-5:], axis=0)) < peaks.heights / 4
+    return (fall < 0.2 * peaks.heights) & level & stays & ((gaps < reach).sum(axis=1) == 1)
+
+
+def _rises(peaks: Tops, dips: Tops, aligned: Aligned) -> Vector:
+    """Whether a top stands above the baseline: in most runs, if drift takes it out of some."""
+    values, at = aligned.runs.values, nearest(peaks.places, aligned.runs.values)
+    anchors = choose_anchors(aligned.runs, aligned.noise, peaks, dips)
+    net = (values - baselines(values, anchors))[:, at]
+    places = at + aligned.lags[:, at]
+    is_cut = (np.minimum(places, values.shape[1] - places) < 3 * SIGMA).any(axis=0)
+    is_usual = np.median(net / aligned.noise[:, at], axis=0) > CLEAR
+    return (net.max(axis=0) > RISE * peaks.heights) & (is_usual | ~is_cut)
+
+
 def _with_fitted_shapes(guess: TraceMethod, runs: Signals) -> TraceMethod:
     clusters = [(rows, _telling(guess, runs, rows, places)) for rows, places in guess.clusters()]
     shapes, needed = guess.shapes.copy(), np.zeros(len(guess.shapes), bool)
@@ -118,10 +140,8 @@ def _with_fitted_shapes(guess: TraceMethod, runs: Signals) -> TraceMethod:
 
 def _telling(guess: TraceMethod, runs: Signals, rows: Vector, places: Vector) -> Cluster:
     """The runs in which each peak is tallest, and most alone; and the mean, for faint peaks."""
-    whole, tops = (
-        runs.cluster(places, guess.signs[rows]),
-        _points(guess.shapes[rows, 0], guess.grid),
-    )
+    whole = runs.cluster(places, guess.signs[rows])
+    tops = nearest(guess.shapes[rows, 0], runs.net)
     if len(whole.net) == 1:
         return whole
     heights = runs.net[:, tops] * whole.signs
@@ -133,10 +153,6 @@ def _telling(guess: TraceMethod, runs: Signals, rows: Vector, places: Vector) ->
     return whole._replace(
         net=np.r_[whole.net[chosen], mean], weights=np.r_[whole.weights[chosen], weights]
     )
-
-
-def _points(places: Vector, grid: Grid) -> Vector:
-    return places.round().astype(int).clip(0, len(grid.edges) - 2)
 
 
 def _alignment_notes(measured: list[Measurement], grid: Grid) -> list[Decision]:

@@ -135,7 +135,8 @@ def _plain_peaks(trace: Trace, span: Range, masks: Sequence[Range]) -> Matrix:
             start, end = (np.interp(level, values[pair], times[pair]) for pair in sides)
             rows.append((found.prominences[at], times[place], end - start))
     peaks = np.reshape(rows, (-1, 3))
-    # The most prominent may be the solvent, so the second sets the scale.
+    if len(peaks) > 1 and peaks[0, 0] > 10 * peaks[1, 0]:  # the solvent, or an overloaded peak
+        peaks = peaks[1:] if peaks[0, 2] > 2 * peaks[1, 2] else peaks
     return peaks[peaks[:, 0] >= 0.03 * peaks[:2, 0].min(initial=np.inf), 1:].T
 
 

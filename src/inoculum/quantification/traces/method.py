@@ -18,7 +18,7 @@ from inoculum.quantification.traces.grid import SIGMA, Grid
 from inoculum.quantification.traces.integration import Signals, integrate
 from inoculum.quantification.traces.reading import Placed, place, stacked
 from inoculum.quantification.traces.shapes import curves
-from inoculum.quantification.traces.tops import CLEAR, Tops, find_tops, second_highest
+from inoculum.quantification.traces.tops import CLEAR, Tops, find_tops, nearest, second_highest
 
 FOOT = 1e-3  # the share of its height at which a peak ends
 NOTABLE = 0.1  # of a run's second peak: a top that is not on the list is pointed out from there
@@ -117,9 +117,7 @@ class TraceMethod:
         sizes = np.exp(self.shapes[:, 1]).clip(SIGMA)
         apart = (np.abs(tops.places[:, None] - self.shapes[:, 0]) > 4 * sizes).all(axis=1)
         around = tops.places + np.outer([-3, 0, 3], tops.deviations)
-        left, top, right = values[
-            tops.runs, around.round().astype(int).clip(0, values.shape[1] - 1)
-        ]
+        left, top, right = values[tops.runs, nearest(around, values)]
         clear = (top - np.maximum(left, right) > tops.heights / 2) & (tops.clarity > CLEAR)
         return tops.where(apart & clear & (tops.heights > share * second_highest(tops)))
 

@@ -136,11 +136,12 @@ def usual_shape(guesses: Sequence[tuple[Cluster, Matrix]]) -> Vector:
     def plainness(pair: tuple[Cluster, Matrix]) -> float:
         return np.log1p(pair[0].net.max().clip(0) * np.sqrt(pair[0].weights.max())) / len(pair[1])
 
-    fits = [_fit_study(*pair, LOOSE) for pair in sorted(guesses, key=plainness)[-PLAINEST:]]
-    shapes = np.concatenate([fit.shapes for fit in fits])
-    certainty = np.concatenate([fit.certainty for fit in fits])
-    votes = certainty**2 + 1e-9
-    return np.quantile(shapes[:, 1:], 0.5, 0, weights=votes, method="inverted_cdf") - USUAL
+    plainest = sorted(guesses, key=plainness)[-PLAINEST:]
+    fits = [_fit_study(*pair, LOOSE) for pair in plainest]
+    changes = np.concatenate([fit.shapes - x for fit, (_, x) in zip(fits, plainest, strict=True)])
+    is_usual = np.concatenate([guess[:, 1] == USUAL[0] for _, guess in plainest])
+    votes = np.concatenate([fit.certainty for fit in fits]) ** 2 * is_usual + 1e-9
+    return np.quantile(changes[:, 1:], 0.5, 0, weights=votes, method="inverted_cdf")
 
 
 def needed_shapes(cluster: Cluster, guess: Matrix) -> tuple[Matrix, Vector]:
@@ -184,11 +185,12 @@ def fit_runs(cluster: Cluster, shapes: Matrix, strays: Vector) -> tuple[Matrix, 
     spread = np.tile(RUN_SPREAD, (peaks, 1))
     spread[:, 0] = np.maximum(spread[:, 0] * np.exp(shapes[:, 1]), strays)
     stiffness = np.c_[np.zeros(peaks), spread**-2].ravel()
+    limit = np.c_[np.exp(shapes[:, 1]) + strays, np.full((peaks, free - 1), 0.3)]  # of one step
     best, step = np.zeros((2, runs, peaks, free))
     lowest, kept = np.full(runs, np.inf), np.zeros((runs, peaks))
     fitted = np.zeros((runs, peaks, len(cluster.places)))
     for left in range(RUN_STEPS, -1, -1):
-        moves = best + step
+        moves = (best + step).clip(-2 * limit, 2 * limit)
         every = curves(
             shapes + np.pad(moves, ((0, 0), (0, 0), (0, 5 - free))),
             cluster.places,
@@ -208,7 +210,6 @@ def fit_runs(cluster: Cluster, shapes: Matrix, strays: Vector) -> tuple[Matrix, 
             pull = (weighted @ residuals[..., None])[..., 0]
             pull -= stiffness * np.pad(moves, ((0, 0), (0, 0), (1, 0))).reshape(runs, -1)
             new = np.linalg.solve(hessian, pull[..., None]).reshape(runs, peaks, -1)[..., 1:]
-            limit = np.c_[np.exp(shapes[:, 1]), np.full((peaks, free - 1), 0.3)]
             new /= np.maximum(1, np.abs(new / limit).max(axis=2, keepdims=True))
             step = np.where(better[:, None, None], new, step / 3)
     return kept, fitted

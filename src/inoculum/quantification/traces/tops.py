@@ -11,6 +11,7 @@ from inoculum.preprocessing.maxima import find_maxima
 from inoculum.quantification.traces.grid import SIGMA, Gridded
 
 SCALES = (0.5, 1.0, 2.5)  # of smoothing, in SIGMAs: for shoulders, faint peaks and broad ones
+BROAD = 7.0  # the scale of the broadest
 FAINT, CLEAR = 4.0, 8.0  # times the noise
 SLIGHTEST = 5e-4  # of a run's second peak; a quiet detector shows ripples of no meaning below that
 RIPPLE = 0.01  # of the curvature of a peak near by, below which a top is a flaw in its shape
@@ -55,6 +56,8 @@ def noise_of(response: Matrix, runs: Gridded) -> Matrix:
     ranked = np.sort(np.where(live | ~live.any(axis=1)[:, None], blocks, np.inf), axis=1)
     quiet = np.take_along_axis(ranked, live.sum(axis=1, keepdims=True) // 5, axis=1)
     local = percentile_filter(blocks, 20, (1, 15), mode="mirror").clip(quiet, RESTLESS * quiet)
+    if len(starts) < 16:  # so short a run may have no quiet part, but its peaks are smooth
+        local = local.clip(max=np.median(np.abs(np.diff(runs.values, 4)), axis=1, keepdims=True))
     block_of = np.minimum(np.arange(response.shape[1]) // size, len(starts) - 1)
     return np.maximum(1.3 * local, floor + runs.rounding)[:, block_of]
 
@@ -66,11 +69,39 @@ def find_tops(runs: Gridded) -> Tops:
     inner = ~maximum_filter1d(~runs.covered, 3 * SIGMA + 1, mode="constant", cval=True)
     for scale in SCALES:
         tops = _tops_at(scale, runs, taken)
-        nearest = tops.runs, tops.places.round().astype(int)
-        taken[nearest] = True
-        found.append(tops.where(inner[nearest]))
+        at = tops.runs, nearest(tops.places, taken)
+        taken[at] = True
+        found.append(tops.where(inner[at]))
     tops = Tops.joined(*found)
-    return tops.where(tops.heights > SLIGHTEST * second_highest(tops))
+    tops = tops.where(tops.heights > SLIGHTEST * second_highest(tops))
+    return Tops.joined(*_with_broad(tops, runs))
+
+
+def _with_broad(tops: Tops, runs: Gridded) -> tuple[Tops, Tops]:
+    """Noise hides the curvature of a broad peak, unless it is smoothed far more.
+
+    Only a tall hump that levels off on both sides counts; any other is the baseline wandering.
+    """
+    broad = _tops_at(BROAD, runs, np.zeros_like(runs.covered))
+    offsets = np.outer([-4.5, -3, 0, 3, 4.5], broad.deviations)
+    around = runs.values[broad.runs, nearest(broad.places + offsets, runs.values)]
+    rise = around[2] - np.maximum(around[1], around[3])
+    slope = np.abs(around[[0, 4]] - around[[1, 3]]).max(axis=0)
+    scales = np.zeros(len(runs.values))
+    scales[tops.runs] = second_highest(tops)
+    is_peak = (broad.deviations > 3 * SIGMA) & (
+        rise > np.maximum(5 * slope, scales[broad.runs] / 10)
+    )
+    broad = broad._replace(heights=rise).where(is_peak)
+    # The tops that noise makes on it give way. A true one is a peak of its own.
+    near = np.abs(tops.places[:, None] - broad.places) < broad.deviations
+    on = near & (tops.runs[:, None] == broad.runs)
+    alone = ~(on & (tops.heights[:, None] > broad.heights / 10)).any(axis=0)
+    return tops.where(~on[:, alone].any(axis=1)), broad.where(alone)
+
+
+def nearest(places: Vector | Matrix, values: Matrix) -> Vector | Matrix:
+    return places.round().astype(int).clip(0, values.shape[1] - 1)
 
 
 def _tops_at(scale: float, runs: Gridded, taken: Matrix) -> Tops:
@@ -135,6 +166,9 @@ def study_peaks(tops: Tops, pooled: Tops) -> tuple[Tops, Vector]:
     )
     strays = np.sqrt(_means((every.places - places[peak_of]) ** 2, votes, peak_of))
     convincing = np.bincount(peak_of, (every.clarity > CLEAR) | (every.runs == last)) > 0
+    # Noise alone makes a faint top now and then, but not many.
+    faint = convincing & (np.bincount(peak_of, every.clarity > 1.4 * FAINT) == 0)
+    convincing &= ~faint | (faint.sum() > 3 + every.places.max(initial=0) / 1000)
     by_height = np.lexsort((-every.heights, peak_of))
     tallest = every.where(by_height[np.searchsorted(peak_of[by_height], np.arange(len(places)))])
     peaks = tallest._replace(runs=tallest.runs % last, places=places, deviations=deviations)
