@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from record_files import saved
+from record_files import lines, saved
+from scipy.stats import norm
 
+import inoculum
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
 from inoculum.data.records import Axis
@@ -112,3 +114,15 @@ def test_alkanes_that_are_not_named_are_not_guessed(tmp_path):
     ladder = table_of([1.0, 2.0, 3.0])
     with pytest.raises(InputError, match="rungs"):
         _rungs_of_run(ladder, tmp_path / "ladder.cdf", None, ladder)
+
+
+def test_a_run_of_alkanes_indexes_a_trace_whatever_is_cropped(tmp_path):
+    times, rng = np.arange(3000) / 200, np.random.default_rng(0)
+
+    def write(name, tops):
+        signal = norm.pdf(times[:, None], tops, 0.03).sum(axis=1) + rng.normal(0, 0.01, len(times))
+        return saved(tmp_path / name, "time_min,intensity\n" + lines(times, signal))
+
+    ladder, run = write("alkanes.csv", [2, 5, 8, 11, 14]), write("run.csv", [6, 12.5])
+    result = inoculum.peaks(run, ladder=ladder, rungs="C8-C12", crop=["retention_time=4:"])
+    np.testing.assert_allclose(result.table.peaks["retention_index"], [933.3, 1150], atol=0.5)

@@ -9,6 +9,7 @@ from inoculum.core.arrays import Matrix
 from inoculum.core.commands import command, origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note, flag, listed
+from inoculum.core.options import RecordOptions
 from inoculum.io.records.ions import spectra_of
 from inoculum.io.records.reading_file import with_reading
 from inoculum.io.records.study import Trained
@@ -33,7 +34,7 @@ from inoculum.quantification.earlier import METHOD_FILE, Earlier
 from inoculum.quantification.flags import blank_areas, flagged
 from inoculum.quantification.ladder import indexed
 from inoculum.quantification.levels import Levels
-from inoculum.quantification.maps.method import find_in_maps
+from inoculum.quantification.maps.finding import find_in_maps
 from inoculum.quantification.method import Measured
 from inoculum.quantification.naming import named
 from inoculum.quantification.opening import opening
@@ -160,7 +161,9 @@ def _measured(request: PeaksRequest) -> tuple[PeakTable, Earlier]:
     measured = _find(runs, request)
     table = PeakTable.of(runs, measured)
     if request.ladder:
-        table = indexed(table, request, lambda ladder: _find(ladder, request))
+        table = indexed(table, request, _find)
+    elif request.rungs:
+        raise InputError("`--rungs` describes a ladder.\nGive its run with `--ladder`.")
     stated = pd.DataFrame([one.conditions for one in table.measurements]).fillna("")
     usual, notes = usual_conditions(stated, "Their areas may not be comparable.")
     kept = Earlier(measured.method, table.peaks, blank_areas(table), (), request.channel, usual)
@@ -180,7 +183,7 @@ def _measured_like(earlier: Earlier, request: PeaksRequest) -> tuple[PeakTable, 
     return replace(table, peaks=earlier.peaks), earlier
 
 
-def _find(runs: Runs, request: PeaksRequest) -> Measured:
+def _find(runs: Runs, request: RecordOptions) -> Measured:
     if runs.first.values.ndim == 1 and not spectra_of(runs.first):
         return find_in_traces(runs, request)
     try:

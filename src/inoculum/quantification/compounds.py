@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
+from inoculum.data.records import Axis
 from inoculum.data.vocabulary import name_key
-from inoculum.io.records.axes import time_unit
+from inoculum.io.records.axes import convert_time, time_unit
 from inoculum.io.text import parse_numbers, read_rows, under_header
 
 # The first of each list that the file has. A unit may follow.
@@ -18,7 +20,7 @@ PLACES = {
     "retention_time": ("retentiontime", "rt", "rettime", "tr", "retention", "time"),
     "retention_index": ("retentionindex", "ri", "lri", "kovatsindex", "kovats", "ki"),
     "drift_time": ("drifttime", "dt", "td", "drift"),
-    "mz": ("mz", "quantifier", "quantion", "ion", "mass"),
+    "mz": ("mz", "quantifier", "quantion", "ion"),
 }
 _NAMES = ("compound", "compoundname", "compounds", "analyte", "metabolite", "substance", "name")
 _OPTIONAL = {
@@ -71,6 +73,13 @@ def _internal(texts: pd.DataFrame, path: Path) -> pd.Series:
             "Write, under `internal_standard`, the name of the one that each compound goes with."
         )
     return chosen.mask(chosen == "", "".join(names[marked][:1]))
+
+
+def times_in(axis: Axis, places: pd.DataFrame) -> Vector:
+    """The listed retention times in the unit of the runs."""
+    times, stated = places["retention_time"].to_numpy(), places["time_unit"].iloc[0]
+    unit = time_unit(axis.unit)
+    return convert_time(times, stated, unit) if stated and unit else times
 
 
 def read_places(

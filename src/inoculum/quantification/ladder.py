@@ -14,11 +14,11 @@ from scipy.interpolate import make_interp_spline
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, about, listed
+from inoculum.core.options import RecordOptions
 from inoculum.io.content import suffix_of
-from inoculum.io.records.axes import convert_time, time_unit
 from inoculum.io.records.reader import SHEETS
 from inoculum.io.text import parse_numbers
-from inoculum.quantification.compounds import read_places
+from inoculum.quantification.compounds import read_places, times_in
 from inoculum.quantification.method import Measured
 from inoculum.quantification.peak_table import PeakTable
 from inoculum.quantification.request import PeaksRequest
@@ -30,18 +30,26 @@ LEAST_SIZE = 0.03  # of a usual rung, for a peak to be considered
 # A series earns `RUNG` for each peak, less the squared surprise of its gap and of its size.
 RUNG, MISSING, GAP_SPREAD, SIZE_SPREAD = 5.0, 3.0, 0.2, 1.2
 _KEPT_SERIES, _PASSED_PEAKS, _MOST_PEAKS = 300, 6, 150
-_RUNG_COLUMN = ("rung", "carbon", "carbons", "carbonnumber", "cnumber", "c", "n", "alkane", "ri")
-_RUNG_COLUMN += ("retentionindex", "index", "compound", "name")
+_OF_READING = ("channel", "rip", "encoding", "decimal", "dates")
+_RUNG_COLUMN = (
+    *("rung", "carbon", "carbons", "carbonnumber", "cnumber", "c", "n", "alkane"),
+    *("ri", "retentionindex", "index", "compound", "name"),
+)
 
 
-def indexed(table: PeakTable, request: PeaksRequest, find: Callable[[Runs], Measured]) -> PeakTable:
+def indexed(
+    table: PeakTable, request: PeaksRequest, find: Callable[[Runs, RecordOptions], Measured]
+) -> PeakTable:
     """With each peak's `retention_index`. `find` finds the peaks of the ladder's run."""
     path = Path(request.ladder or "")
     rungs, notes = _listed_rungs(path, request, table), list[Note]()
     if rungs is None:
-        options = replace(request, samples=None, metadata=(), where=(), target=None, group=None)
-        runs = Runs.of(path, replace(options, time=None, reading=None))
-        rungs, notes = _rungs_of_run(PeakTable.of(runs, find(runs)), path, request.rungs, table)
+        # The study's sheet is not the ladder's, and its crop may cut off the first rung.
+        options = RecordOptions(**{name: getattr(request, name) for name in _OF_READING})
+        runs = Runs.of(path, options)
+        rungs, notes = _rungs_of_run(
+            PeakTable.of(runs, find(runs, options)), path, request.rungs, table
+        )
     if len(rungs) < FEWEST_RUNGS or not (np.diff(rungs.sort_index()) > 0).all():
         raise InputError(
             f"{path} has fewer than {FEWEST_RUNGS} rungs, or their times do not rise in order.\n"
@@ -75,9 +83,7 @@ def _listed_rungs(path: Path, request: PeaksRequest, table: PeakTable) -> pd.Ser
             texts, places = read_places(path, request, {"rung": _RUNG_COLUMN})
             digits = texts["rung"].str.extract(r"(\d+(?:[.,]\d+)?)").fillna("")
             rungs = places["retention_index"].fillna(parse_numbers(digits, path, request)[0])
-            times = places["retention_time"].set_axis(_as_indices(rungs.to_numpy()))
-            stated, unit = places["time_unit"].iloc[0], time_unit(table.axes[0].unit)
-            times = convert_time(times, stated, unit) if stated and unit else times
+            times = pd.Series(times_in(table.axes[0], places), _as_indices(rungs.to_numpy()))
             return times[times.index.notna()].dropna() if len(times) <= MOST_CARBONS else None
     return None
 

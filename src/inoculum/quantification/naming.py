@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Finding, Note, listed
-from inoculum.io.records.axes import convert_time, time_unit
+from inoculum.quantification.compounds import times_in
 from inoculum.quantification.peak_table import PeakTable
 
 # How far a listed place may lie from its peak, as a share of itself.
@@ -55,10 +55,7 @@ def named(table: PeakTable, compounds: pd.DataFrame, amounts: pd.DataFrame | Non
 
 def _in_units_of(table: PeakTable, compounds: pd.DataFrame) -> pd.DataFrame:
     """Only the places that can be compared. An index serves before a time, which travels badly."""
-    peaks, unit = table.peaks, time_unit(table.axes[0].unit)
-    times, stated = compounds["retention_time"], compounds["time_unit"].iloc[0]
-    if stated and unit:
-        times = convert_time(times, stated, unit)
+    peaks, times = table.peaks, pd.Series(times_in(table.axes[0], compounds), compounds.index)
     if "retention_index" in peaks:
         times = times.where(compounds["retention_index"].isna())
     elif times.isna().all() and not ("mz" in peaks and compounds["mz"].notna().any()):

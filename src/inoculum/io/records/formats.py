@@ -95,11 +95,11 @@ def read_record(path: Path, options: RecordOptions, member: str | None = None) -
     """One record as its file holds it. Of several columns of traces, --channel picks one."""
     scans, ion = split_ion(options.channel)
     if ion:
-        record = read_record(path, replace(options, channel=scans), member)
-        stored = [name for name in record.channels if re.search(rf"m/z\W*{ion}\b", name)]
-        if stored and not record.spectra:
+        totals = read_record(path, replace(options, channel=scans), member)
+        stored = [name for name in totals.channels if re.search(rf"m/z\W*{ion}\b", name)]
+        if stored and not totals.spectra:
             return read_record(path, replace(options, channel=stored[0]), member)
-        return ion_trace(record, ion, path)
+        return ion_trace(totals, ion, path)
     file = RecordFile(path, options, member)
     record = read_file(file)
     if isinstance(record, Columns):

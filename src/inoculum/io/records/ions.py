@@ -34,11 +34,9 @@ def split_ion(channel: str | None) -> tuple[str | None, str | None]:
 
 def spectra_of(record: Record) -> MassSpectra | None:
     """Those that a run came with, or that a map of whole masses holds."""
-    axis = record.axes[-1]
+    axis, spectra = record.axes[-1], record.spectra
     if record.values.ndim == 2 and axis.name in MASS_AXES and not (axis.values % 1).any():
         spectra = MassSpectra.of_matrix(record.values, axis.values)
-    else:
-        spectra = record.spectra
     return spectra if spectra and len(spectra.masses) and np.ptp(spectra.nominal) else None
 
 

@@ -167,7 +167,7 @@ def _bends(
     smooth, undimmed = smoothed(values, widths), smoothed(undimmed, widths)
     axes = np.flatnonzero(widths)
     lags = np.maximum(1, (widths / 2).round().astype(int))
-    bends = np.array([_bend(smooth, lags[axis], axis) for axis in axes])
+    bends = np.array([_bend(smooth, lags[axis], int(axis)) for axis in axes])
     least = bends.min(axis=0)
     found = is_maximum(least, tuple(lags * (widths > 0))) & (smooth > LEAST_PROMINENCE * noise)
     places = np.argwhere(found & (least > LEAST_PROMINENCE * noise))

@@ -181,7 +181,7 @@ def _monomers(peaks: pd.DataFrame, volumes: Matrix) -> Vector:
         others = np.flatnonzero(near & (widths < 1.2 * widths[at]))
         for other, alike in zip(others, agreement(volumes, at, others), strict=True):
             if alike > DIMER_AGREEMENT:
-                pairs.append((offsets[other] + 1 - alike, at, other))
+                pairs.append((offsets[other] + 1 - alike, at, int(other)))
     monomers, paired = np.full(len(peaks), -1), set[int]()
     for _, monomer, dimer in sorted(pairs):
         if not paired & {monomer, dimer}:
