@@ -33,6 +33,12 @@ def test_overwriting_three_imputations_with_two_leaves_two_and_the_users_own_fil
     assert {"full.2.csv", "full.2.filled.csv"} <= names(tmp_path)
 
 
+def test_the_terminal_names_the_folder_of_figures_and_not_each_file(gaps, capsys):
+    assert main(["impute", gaps, "--out", "full.csv"]) == 0
+    last = capsys.readouterr().out.splitlines()[-1]
+    assert last == "Wrote full.csv, with full.filled.csv, full.report.html, full.figures"
+
+
 def test_another_commands_marks_and_report_do_not_stay_beside_a_replaced_table(gaps, tmp_path):
     inoculum.impute(gaps, "out.csv")
     inoculum.synthesize(gaps, "out.csv", overwrite=True)

@@ -121,7 +121,9 @@ def _command(name: str, console: Console) -> Callable[..., None]:
         if result.written:
             figures = {path.parent for path in result.written if path.suffix == ".svg"}
             files = [path for path in result.written if path.parent not in figures]
-            console.print(f"Wrote {notes.listed([*files, *figures], 12)}")
+            first, *rest = *files, *figures
+            names = [path.name if path.parent == first.parent else path for path in rest]
+            console.print(f"Wrote {first}" + f", with {notes.listed(names, 12)}" * bool(rest))
 
     kind = COMMANDS[name]
     flags = [_flag(parameter, kind) for parameter in parameters_of(kind)]

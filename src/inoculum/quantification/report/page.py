@@ -60,7 +60,11 @@ def _concentrations(shown: Shown) -> Iterator[PageBlock]:
     elif not shown.differences and len(shown.runs) > 1:
         yield quantities.amounts_by_sample(shown)
     runs, calibrations = shown.runs[:MOST_ROWS], found.calibrations[:MOST_COMPOUNDS]
-    table = shown.sheet(runs).drop(columns="role").assign(file=shown.run_names[runs])
+    table = (
+        shown.sheet(runs)
+        .drop(columns=["role", "group"], errors="ignore")
+        .assign(file=shown.run_names[runs])
+    )
     if shown.design.time:
         table[shown.design.time] = shown.design.times[runs]
     for one in calibrations:

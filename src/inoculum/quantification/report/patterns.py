@@ -15,6 +15,7 @@ from inoculum.quantification.report.signals import name_columns, name_rows
 
 HEAT_RUNS, NAMED_RUNS, HEAT_PEAKS = 400, 64, 50
 MOST_VOLCANOES = 6
+_VOLCANO = ["label", "against", "peak", "log2_fold_change", "p", "q"]
 UP, DOWN = COLOURS[5], REAL
 
 
@@ -123,7 +124,11 @@ def volcano(shown: Shown) -> Drawing:
     caption += "higher in the first named."
     if len(chosen) < len(pairs):
         caption += f" These are the clearest {len(chosen)} of {len(pairs)} comparisons."
-    return figure, caption, pd.concat(rows for _, rows in chosen)
+    return (
+        figure,
+        caption,
+        pd.concat(rows for _, rows in chosen).round({"log2_fold_change": 4})[_VOLCANO],
+    )
 
 
 def _scaled(shown: Shown, runs: Vector, power: float) -> Matrix:

@@ -135,7 +135,7 @@ def qc_runs(shown: Shown) -> Drawing:
     first.set(title="All peaks", xlabel="deviation in the QC runs (%)", ylabel="share of peaks")
     first.set_xlim(0, min(1.1 * before.max(), 2 * UNSTABLE) or 1)
     if quality.corrected.any():
-        first.legend(loc="lower right", fontsize=8)
+        first.legend(loc="best", fontsize=8)
 
     order = quality.order
     places = 1 + (order.ranks if order else np.arange(len(table.areas)))

@@ -30,7 +30,7 @@ MOST_COLOURS = 18
 _OTHERS = {
     "sample": (REAL, "o"),
     "unlabelled": (GREY, "o"),
-    "standard": (COLOURS[5], "^"),
+    "standard": ("#882255", "^"),
     "QC": ("#000000", "x"),
     "blank": ("#BBBBBB", "v"),
 }
