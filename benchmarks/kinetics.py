@@ -54,8 +54,9 @@ def parameters(sampling: tuple, rng) -> dict[str, float]:
     told = every.dropna(subset="OD_max_rate")
     row = {
         "rates given": len(told) / len(every),
-        "rate error": (told["OD_max_rate"] / told["max_rate"] - 1).abs().mean(),
-        "curve_fit's": (told["peer"] / told["max_rate"] - 1).abs().mean(),
+        "mean rate error": (told["OD_max_rate"] / told["max_rate"] - 1).abs().mean(),
+        "median": (told["OD_max_rate"] / told["max_rate"] - 1).abs().median(),
+        "curve_fit's median": (told["peer"] / told["max_rate"] - 1).abs().median(),
     }
     for name in ("lag", "max_rate", "plateau"):
         own = every.dropna(subset=f"OD_{name}")

@@ -29,6 +29,7 @@ def plate():
         "unfinished": 0.05 * np.exp(0.12 * HOURS),
         "blank": 0.1 + 0.005 * lingering_noise(np.random.default_rng(1), (97,), 0.9),
         "bubbles": bubbles,
+        "fed": 1 - HOURS % 6 / 7,
     }
     return inoculum.kinetics(_table(courses), until="OD > 0.6").batches.set_index("batch")
 
@@ -65,6 +66,11 @@ def test_what_the_samples_cannot_tell_is_empty_with_the_reason(plate):
     assert plate.loc["blank", ["OD_shape", "OD_max_rate"]].tolist() == ["flat", 0]
     assert plate.loc["blank", ["OD_lag", "time_to_condition"]].isna().all()
     assert plate.loc["prompt", "OD_lag"] < 0.1
+
+
+def test_a_sawtooth_is_neither_flat_nor_given_a_rate(plate):
+    assert plate.loc["fed", "OD_shape"] == "irregular"
+    assert np.isnan(plate.loc["fed", "OD_max_rate"])
 
 
 def test_bubbles_change_nothing(plate):

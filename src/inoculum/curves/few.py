@@ -68,7 +68,7 @@ def _prior(times: Vector, seed: int) -> tuple[Stack, Matrix]:
     by_rank = np.interp(place, np.linspace(0, 1, len(times)), times)
     middle = np.where((rng.random(size) < 0.5) & (place > 0) & (place < 1), by_rank, place)
     early = max(np.quantile(times, 0.2), 0.01)
-    width = np.log([0.7, 0.4] * (np.abs(middle) + early)) + rng.normal(0, 0.7, size)
+    width = np.log((np.abs(middle) + early) * [0.7, 0.4]) + rng.normal(0, 0.7, size)
     straightness = rng.normal(-0.2, 0.8, size).clip(0, 2)
     phases = np.stack(
         [middle, width, rng.normal(-0.3, 2, size).clip(-4, 3.5), straightness], axis=-1
@@ -105,7 +105,7 @@ def _most_noise(every: Sequence[Series]) -> Vector:
     """What parts each series from its like, since a bump that other batches repeat is no noise."""
     most, sizes = np.full(len(every), np.inf), np.array([len(one.times) for one in every])
     for size in np.unique(sizes):
-        rows = np.flatnonzero(sizes == size)
+        rows = np.flatnonzero(sizes == size).tolist()
         if len(rows) > 2:
             values = np.array([every[at].floor + every[at].scale * every[at].values for at in rows])
             apart = np.sort(cdist(values, values))[:, max(2, len(rows) // 8)]

@@ -145,9 +145,8 @@ def refined(
         if not len(rows):
             break
     variances = np.linalg.inv(curvature).diagonal(axis1=1, axis2=2)
-    return tuple(
-        one[:, 1 + count :].reshape(phases.shape).astype("f") for one in (state, variances)
-    )
+    found = np.array([state, variances], "f")[..., 1 + count :].reshape(2, *phases.shape)
+    return found[0], found[1]
 
 
 def _values_and_slopes(times: Matrix, state: Matrix, count: int) -> tuple[Matrix, Stack]:

@@ -64,7 +64,7 @@ def fit_readings(
         phases, loose = pooled(some, phases) if phases.size else (phases, _LOOSE)
         fit = _linear_fit(some, phases, whitener)
         weights, noises = _drawn(some, phases, loose, fit, correlation, draws, rng)
-        for row, at in enumerate(rows):
+        for row, at in enumerate(rows.tolist()):
             series = every[at]
             left_out = series.start + series.span * readings.times[at, spikes[at]].astype(float)
             noise = float(noises[row] * series.scale)
@@ -97,18 +97,27 @@ def _weighed(
     calm, zeros = calmed(values), np.array([[-one.floor / one.scale] for one in every])
     rough = Readings(times, calm, (50 * real).astype("f"))
     trend = rough.fitted(one_phase(rough))[0]
-    smooth = trend + calmed(values - trend)
     rounding = np.array([[_rounding(one.values)] for one in every])
     noise = np.maximum(_noise(values - trend, calm - zeros, real), rounding)
     limit = _SPIKE * noise + np.maximum(0.015 * np.ptp(calm, axis=1), visible / 2)[:, None]
-    spikes = (np.abs(values - smooth) > limit) & (np.abs(values - calm) > limit / 2)
+    errors, spikes = values - trend, np.zeros_like(real)
     # A bubble comes at once, while a real peak that the trend missed builds up.
-    jolts = np.abs(np.pad(np.diff(values - trend, 2), ((0, 0), (1, 1)), "edge"))
-    spikes &= maximum_filter1d(jolts, 5) > np.maximum(limit, 0.7 * np.abs(values - smooth))
-    spikes &= real & (not keep_spikes)
+    jolts = maximum_filter1d(np.abs(np.pad(np.diff(errors, 2), ((0, 0), (1, 1)), "edge")), 5)
+    is_sudden = real & (jolts > limit) & (not keep_spikes)
+    for _ in range(3):  # since a run of spikes hides its middle ones
+        smooth = trend + calmed(_bridged(errors, spikes))
+        away, is_beside = np.abs(values - smooth), maximum_filter1d(spikes, 5)
+        is_alone = (np.abs(values - calm) > limit / 2) & (jolts > 0.7 * away)
+        spikes = is_sudden & (away > limit) & (is_alone | is_beside)
     values = np.where(spikes, smooth, values).astype("f")
     noise = np.maximum(_noise(values - trend, calm - zeros, real), rounding)
     return Readings(times, values, (real / noise).astype("f")), spikes
+
+
+def _bridged(values: Matrix, gaps: Matrix) -> Matrix:
+    places = np.arange(values.shape[1])
+    rows = zip(values, gaps, strict=True)
+    return np.array([np.interp(places, places[~gap], row[~gap]) for row, gap in rows])
 
 
 def _rounding(values: Vector) -> float:
@@ -122,8 +131,8 @@ def _running_median(values: Vector) -> Vector:
     half = min(1 + len(values) // 16, 6)
 
     def edge(first: Vector) -> Vector:
-        steps = np.diff(first[:4])
-        is_steady = half < 4 or (steps[0] * steps[1:] > 0.05 * steps[0] ** 2).all()
+        steps = np.diff(first[:5])
+        is_steady = half < 4 or (steps[:-1] * steps[1:] > 0.2 * steps[:-1] ** 2).all()
         return np.full(half, first[0] if is_steady else np.median(first[: 2 * half + 1]))
 
     longer = np.r_[edge(values), values, edge(values[::-1])]
@@ -141,8 +150,9 @@ def _noise(errors: Matrix, levels: Matrix, real: Matrix) -> Matrix:
         upper = np.sort(sizes)[np.arange(len(real)), 2 * counts // 3]
         sizes = np.minimum(sizes, 3 * upper[:, None] + 0.02 * (upper[:, None] == 0)) * real
         scales = (1.25 * sizes.sum(axis=1) / counts).clip(1e-9)
-        misfit = (counts * np.log(scales)).sum() + (np.log(shape) * real).sum()
-        options.append((misfit, scales[:, None] * shape))
+        noise = scales[:, None] * shape
+        surprise = np.log(noise) + 3.5 * np.log1p((rough / noise) ** 2 / 5)  # by Student's t
+        options.append((surprise[real].sum(), noise))
     return min(options, key=lambda option: option[0])[1].clip(_LEAST_NOISE)
 
 

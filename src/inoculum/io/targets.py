@@ -8,7 +8,7 @@ import pandas as pd
 from inoculum.core.arrays import Vector
 from inoculum.core.errors import InputError
 from inoculum.core.notes import Decision, Note
-from inoculum.core.options import DataOptions, TrainingTask
+from inoculum.core.options import TextOptions, TrainingTask
 from inoculum.core.scoring import is_numeric
 from inoculum.io.tables.columns import as_text
 from inoculum.io.text import name_key, parse_numbers
@@ -21,7 +21,7 @@ def read_targets(
     typed: pd.Series,
     origin: Path,
     task: TrainingTask | None,
-    options: DataOptions,
+    options: TextOptions,
 ) -> tuple[Vector, list[str]]:
     """Floats and no classes, or codes and the classes that they stand for."""
     labels = as_text(typed) if values.dtype.kind == "f" else values

@@ -24,6 +24,7 @@ from inoculum.rates.parameters import (
     FEWEST_SAMPLES,
     FLAT,
     GROWTH_RATE,
+    IRREGULAR,
     MAX_RATE,
     PLATEAU,
     Estimate,
@@ -270,6 +271,7 @@ def _notes_on_fits(analysis: Analysis, request: KineticsRequest) -> Iterator[Not
         f"{one.name} of {batch} at {time:.4g}"
         for one in measures
         for batch, curve in one.curves.items()
+        if batch in one.profiles and one.profiles[batch].shape != IRREGULAR
         for time in curve.outliers
     ]
     if spikes:

@@ -162,7 +162,7 @@ class _Comparer:
             count = len(np.unique(self.codes[name][rows]))
             is_unit = is_grouping(name) and name in self.design.within.values()
             if count > 1 and not is_unit and (count <= _MOST_LEVELS or self.design.is_number(name)):
-                yield from self._of_column(name, rows, values, is_whole=has_value.all())
+                yield from self._of_column(name, rows, values, is_whole=bool(has_value.all()))
 
     def _of_column(
         self, name: str, rows: Vector, values: Matrix, is_whole: bool
@@ -201,7 +201,7 @@ class _Comparer:
         """The model, the column, level and reference of each term, and each unit's mean values."""
         key = (tuple(names), finer, rows.tobytes(), in_steps)
         if key not in self._models:
-            terms, owners = [], []
+            terms, owners = [], list[tuple[str, str | None, str | None]]()
             for name in names:
                 codes = self.codes[name][rows]
                 if self.design.is_number(name) and name != in_steps:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from textwrap import fill
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -56,7 +57,7 @@ def _fitted(analysis: Analysis, measure: Measure, batches: list[str]) -> pd.Data
     lines = {batch: _line(measure, batch).T for batch in batches}
     every = np.concatenate([line[0] for line in lines.values()])
     times = np.linspace(every.min(), every.max(), 101)
-    curves = {batch: np.interp(times, *line, np.nan, np.nan) for batch, line in lines.items()}
+    curves = {batch: np.interp(times, x, y, np.nan, np.nan) for batch, (x, y) in lines.items()}
     table = pd.DataFrame({_time_label(analysis): times, **curves})
     return pd.DataFrame(rounded(table, 5), columns=table.columns)
 
@@ -128,7 +129,7 @@ def draw_parameters(
             )
             words = list(map(_word, shades)) if len(shades) <= _MOST_LEVELS else []
             is_long = sum(map(len, words)) > 64 // len(responses)
-            slant = {"rotation": 30, "ha": "right", "fontsize": 7} if is_long else {}
+            slant: Any = {"rotation": 30, "ha": "right", "fontsize": 7} if is_long else {}
             plot.set_xticks(range(len(words)), words, **slant)
         plot.set(xlabel=short(column), ylabel=_labelled(WORDS[response.parameter], response.unit))
     return figure, "Each dot is a batch" + ", and each bar a mean" * (not is_axis) + "."
@@ -148,7 +149,7 @@ def draw_effects(analysis: Analysis, ranked: pd.DataFrame) -> Drawing:
         shown.append((f"at {moment(time, analysis.time_unit)}", values[values["time"] == time]))
     figure, plots = panels(max(len(shown), 1), columns=5, height=1 + 0.3 * len(settings))
     for plot, (title, own) in zip(plots, shown, strict=False):
-        colours = np.where(own["clear"], REAL, "#aaaaaa")
+        colours = [REAL if is_clear else "#aaaaaa" for is_clear in own["clear"]]
         plot.axvline(0, color="black", linewidth=0.6)
         plot.hlines(own["place"], own["low"], own["high"], colours)
         plot.scatter(own["effect"], own["place"], 16, colours, zorder=3)
@@ -187,7 +188,7 @@ def draw_batches(analysis: Analysis, measure: Measure) -> Drawing:
 
 def _is_spike(measure: Measure, batch: str) -> Vector:
     times = measure.samples[batch][0]
-    return np.isclose(times[:, None], measure.curves[batch].outliers).any(axis=1)
+    return np.isclose(times[:, None], measure.curves[batch].outliers).sum(axis=1) > 0
 
 
 def _draw_fit(plot: Axes, measure: Measure, batch: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -133,7 +133,7 @@ def time_of(
 
     times = np.linspace(first, last, _GRID)
     rough, step = firsts(times), times[1] - times[0]
-    if np.isinf(np.median(rough)):
+    if np.isinf(rough).mean() >= 0.45:
         return Estimate(
             low=last if np.isinf(rough).mean() > coverage else np.nan,
             reason="not met by the last sample",
@@ -143,6 +143,4 @@ def time_of(
     rough = rough[np.isfinite(rough)]
     near = np.linspace(max(rough.min() - step, first), min(rough.max() + step, last), _GRID // 2)
     found = Estimate.of(firsts(np.union1d(times, near)), coverage)
-    return Estimate(
-        *(one if np.isfinite(one) else np.nan for one in (found.value, found.low, found.high))
-    )
+    return replace(found, high=np.nan) if np.isinf(found.high) else found

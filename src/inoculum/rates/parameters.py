@@ -13,9 +13,10 @@ from inoculum.curves.sigmoids import FittedCurve
 LAG, MAX_RATE, PLATEAU, GROWTH_RATE = "lag", "max_rate", "plateau", "specific_growth_rate"
 MAIN = (LAG, MAX_RATE, PLATEAU)
 OF_PHASES = ("first_rate", "first_plateau", "second_lag", "second_rate")
-FLAT, TOO_FEW = "flat", "fewer than four samples"
+FLAT, IRREGULAR, TOO_FEW = "flat", "irregular", "fewer than four samples"
 
 FEWEST_SAMPLES = 4
+_DENSE = 20  # samples
 _STEPS = 150
 _LEAST_PHASE = 0.12  # of the main rise, for a second phase or a turn to count
 _MOST_TO_COME = 0.07  # of the rise, after the last sample
@@ -45,7 +46,8 @@ class Estimate:
         return cls(*np.sort(draws)[rounded.clip(0, len(draws) - 1).astype(int)].tolist())
 
     def within(self, lowest: float, highest: float) -> "Estimate":
-        return Estimate(*np.clip([self.value, self.low, self.high], lowest, highest), self.reason)
+        value, low, high = np.clip([self.value, self.low, self.high], lowest, highest)
+        return Estimate(value, low, high, self.reason)
 
     def times(self, factor: float) -> "Estimate":
         return Estimate(factor * self.value, factor * self.low, factor * self.high, self.reason)
@@ -117,6 +119,20 @@ class Course:
         moves = self.values[:, self.last] - self.values[:, self.first]
         return self.rise > 2.5 * self.curve.noise and np.mean(moves > self.rise / 20) >= 0.95
 
+    @property
+    def is_irregular(self) -> bool:
+        """Whether many readings move steadily, and far from any curve, as in a fed batch."""
+        series = self.curve.series
+        if len(series.times) < _DENSE:
+            return False
+        scatter = np.median(np.abs(np.diff(series.values, 2))) * series.scale / 1.65
+        misfit = np.std(
+            series.floor
+            + series.scale * series.values
+            - np.interp(self.samples, self.times, self.sign * self.mean)
+        )
+        return bool(misfit > max(6 * scatter, 0.15 * series.scale, 0.03 * series.size))
+
     def amount(self, values: Matrix) -> Matrix:
         return 10 ** (self.sign * values).clip(max=30) - 1 if self.in_logs else self.sign * values
 
@@ -138,7 +154,7 @@ class Course:
         """Whether the change between two places has at most one sample in it."""
         places = self.samples.clip(self.times[first], self.times[last])
         steps = np.sort(np.abs(np.diff(np.interp(places, self.times, self.mean))))
-        return bool(steps[-1] > 0.7 * steps.sum() or steps[-2:].sum() > 0.96 * steps.sum())
+        return bool(steps[-1] > 0.7 * steps.sum() or steps[-2:].sum() > 0.9 * steps.sum())
 
     def pause(self) -> int | None:
         """The place between two phases of the main rise."""
@@ -158,6 +174,9 @@ def read_profile(course: Course, coverage: float, usual: float, blank: float | N
     """`usual` is how far the measure moves in other batches. Only biomass has a `blank`."""
     shares = np.array([0.5, (1 - coverage) / 2, (1 + coverage) / 2])
     band = np.sort(course.drawn, axis=0)[(shares * len(course.drawn)).astype(int)]
+    if course.is_irregular and course.curve.series.scale > 0.2 * usual:
+        none = Estimate(reason="no curve of up to three phases follows the readings")
+        return Profile(IRREGULAR, dict.fromkeys([*MAIN, GROWTH_RATE], none), course.times, band)
     # A scarce organism that doubles is no blank, however far below the others it stays.
     has_doubled = course.rise > course.drawn[:, course.first].mean() > 3 * course.curve.noise
     if not course.is_clear or (course.rise < _DRIFT * usual and not has_doubled):
@@ -198,7 +217,7 @@ def _turns(curve: Vector) -> Vector:
 def _of_flat(course: Course, coverage: float, usual: float) -> dict[str, Estimate]:
     """A rate of 0, give or take the slope that the samples could hide, if that is little."""
     series = course.curve.series
-    if len(series.times) < 20 and series.scale > 0.2 * max(usual, 0.2 * series.size):
+    if len(series.times) < _DENSE and series.scale > 0.2 * max(usual, 0.2 * series.size):
         return dict.fromkeys([*MAIN, GROWTH_RATE], Estimate(reason=_NO_CHANGE))
     hidden = max(course.rise, 2 * course.curve.noise) / np.ptp(course.times)
     level = Estimate.of(course.amount(course.values.mean(axis=1)), coverage)

@@ -14,10 +14,11 @@ from inoculum.rates.analysis import UNTIL, VALUE, Analysis
 from inoculum.rates.design import HAS
 from inoculum.rates.figures import draw_batches, draw_effects, draw_overlay, draw_parameters
 from inoculum.rates.measures import Measure
-from inoculum.rates.parameters import FLAT, GROWTH_RATE, MAIN, OF_PHASES, Estimate
+from inoculum.rates.parameters import FLAT, GROWTH_RATE, IRREGULAR, MAIN, OF_PHASES, Estimate
 from inoculum.rates.wording import WORDS, number, response_name, setting_name
 
 _MOST_IN_LEAD, _MOST_DRAWN, _MOST_EFFECTS, _MOST_ROWS = 3, 6, 20, 100
+_SHAPES = {FLAT: "shows no clear change", IRREGULAR: "follows no sigmoid"}
 
 
 def lead(analysis: Analysis, effects: pd.DataFrame) -> list[str]:
@@ -102,7 +103,7 @@ def _summary(analysis: Analysis, measure: Measure) -> str:
     shapes = Counter(measure.profiles[x].shape for x in batches if x in measure.profiles)
     if not shapes:
         return f"{measure.name} has too few samples a batch for a lag, rate or plateau."
-    said = {"shows no clear change" if x == FLAT else x: count for x, count in shapes.most_common()}
+    said = {_SHAPES.get(x, x): count for x, count in shapes.most_common()}
     moving = [batch for batch, one in measure.profiles.items() if one.shape != FLAT]
     figures, unknown = [], []
     for name in (one for one in measure.parameters if moving and one in (*MAIN, GROWTH_RATE)):

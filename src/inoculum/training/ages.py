@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from inoculum.core.notes import Finding
 from inoculum.core.scoring import Estimate
@@ -31,15 +32,16 @@ def scores_by_age(study: Study, comparison: Comparison | None) -> list[AgeScore]
 
     There is none unless the target is the same throughout each of several time courses.
     """
-    samples, batch = study.samples, study.roles and study.roles.batch
+    samples, batch = study.samples, study.roles.batch if study.roles else None
     ages, others = samples.context.ages, study.unlabelled_context.ages
-    if comparison is None or ages is None or batch not in getattr(samples.X, "columns", ()):
+    if comparison is None or ages is None or batch is None:
         return []
-    rows = samples.X[[batch]].assign(y=samples.y, age=ages).dropna().groupby(batch)
+    table, unlabelled = pd.DataFrame(samples.X), pd.DataFrame(study.unlabelled)
+    rows = table[[batch]].assign(y=samples.y, age=ages).dropna().groupby(batch)
     if (rows["y"].nunique() > 1).mean() > 0.1 or rows.ngroups < 2:
         return []
     if (rows["age"].nunique() > 1).mean() < 0.5:
-        earlier = study.unlabelled[batch].map(rows["age"].min()).to_numpy(float) > others
+        earlier = unlabelled[batch].map(rows["age"].min()).to_numpy(float) > others
         is_last = earlier.sum() >= rows.ngroups / 2
         return [AgeScore(np.nanmin(ages), np.nanmax(ages), comparison.score)] * int(is_last)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from inoculum.core.commands import command, options_of
 from inoculum.core.errors import InputError
-from inoculum.core.notes import Decision
+from inoculum.core.notes import Decision, spelled
 from inoculum.core.scoring import Estimate
 from inoculum.data.records import RecordSet
 from inoculum.io.destination import Destination
@@ -67,7 +67,7 @@ class Training(Result):
         assessment = self.assessment
         findings = [f"  {finding.code}: {finding.message}" for finding in assessment.findings[1:]]
         notes = [f"Note: {note}" for note in (*assessment.study.notes, *assessment.adaptations)]
-        return "\n".join([*notes, *opening(assessment), *findings])
+        return spelled("\n".join([*notes, *opening(assessment), *findings]))
 
 
 @command(TrainRequest)

@@ -96,15 +96,15 @@ def answer_outcomes(cellar: Cellar, request: ForecastRequest) -> Answers:
 
     tried: dict[tuple[int, bytes], Trial] = {}
 
-    def trial_at(node: int, lacking: Vector | bool = False) -> Trial:
+    def trial_at(node: int, lacks: Vector | bool = False) -> Trial:
         X = past.inputs(node)
-        lacking = lacking & ~np.isnan(X).all(axis=0)
+        lacking = np.asarray(lacks & ~np.isnan(X).all(axis=0))
         if (key := (node, lacking.tobytes())) not in tried:
             case = float(past.nodes[node]), np.where(lacking, np.nan, X), y[past.reaching(node)]
             tried[key] = Trial.run(*case, task, request.coverage, request.seed)
         return tried[key]
 
-    alike = defaultdict(dict)
+    alike: dict[tuple[int, bytes], dict[str, Vector]] = defaultdict(dict)
     for course, own in zip(batches.running, design[len(courses) :], strict=True):
         now = course.times[-1] if len(course.times) else -np.inf
         node = max(
@@ -115,7 +115,7 @@ def answer_outcomes(cellar: Cellar, request: ForecastRequest) -> Answers:
         node = ages[0] if node is None else node
         row = np.r_[heads([seen], past.nodes[: node + 1])[0], own]
         alike[node, np.isnan(row).tobytes()][course.name] = row
-    answers, own_trials = [pd.DataFrame(columns=["prediction"])], {}
+    answers, own_trials = [pd.DataFrame(columns=["prediction"])], dict[str, Trial]()
     for (node, _), rows in alike.items():
         X = np.array(list(rows.values()))
         trial = trial_at(node, np.isnan(X[0]))

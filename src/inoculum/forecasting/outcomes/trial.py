@@ -1,7 +1,7 @@
 """The model of an outcome at one age, and its test on past batches beside the plain baseline."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -109,7 +109,7 @@ class Trial:
     def is_useful(self) -> bool:
         return self.gain > self.margin
 
-    def row(self) -> dict[str, object]:
+    def row(self) -> dict[str, Any]:
         row = {
             "age": self.age,
             "batches": len(self.y),
