@@ -102,7 +102,7 @@ def test_a_workbook_is_found_by_keyboard_and_corrected_in_its_own_cells(app, fol
     cell(page, 3, "C").click()
     page.get_by_label("“n.d.” counts as").fill("0,25")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Your changes")).to_be_visible()
+    expect(cell(page, 7, "C")).to_have_text("n.d. → 0.25")
     cell(page, 3, "C").click()
     page.keyboard.press("ArrowRight")
     expect(page.get_by_role("combobox", name="Column", exact=True)).to_have_value(MARKUP)

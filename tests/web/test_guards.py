@@ -4,7 +4,9 @@ import json
 import socket
 import sys
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from urllib.error import HTTPError
+from urllib.parse import quote, urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
 
 import nicegui
 import psutil
@@ -100,6 +102,16 @@ def test_a_report_is_served_without_the_right_to_run_scripts(app, key):
     policy = answer(app, "/files/kept/report.html", key).getheader("Content-Security-Policy")
     assert policy.startswith("sandbox") and "default-src 'none'" in policy
     assert "script" not in policy
+
+
+@pytest.mark.parametrize("path", ["/data?path=", "/ask/", "/results/", "/"])
+def test_markup_in_an_address_stays_text(app, key, path):
+    request = Request(app.origin + path + quote("<b>`${x}", safe=""), headers=key)
+    try:
+        page = build_opener(ProxyHandler({})).open(request).read()
+    except HTTPError as error:
+        page = error.read()
+    assert b"<b>" not in page and b"${x}" not in page
 
 
 def test_an_upload_past_the_limit_is_refused_before_it_is_read(app, key):

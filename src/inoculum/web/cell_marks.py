@@ -1,7 +1,8 @@
 """What a Reading made of each cell of a worksheet, and the changes that a click can make."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from inoculum.io.workbook import column_letters
 
 HEADER, LEFT_OUT, DATA = "header", "left-out", "data"
 BY_USER = "was marked in the app"
+_LONGEST = 200  # characters of a cell that are shown
 
 
 class Mark(NamedTuple):
@@ -33,7 +35,7 @@ class Worksheet:
     grid: Grid
     blocks: Sequence[Block] = ()
     table: Table | None = None
-    ignored: Sequence[str] = field(default=())
+    ignored: Sequence[str] = ()
 
     def mark(self, row: int, column: int) -> Mark:
         if not self.table:
@@ -56,6 +58,15 @@ class Worksheet:
         if name in self.ignored:
             return Mark(LEFT_OUT, name, BY_USER)
         return Mark(self._roles.get(name, DATA), name if name in self._roles else "")
+
+    def shown(self, row: int, column: int, mark: Mark) -> str:
+        """The cell's text. A word among numbers is followed by what it counts as."""
+        cell = self.grid.cells[row, column]
+        meaning = self.table.reading.columns.get(mark.column) if self.table else None
+        if meaning and cell in meaning.words and mark.kind not in (HEADER, LEFT_OUT):
+            value = meaning.words[cell]
+            return f"{cell[:_LONGEST]} → {'gap' if math.isnan(value) else f'{value:g}'}"
+        return cell[:_LONGEST]
 
     def block_near(self, row: int, column: int) -> Block | None:
         """The block of a cell; or else the nearest table of samples."""

@@ -13,6 +13,7 @@ from nicegui import ui
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import DataOptions, RecordOptions, RunOptions, TableOptions
+from inoculum.io.reach import is_reachable
 from inoculum.web.opened import Opened
 from inoculum.web.options import NEWER, Option, options_for
 from inoculum.web.pages.data import opened_data
@@ -117,6 +118,9 @@ class Asking:
         if question.feeds and hasattr(question.request, "compounds"):
             found = compounds_file(opened.edits)
             defaults |= {"compounds": relative(found)} if found else {}
+        running = opened.path.with_name("running.csv")
+        if "running" in question.asks and running != opened.path and is_reachable(running):
+            defaults |= {"running": relative(running)} if running.exists() else {}
         if question.command == "train" and opened.target:
             defaults["target"] = opened.target
         return defaults

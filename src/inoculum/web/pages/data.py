@@ -32,17 +32,20 @@ from inoculum.web.pages.parts import (
     text,
     tile,
     waiting,
+    way_down,
 )
+from inoculum.web.pages.picker import Picker
 from inoculum.web.pages.records_editor import RecordsEditor
 from inoculum.web.pages.table_editor import TableEditor
 from inoculum.web.questions import suited_to
-from inoculum.web.workspace import locate, relative
+from inoculum.web.workspace import locate
 
 _SAVED = {"reading": "Reading", "samples": "Sample sheet", "compounds": "List of compounds"}
 
 
 async def show(query: Query) -> None:
     page = _DataPage(await opened_data(locate(query.get("path", ""))))
+    Picker.last = page.opened.path.parent
     await page.refresh()
 
 
@@ -66,10 +69,9 @@ class _DataPage:
         self.editor: RecordsEditor | TableEditor | None = None
         self.client = ui.context.client
         self.facts = heading(opened.path.name).props("role=status")
+        way_down("Go to the questions", lambda: self.questions)
         with box("split"):
             with box("stack"):
-                ahead = quiet_button("Go to the questions", lambda: reveal(self.questions), "south")
-                ahead.classes("when-narrow")
                 self.trouble = box()
                 self.editing = box("stack")
                 self.notes = box("card", "section")
@@ -110,7 +112,7 @@ class _DataPage:
         await self.editor.show(opened)
         if self.facts.is_deleted:
             return
-        self.facts.text = " · ".join(opened.summary) or relative(opened.path)
+        self.facts.text = " · ".join(opened.summary) or "Not read yet"
         self.notes.set_visibility(bool(opened.notes))
         with self.notes.clear():
             text("What was decided", tag="h2")

@@ -100,6 +100,11 @@ def reveal(element: ui.element) -> None:
     ui.run_javascript(f"setTimeout(() => {scroll}, 350)")
 
 
+def way_down(words: str, target: Callable[[], ui.element]) -> None:
+    """For narrow screens, on which the side of a page stands under the rest."""
+    quiet_button(words, lambda: reveal(target()), "south").classes("when-narrow")
+
+
 def worded(message: str) -> str:
     """With the app's names for options, and paths from its folder on."""
     return spelled(message).replace(f"{confinement()}{sep}", "")

@@ -24,7 +24,8 @@ class Picker:
 
     def __init__(self, on_pick: Callable[[Path], Any], start: Path | None = None) -> None:
         self.on_pick = on_pick
-        self.folder = next(x for x in (start, self.last, confinement()) if x and x.is_dir())
+        places = filter(None, (start, self.last, confinement()))
+        self.folder = next(place for place in places if is_reachable(place) and place.is_dir())
         with box("picker"):
             self.crumbs = having(box("crumbs", "nav"), aria_label="Folders above")
             self.typed = ui.input(placeholder="Find a name here, or paste a path and press Enter")

@@ -16,13 +16,14 @@ from inoculum.web.pages.parts import Change, box, problem, quiet_button, text
 from inoculum.web.pages.viewer import Viewer
 from inoculum.web.sample_sheet import checked_sheet, own_sheet, pasted, sheet_of, with_column
 
-# A cell that is being typed in takes a single value itself.
-_PASTE = """event => {
-    const text = event.clipboardData.getData('text/plain');
-    if (event.target.matches('input[type=text]') && !/[\\t\\n]./.test(text)) return;
+# Browsers aim a paste at the selection, and not at the cell in focus. One that is being typed in
+# takes a single value itself.
+_PASTING = r"""document.onpaste = event => {
+    const cell = document.activeElement, text = event.clipboardData.getData('text/plain');
+    const isTyping = cell.matches('input[type=text]') && !/[\t\n]./.test(text);
+    if (isTyping || !cell.closest('.sheet')) return;
     event.preventDefault();
-    getElement(%d).api.stopEditing(true);
-    %s
+    cell.closest('.sheet').dispatchEvent(new CustomEvent('pasted', {detail: text}));
 }"""
 
 
@@ -57,9 +58,10 @@ class RecordsEditor:
         self.grid.on("cellValueChanged", self._set_cell, ["rowId", "colId", "newValue"])
         self.grid.on("rowSelected", self._tick, ["rowId", "source"])
         self.grid.on("gridReady", self._mark_ticks, [])
-        self.grid.on(
-            "paste", self._paste, js_handler=_PASTE % (self.grid.id, focused(self.grid, "text"))
-        )
+        stop = f"getElement({self.grid.id}).api.stopEditing(true);"
+        handler = f"event => {{ {stop} {focused(self.grid, 'event.detail')} }}"
+        self.grid.on("pasted", self._paste, js_handler=handler)
+        ui.run_javascript(_PASTING)
 
     async def show(self, opened: Opened) -> None:
         self.opened = opened

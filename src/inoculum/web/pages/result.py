@@ -25,6 +25,7 @@ from inoculum.web.pages.parts import (
     size_of,
     text,
     tile,
+    way_down,
 )
 from inoculum.web.questions import QUESTIONS
 from inoculum.web.runs import Run
@@ -86,6 +87,7 @@ async def _awaited(run: Run) -> Run:
 async def _show_result(run: Run) -> None:
     files = run.files()
     report = next((path for path in files if path.name.endswith(REPORT)), None)
+    way_down("Go to the downloads", lambda: side)
     with box("split"):
         with box("card report", "section"):
             if report:
@@ -93,7 +95,7 @@ async def _show_result(run: Run) -> None:
                 having(frame, sandbox=SANDBOX).on("load", js_handler=_FIT)
             else:
                 text(run.summary, tag="pre")
-        with box("stack", "aside"):
+        with box("stack", "aside") as side:
             following = box("tiles", "section")
             _show_files(run, files)
             _show_command(run)
@@ -111,7 +113,12 @@ async def _show_following(run: Run) -> None:
         address = ask_address(name, **{option: run.folder / output})
         tile(QUESTIONS[name].title, "With this result.", QUESTIONS[name].icon, address)
     for table in tables[:1]:
-        tile(f"Open {table.name}", "Or ask of it at once:", "table_chart", data_address(table))
+        tile(
+            f"Open {table.name}",
+            "See it first, or ask at once:",
+            "table_chart",
+            data_address(table),
+        )
         past = locate(run.typed["like"]) / table.name if "like" in run.typed else None
         with box("tiles brief"):
             question_tiles(await asyncio.to_thread(open_data, table), past)

@@ -179,9 +179,13 @@ class TableEditor:
     def _own_cells(self, rows: Sequence[int], columns: range) -> tuple[list, list, list]:
         sheet = self.sheet
         assert sheet
-        kinds = [[sheet.mark(row, at).kind for at in columns] for row in rows]
+        marks = [[sheet.mark(row, at) for at in columns] for row in rows]
+        kinds = [[mark.kind for mark in line] for line in marks]
         titles = [_titled(column_letters(at), [line[at] for line in kinds]) for at in columns]
-        cells = [[cell[:200] for cell in sheet.grid.cells[row, : len(columns)]] for row in rows]
+        cells = [
+            [sheet.shown(row, at, line[at]) for at in columns]
+            for row, line in zip(rows, marks, strict=True)
+        ]
         return titles, cells, kinds
 
     def _understood(self, rows: Sequence[int], columns: range) -> tuple[list, list, list]:

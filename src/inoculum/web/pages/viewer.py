@@ -8,6 +8,7 @@ import numpy as np
 from nicegui import events, ui
 
 from inoculum.core.errors import InputError
+from inoculum.core.options import TextOptions
 from inoculum.page.figures import axis_label
 from inoculum.preprocessing.ranges import Range
 from inoculum.web.opened import Opened
@@ -49,6 +50,7 @@ class Viewer:
                 self.arrangement = ui.toggle(_ARRANGEMENTS, value="overlaid", on_change=self._draw)
                 for toggle in (self.tool, self.arrangement):
                     toggle.props("no-caps unelevated dense")
+                self.channel = ui.select([], label="Channel", on_change=self._set_channel)
                 with box("line end grow tight"):
                     for symbol, label, scale, shift in _MOVES:
                         icon_button(symbol, label, partial(self._move, scale, shift))
@@ -72,7 +74,7 @@ class Viewer:
 
     async def show(self, opened: Opened) -> None:
         is_first = not self.shown
-        if not is_first and opened.options.channel != self.opened.options.channel:
+        if not is_first and _signal(opened) != _signal(self.opened):
             self.shown, self.window = [], {}
         self.opened = opened
         self.card.set_visibility(bool(opened.first))
@@ -91,6 +93,9 @@ class Viewer:
         if is_first and is_map:
             self.arrangement.value = "apart"
         self.plot.classes("map" * is_map)
+        channels, channel = list(opened.first.channels), opened.first.channel
+        self.channel.set_options(channels, value=channel if channel in channels else None)
+        self.channel.classes("wide").set_visibility(len(channels) > 1)
         has_peaks = bool(opened.traits and opened.traits.has_peaks)
         self.tool.set_options({x: words for x, words in _TOOLS.items() if has_peaks or x != "name"})
         await self._load()
@@ -101,6 +106,11 @@ class Viewer:
         files = [other for other in self.files if other != file] + [file] * (file not in self.files)
         self.files = files[-most:] or self.files
         await self._load()
+
+    async def _set_channel(self) -> None:
+        opened, channel = self.opened, self.channel.value
+        if opened.first and channel not in (None, opened.first.channel):
+            await self.change(partial(opened.edits.set_options, {"channel": channel}, records=True))
 
     async def _load(self) -> None:
         runs, first = self.opened.runs, self.opened.first
@@ -256,6 +266,11 @@ class Viewer:
             await self.change(
                 partial(Compounds(self.opened.edits, self.shown[0].record).take, path)
             )
+
+
+def _signal(opened: Opened) -> list[str | None]:
+    """The options that change what a file gives."""
+    return [getattr(opened.options, name) for name in ("channel", *vars(TextOptions()))]
 
 
 def _number(label: str, value: float | None) -> ui.number:
