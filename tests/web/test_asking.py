@@ -85,7 +85,9 @@ def test_a_run_can_be_cancelled_fails_beside_its_cause_and_outlasts_a_reload(app
     at_fault = page.locator(".field", has=page.get_by_role("alert"))
     expect(at_fault.get_by_role("textbox")).to_have_value("<b>pH</b> < 4")
 
-    start(page, Also_give_the_time_until="acid > 7")
+    failed = page.url
+    start(page, Also_give_the_time_until='"acid > 7"')
+    expect(page).not_to_have_url(failed)
     expect(page.get_by_role("progressbar")).to_be_visible()
     page.reload()
     expect(report(page)).to_be_visible()

@@ -70,7 +70,8 @@ class Option:
         if self.form in (int, float) and isinstance(typed, str):
             with suppress(ValueError):
                 return self.form(typed.replace(",", "."))
-        return typed
+        # Hints show quotes, which a terminal needs.
+        return re.sub(r'^["“]([^"]*)["”]$', r"\1", typed) if isinstance(typed, str) else typed
 
 
 # The command line takes several data sets by position, and the app opens only one.
@@ -83,9 +84,10 @@ def label_of(name: str) -> str:
     return _LABELS.get(name, name.replace("_", " ").capitalize())
 
 
-def as_label(name: str, value: str | None) -> str:
-    """How the app spells an option in a message."""
-    return f"“{label_of(name)}: {value}”" if value else f"“{label_of(name)}”"
+def as_label(name: str, value: str | None, labels: Mapping[str, str] | None = None) -> str:
+    """How the app spells an option in a message, if a form has not given it other `labels`."""
+    label = (labels or {}).get(name) or label_of(name)
+    return f"“{label}: {value}”" if value else f"“{label}”"
 
 
 def options_for(kind: type[RunOptions]) -> dict[str, Option]:

@@ -9,8 +9,8 @@ from nicegui import ui
 from nicegui.elements.mixins.value_element import ValueElement
 
 from inoculum.core.errors import InputError
-from inoculum.core.notes import choices_in
-from inoculum.web.options import Option, label_of
+from inoculum.core.notes import choices_in, spelling
+from inoculum.web.options import Option, as_label, label_of
 from inoculum.web.pages.parts import box, having, icon_button, problem, reveal, text, worded
 from inoculum.web.pages.picker import picked
 from inoculum.web.workspace import relative
@@ -33,6 +33,7 @@ class Form:
     ) -> None:
         self.options, self.first, self.choices, self.near = options, typed, choices, near
         self.fields: dict[str, ValueElement] = {}
+        self.labels: dict[str, str] = {}
         self.messages: dict[str, ui.element] = {}
 
     @property
@@ -49,11 +50,12 @@ class Form:
         return values
 
     def add(self, names: Iterable[str], labels: Mapping[str, str] | None = None) -> None:
+        self.labels |= labels or {}
         for name in names:
             option = self.options[name]
             with box("field"):
                 field = self.fields[name] = self._field(
-                    option, (labels or {}).get(name) or label_of(name)
+                    option, self.labels.get(name) or label_of(name)
                 )
                 hint = text(
                     worded(option.help) + " One a line." * isinstance(field, ui.textarea), "hint"
@@ -72,8 +74,10 @@ class Form:
         for part in field.ancestors():
             if isinstance(part, ui.expansion):
                 part.open()
+        usual = spelling.set(partial(as_label, labels=self.labels))
         with self.messages[error.option], problem(error):
             self.offer(error, on_choice)
+        spelling.reset(usual)
         reveal(self.messages[error.option])
         return True
 
