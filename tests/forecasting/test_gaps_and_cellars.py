@@ -183,6 +183,7 @@ ALL = {"young", "stuck", "late"}
         (CELLAR.assign(finished=np.where(IS_RUNNING, "no", "yes")), {}, ALL),
         (CELLAR.assign(room=np.where(IS_RUNNING, "A", "B")), {"running": "room=A"}, ALL),
         (CELLAR, {"running": "young, late"}, {"young", "late"}),
+        (CELLAR, {"running": ",".join(["young"] * 60)}, {"young"}),
         (CELLAR, {"running": ["stuck"]}, {"stuck"}),
         (RUNNING, {"until": "gravity < 1.012"}, ALL),
     ],

@@ -17,6 +17,7 @@ from inoculum.forecasting.problem import Setting
 
 _SAME_VISIT = 0.4  # of a node's slack
 _BY_CHANCE = 0.1
+_FEW_KINDS = 4  # among more, a lone batch is likelier to share a tank than a kind
 _STEPS = 60
 
 
@@ -93,14 +94,17 @@ class History:
     def reach(self, course: Course, categorical: Vector) -> Matrix:
         """The nodes and columns at which batches of its kind were measured.
 
-        A category makes a kind where its batches all lack what the others' have, beyond chance.
+        A setting makes a kind where its batches all lack what the others' have, beyond chance.
         """
         seen = ~np.isnan(self.cube)
         counts = seen.sum(axis=0)
         reach, foreign = counts >= 2, np.zeros_like(seen[0])
         followed = seen.any(axis=2).mean(axis=0) >= 0.25
-        for own in (self._designs == course.design).T[categorical]:
-            if own.any() and not own.all():
+        for values, value, is_category in zip(
+            self._designs.T, course.design, categorical, strict=True
+        ):
+            own, is_kind = values == value, is_category and len(set(values)) <= _FEW_KINDS
+            if own.sum() >= (1 if is_kind else 2) and not own.all():
                 lacking = (1 - counts / (~own).sum()).clip(min=0) ** own.sum()
                 foreign |= ~seen[own].any(axis=0) & (lacking < _BY_CHANCE)
                 followed |= seen[own].any(axis=2).mean(axis=0) >= 0.5

@@ -98,9 +98,8 @@ class Outlook:
         for gap in np.flatnonzero(np.diff(edges) > _WIDE_GAP * np.ptp(guided.history.nodes)):
             # Past times tell in which gap it falls, and only the paths where in that gap.
             moved, own = (np.digitize(one, edges) == gap + 1 for one in (learned, self._path_times))
-            learned[moved] = (
-                np.resize(self._path_times[own], moved.sum()) if own.any() else learned[moved]
-            )
+            if own.any():
+                learned[moved] = np.resize(self._path_times[own], moved.sum())
         return np.r_[self._path_times, np.where(learned > self.end, np.inf, learned)]
 
     @cached_property
@@ -220,9 +219,8 @@ def _outlook(
             own = own_curves(head, _own_shares(stalls, check, batches), batches, seed)
             paths = Paths(head, batches, replace(guided, nodes=times), own, seed)
         else:
-            paths = Paths(
-                head, batches, None, own_curves(head, np.ones(count), batches, seed), seed
-            )
+            own = own_curves(head, np.ones(count), batches, seed)
+            paths = Paths(head, batches, None, own, seed)
             times, reach = _own_reach(paths, history)
     except InputError as refusal:
         paths, nothing = Paths(head, batches, None, {}, seed), np.zeros((0, count), bool)

@@ -1,5 +1,6 @@
 """Reading the batches of a forecast, and telling the running ones from the past ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,11 +49,7 @@ class Cellar:
 
 def read_cellar(request: ForecastRequest) -> Cellar:
     """No batch is on both sides."""
-    table, given, origin = (
-        load_table(request.table, request),
-        request.running,
-        origin_of(request.table),
-    )
+    table, origin = load_table(request.table, request), origin_of(request.table)
     if table.roles.time is None:
         raise InputError(
             f"{origin} has no time column that was recognised, and a forecast needs batches "
@@ -62,12 +59,14 @@ def read_cellar(request: ForecastRequest) -> Cellar:
     outer = outer_batch(table.roles.batch)
     is_enough = table.real_rows().frame[outer].nunique() >= FEWEST_BATCHES
     unit, status = str(outer if is_enough else table.roles.batch), _status_column(table)
-    if isinstance(given, pd.DataFrame) or (
-        isinstance(given, Path) and given.exists() and given.resolve() != origin.resolve()
-    ):
+    given = request.running
+    if isinstance(given, Path) and given.resolve() == origin.resolve():
+        given = None
+    if isinstance(given, pd.DataFrame | Path):
         past, running, notes = _with_own_file(table, given, unit, request)
+        status = status or _status_column(running)
     else:
-        if given and given != origin:
+        if given:
             rows, status, notes = *_named_rows(table, given, unit, origin, status), []
         else:
             names, why = _unfinished(table, unit, status, request)
@@ -85,8 +84,13 @@ def _with_batch(table: Table, name: str) -> Table:
     """A table with no batch column is the log of one batch."""
     if table.roles.batch:
         return table
+    note = Decision(
+        "The table is taken as one batch, since no column of batches was recognised.",
+        change="`--group` names one, and `--layout curves-in-columns` reads one a column.",
+    )
     return replace(
         table,
+        notes=(*table.notes, note),
         frame=table.frame.assign(batch=name),
         filled=table.filled.assign(batch=False),
         roles=replace(table.roles.without("batch"), batch="batch"),
@@ -116,11 +120,11 @@ def _with_own_file(
 
 
 def _named_rows(
-    table: Table, given: object, unit: str, origin: Path, status: str | None
+    table: Table, given: Sequence[str], unit: str, origin: Path, status: str | None
 ) -> tuple[pd.Series, str | None]:
     """The rows of the batches that `given` names, and the column that only says which they are."""
     frame, known = table.frame, {name_key(name): name for name in table.frame[unit].unique()}
-    words = list(given) if isinstance(given, tuple) else [str(given)]
+    words = list(given)
     if len(words) == 1 and name_key(words[0]) not in known:
         if words[0] == "all":
             return frame[unit].notna(), status
@@ -151,10 +155,8 @@ def _status_column(table: Table) -> str | None:
 
 def _says_running(cells: pd.Series) -> pd.Series:
     words, going, over = cells.dropna().map(name_key), _GOING.split(), _OVER.split()
-    yes, no = (
-        words.isin(["yes", "y", "true", "1", "1.0", "x"]),
-        words.isin(["no", "n", "false", "0", "0.0"]),
-    )
+    yes = words.isin(["yes", "y", "true", "1", "1.0", "x"])
+    no = words.isin(["no", "n", "false", "0", "0.0"])
     if name_key(cells.name) in going + over and (yes | no).all():
         return yes if name_key(cells.name) in going else no
     is_status = words.isin(over).any() or name_key(cells.name).endswith(("status", "state"))
@@ -203,7 +205,7 @@ def _sampled_lately(table: Table, unit: str) -> pd.Series | None:
     by_batch = moments.sort_values().groupby(frame[unit])
     pause = 2 * by_batch.diff().groupby(frame[unit]).max().median()
     first, last = starts.groupby(frame[unit]).min(), by_batch.max()
-    lately = last >= last.max() - pause
+    lately = last >= last.max() - max(pause, (last - first).median() / 5)
     return lately if (last[~lately] < first.max()).any() else None
 
 

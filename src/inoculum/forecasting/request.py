@@ -1,7 +1,9 @@
 """What can be asked of `forecast`."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
 from typing import Annotated
 
 from inoculum.core.options import OUTPUT, Between, File, TableData, TableOptions
@@ -31,3 +33,9 @@ class ForecastRequest(TableOptions):
     until: str | None = None
     coverage: Annotated[float, Between(0.5, 0.99)] = 0.9
     keep_outliers: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # What is no file names batches. Path.exists would raise for a long list of them.
+        if isinstance(self.running, Path) and not os.path.exists(self.running):  # noqa: PTH110
+            object.__setattr__(self, "running", (self.running.as_posix(),))
