@@ -28,9 +28,9 @@ def one_study(seed: int, interacting: bool) -> list[dict]:
         inoculum.simulate("gcims", known, seed=seed, interacting=interacting)
         inoculum.simulate("gcims", fresh, seed=seed + 10_000, interacting=interacting)
         for way, (folder, options) in WAYS.items():
-            calls = inoculum.predict(inoculum.train(known / folder, **options).model, fresh).table
-            right = calls["prediction"] == calls["label"]
-            figures = {"right": right.mean(), "confidence": calls["confidence"].mean()}
+            score = inoculum.predict(inoculum.train(known / folder, **options).model, fresh).score
+            figures = {"right": score["accuracy"], "confidence": score["mean_confidence"]}
+            figures |= {"coverage": score["coverage"], "records": score["samples"]}
             rows.append({"interacting": interacting, "trained": way, **figures})
     return rows
 
