@@ -1,6 +1,7 @@
 """The default model: kernel ridge on several views of the data, averaged by greedy picks."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -36,22 +37,33 @@ class _Ensemble(TargetModel):
         self.views = views
         self.warm_start = warm_start
 
-    def _fit(self, X: Stack, targets: Matrix, real: Vector, groups: Vector) -> None:
+    def fit(
+        self,
+        X: Stack,
+        y: Vector,
+        groups: Vector | None = None,
+        synthetic: Vector | None = None,
+        weights: Vector | None = None,
+    ) -> Self:
+        """As `TargetModel.fit`. `weights` say how much each sample counts."""
+        X, targets, real, groups = self._checked(X, y, groups, synthetic)
+        weights = np.ones(len(X)) if weights is None else np.asarray(weights)
         if isinstance(self.views, str) or not np.isin(self.views or [], list(VIEWS)).all():
             raise InputError(f"`--views` is {self.views!r}.\nGive a list from {', '.join(VIEWS)}.")
         X = coarse(X, self.MAX_POINTS)
         if not (self.warm_start and hasattr(self, "members_")):
-            self._tune(X[real], targets[real], groups)
+            self._tune(X[real], targets[real], groups, weights[real])
         self.level_ = targets[real].mean(axis=0)
         X = X / self.scale_
 
         if len(X) > MAX_FITTED:
-            fitted = _thinned(len(X), MAX_FITTED)
-            X, targets = X[fitted], targets[fitted]
-        weights, centred = self._weights(targets), targets - self.level_
+            fitted = _thinned(len(X), MAX_FITTED, weights)
+            X, targets, weights = X[fitted], targets[fitted], weights[fitted]
+        weights, centred = self._weights(targets, weights), targets - self.level_
         self.views_: dict[str, FittedView] = {
             name: self._fit_view(name, X, centred, weights) for name in self.views_
         }
+        return self
 
     def _outputs(self, X: Stack) -> Matrix:
         X = coarse(X, self.MAX_POINTS) / self.scale_
@@ -94,27 +106,26 @@ class _Ensemble(TargetModel):
         slopes = features[spanning].T @ (to_scores @ slopes)
         return view | {"slopes": slopes, "nodes": nodes}
 
-    def _tune(self, X: Stack, targets: Matrix, groups: Vector) -> None:
+    def _tune(self, X: Stack, targets: Matrix, groups: Vector, weights: Vector) -> None:
         """All that is learned from the real samples alone."""
         self.scale_ = typical_size(X)
         X = X / self.scale_
         self.centres_ = made_centres(X, groups, targets.argmax(axis=1))
-        some, level = _thinned(len(X), MAX_TUNING), targets.mean(axis=0)
+        some, level = _thinned(len(X), MAX_TUNING, weights), targets.mean(axis=0)
         X, targets = X[some], targets[some]
         groups, judged = self._judgeable(targets, groups[some])
 
         def errors(outputs: Stack) -> Stack:
             return self._misses(outputs + level, targets) * judged[:, None]
 
-        tuning = Tuning(X, targets - level, self._weights(targets), groups, errors)
+        tuning = Tuning(X, targets - level, self._weights(targets, weights[some]), groups, errors)
         forms = {name: VIEWS[name] for name in self.views or VIEWS}
         self.views_, self.members_ = tuning.blend(forms)
 
-    def _weights(self, targets: Matrix) -> Vector:
+    def _weights(self, targets: Matrix, weights: Vector) -> Vector:
         """Halfway between counting every sample alike and every class alike."""
-        if not is_classifier(self):
-            return np.ones(len(targets))
-        weights = (targets @ targets.sum(axis=0)) ** -0.5
+        if is_classifier(self):
+            weights = weights * (targets @ targets.sum(axis=0)) ** -0.5
         return weights / weights.mean()
 
     def _judgeable(self, targets: Matrix, groups: Vector) -> tuple[Vector, Vector]:
@@ -144,8 +155,13 @@ def made_centres(X: Stack, groups: Vector, classes: Vector) -> Stack:
     return np.array([X[pool == number].mean(axis=0) for number in range(pool.max() + 1)])
 
 
-def _thinned(count: int, most: int) -> Vector:
-    return np.sort(np.random.default_rng(0).permutation(count)[:most])
+def _thinned(count: int, most: int, weights: Vector | None = None) -> Vector:
+    """A random choice, of which up to half is kept for the samples that weigh most."""
+    order = np.random.default_rng(0).permutation(count)
+    if weights is not None:
+        heavy = order[weights[order] > weights.min()][: most // 2]
+        order = np.r_[heavy, order[~np.isin(order, heavy)]]
+    return np.sort(order[:most])
 
 
 class EnsembleClassifier(Classifier, _Ensemble):

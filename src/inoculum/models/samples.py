@@ -22,7 +22,7 @@ from inoculum.models.tasks import Task, task_of
 Inputs: TypeAlias = Stack | pd.DataFrame
 
 # The fields of a context that have a value for each sample, and that value for a synthetic one.
-_OF_MADE = {"groups": -1, "synthetic": True, "dates": np.datetime64("NaT")}
+_OF_MADE = {"groups": -1, "synthetic": True, "weights": 1.0, "dates": np.datetime64("NaT")}
 _OF_MADE |= dict.fromkeys(("run_order", "ages"), np.nan)
 
 
@@ -42,6 +42,7 @@ class Context:
         controls: The blanks and QC runs, as they were read.
         ages: How long each one's culture had grown.
         age_name: What the ages count, such as `hour`.
+        weights: How much each one counts in a fit.
     """
 
     groups: Vector | None = None
@@ -52,6 +53,7 @@ class Context:
     controls: RecordSet | None = None
     ages: Vector | None = None
     age_name: str | None = None
+    weights: Vector | None = None
 
     def take(self, rows: Vector | slice) -> Self:
         return self._changed(lambda name, values: values[rows])

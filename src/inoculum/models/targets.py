@@ -23,14 +23,20 @@ class TargetModel(StackEstimator):
         self, X: Stack, y: Vector, groups: Vector | None = None, synthetic: Vector | None = None
     ) -> Self:
         """Any tuning holds out whole `groups`, and never sees the samples marked `synthetic`."""
+        self._fit(*self._checked(X, y, groups, synthetic))
+        return self
+
+    def _checked(
+        self, X: Stack, y: Vector, groups: Vector | None, synthetic: Vector | None
+    ) -> tuple[Stack, Matrix, Vector, Vector]:
+        """The arguments of `_fit`."""
         check_parameters(self)
         X, y = validate_data(self, X, y, allow_nd=True, dtype=FLOATS)
         real = np.arange(len(X)) if synthetic is None else np.flatnonzero(~np.asarray(synthetic))
         units = real if groups is None else np.asarray(groups)[real]
         if len(np.unique(units)) < 2:
             units = real
-        self._fit(X, self._targets(y), real, units)
-        return self
+        return X, self._targets(y), real, units
 
     def outputs(self, X: Stack) -> Matrix:
         """A column for each class, or one for a number."""

@@ -45,6 +45,7 @@ from inoculum.training.report.autoregression import (
 )
 from inoculum.training.request import FALSE_ALARMS
 from inoculum.training.study import Study
+from inoculum.training.weighting import weigh_new
 from inoculum.training.whole_set import judge_set, known_groups
 
 FEWEST_COMPLETE = 30
@@ -160,7 +161,9 @@ def assess(
         [*preparation(study), novelty_step(study)], study.samples, seed
     )
     prepared, chosen = prepare_study(study), comparison.chosen if comparison else recipes[0]
-    model = fit_model(study, prepared, chosen, comparison, novelty, false_alarms)
+    weighting = weigh_new(study, comparison, novelty)
+    weighted = replace(study, samples=weighting.applied(study.samples))
+    model = fit_model(weighted, prepared, chosen, comparison, novelty, false_alarms)
     drift_test = DriftTest.learn(study.samples, novelty / model.familiar_up_to, sets)
     model = replace(model, drift_test=drift_test)
     steps, (signals, unit) = prepared.steps, comparable_signals(study, prepared.samples.X)
@@ -188,7 +191,7 @@ def assess(
         overview=describe_study(study, signals, unit, comparison.examples if comparison else ()),
         controls=controls,
         autoregression=describe_autoregression(study.samples.X) if study.has_traces else None,
-        adaptations=adaptations(study),
+        adaptations=[*adaptations(study), *weighting.decisions],
         findings=[*sorted(findings, key=gravity), *drift],
         unlabelled=unlabelled,
     )
