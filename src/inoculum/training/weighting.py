@@ -19,7 +19,8 @@ from inoculum.training.study import Study
 
 FEWEST_NEW = 4
 CLEAR = 3.0  # standard errors, since many cuts are tried
-LEAST_TOP_WEIGHT = 4
+NEW_TO_OLD = 3  # the new samples together count up to so many times the old
+HARM = 2.0  # standard errors
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ class Weighting:
 
 
 def weigh_new(study: Study, comparison: Comparison | None, novelty: Vector) -> Weighting:
-    """The highest weight that does not raise the held-out error of the new and the old samples,
-    counted as equals. A few new samples can seldom prove a gain, but they can show harm.
+    """The higher of two weights, or the lower, unless it clearly raises the held-out error.
+
+    A few new samples can seldom prove a gain, but they can show harm.
     """
     if comparison is None:
         return Weighting()
@@ -48,12 +50,13 @@ def weigh_new(study: Study, comparison: Comparison | None, novelty: Vector) -> W
     if "weights" not in Context().asked_by(recipe.steps[-1].fit):
         return Weighting(None, (Decision(alike, f"{recipe.model} takes no weights."),))
 
-    top = max(np.sum(~is_new) / is_new.sum(), LEAST_TOP_WEIGHT)
+    top = NEW_TO_OLD * max(np.sum(~is_new) / is_new.sum(), 1)
     for weight in (round(top), round(top**0.5)):
         weighting = Weighting(np.where(is_new, weight, 1.0))
         outputs = cross_validate([recipe], weighting.applied(samples), folds)[recipe.name]
         changes = pd.Series(_errors(samples, outputs) - errors).groupby(is_new)
-        if changes.mean().sum() <= np.hypot(*changes.sem()):
+        shares = np.array([1, NEW_TO_OLD])
+        if changes.mean() @ shares <= HARM * np.hypot(*changes.sem() * shares):
             old, new = changes.mean() / pd.Series(errors + 1e-300).groupby(is_new).mean()
             decision = Decision(
                 f"In the saved model, each of the {is_new.sum()} {called} counts {weight} times.",
@@ -94,11 +97,11 @@ def _new_samples(study: Study, errors: Vector, novelty: Vector) -> tuple[Vector,
 
 
 def _odd_tail(samples: Samples, places: Vector, *signs: Vector) -> Vector | None:
-    """The last `places`, up to half of all, in which held-out samples did clearly worse."""
+    """The last `places`, up to a quarter of all, in which held-out samples did clearly worse."""
     order = np.argsort(-places, kind="stable")
     sizes = np.arange(1, len(order) + 1)
     is_cut = np.r_[np.diff(places[order]) < 0, False] & (sizes >= FEWEST_NEW)
-    is_cut &= sizes <= len(order) / 2
+    is_cut &= sizes <= len(order) / 4
     # In a list that is sorted by the target, the end is a kind of sample and no new condition.
     if not is_cut.any() or pd.Series(places).corr(pd.Series(samples.y).rank()) ** 2 > 0.7:
         return None
@@ -108,6 +111,4 @@ def _odd_tail(samples: Samples, places: Vector, *signs: Vector) -> Vector | None
     clarity = totals / np.sqrt(sizes * (1 - sizes / len(order))) / (scores.std() or 1)
     if clarity.max() < CLEAR:
         return None
-    # Of several changes, the latest is the one that new samples will share.
-    size = sizes[clarity >= max(CLEAR, 0.8 * clarity.max())][0]
-    return places >= places[order[size - 1]]
+    return places >= places[order[sizes[clarity.argmax()] - 1]]
