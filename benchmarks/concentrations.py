@@ -1,4 +1,4 @@
-"""How often the 95% interval of a concentration holds the truth, on simulated standards and runs."""
+"""How often the 95% interval of a concentration holds the truth, on simulated runs."""
 
 import json
 import tempfile

@@ -40,9 +40,8 @@ class Amounts:
 def read_amounts(samples: pd.DataFrame, compounds: pd.DataFrame, options: StudyOptions) -> Amounts:
     is_standard = samples["role"] == "standard"
     internal = set(compounds["internal_standard"])
-    stated = next(
-        (samples[x][is_standard] for x in samples if name_key(x) in ("unit", "units")), []
-    )
+    unit_columns = [x for x in samples if name_key(x) in ("unit", "units")]
+    stated = samples[unit_columns[0]][is_standard].to_dict() if unit_columns else {}
     cells, factors, units, columns = {}, {}, {}, []
     for name, listed_unit in zip(compounds["compound"], compounds["unit"], strict=True):
         column, header_unit = _column_of(name, samples)
@@ -53,7 +52,7 @@ def read_amounts(samples: pd.DataFrame, compounds: pd.DataFrame, options: StudyO
         parts = [found.groups() if (found := _WITH_UNIT.fullmatch(x)) else (x, "") for x in texts]
         cells[name] = [number for number, _ in parts]
         own = [
-            unit or header_unit or dict(stated).get(row, "") if number else ""
+            unit or header_unit or stated.get(row, "") if number else ""
             for row, (number, unit) in enumerate(parts)
         ]
         units[name] = listed_unit or next(filter(None, own), "")

@@ -201,5 +201,5 @@ def _spread(rises: Vector, knee: float) -> Vector:
 def _slopes(amounts: Vector, curve: Curve, slope: float, bend: float, power: float) -> Matrix:
     """Of the response, by the intercept, the slope, and whatever bends the curve."""
     rise = _rise(amounts, bend, power)
-    bending = {"line": 0, "saturating": -rise, "power": np.log(amounts + 1e-300)}[curve]
+    bending = {"line": 0 * rise, "saturating": -rise, "power": np.log(amounts + 1e-300)}[curve]
     return np.c_[np.ones(len(rise)), rise, slope * rise * bending]

@@ -183,7 +183,7 @@ def _response(
     """With an internal standard, the ratio of the areas as if its `amount` were the usual one."""
     own = _peaks_of(table, name)
     values, errors = table.areas[:, own].sum(axis=1), np.linalg.norm(table.errors[:, own], axis=1)
-    flags = {flag: mask[:, own].any(axis=1) for flag, mask in table.flags.items()}
+    flags = {flag: np.asarray(mask[:, own].any(axis=1)) for flag, mask in table.flags.items()}
     flags["not measured"] = np.isnan(values)
     if not internal:
         return _Response(values, errors, flags)

@@ -42,7 +42,7 @@ def write_hplc(folder: Path, seed: int, full_size: bool, drift: float = DRIFT) -
     times = np.linspace(0, RUN_MINUTES, FULL_POINTS if full_size else POINTS)
     *finished, running = (_batch(f"B{number + 1}", rng) for number in range(BATCHES + 1))
     sequences = {"runs": _sequence(pd.concat(finished), rng), "next": running[:HOURS_SO_FAR]}
-    truth = {}
+    truth: dict[str, dict[str, float]] = {}
     for name, vials in sequences.items():
         (folder / name).mkdir()
         files = [f"simulated_{name}_{number + 1:02}.csv" for number in range(len(vials))]
@@ -96,7 +96,7 @@ def _trace(times: Vector, vial: pd.Series, shifts: Vector, rng: np.random.Genera
     heights = np.r_[vial[COMPOUNDS.index].to_numpy(float) * COMPOUNDS["height"], medium]
     heights = np.r_[heights / vial["dilution"], [*DIPS.values()]]
     tops = np.r_[COMPOUNDS["retention_time"], [*MEDIUM], [*DIPS]]
-    widths = np.interp(tops, (0, RUN_MINUTES), WIDTHS)
+    widths = WIDTHS[0] + (WIDTHS[1] - WIDTHS[0]) * tops / RUN_MINUTES
     peaks = tailing_peaks(times, drifted(tops, shifts, RUN_MINUTES), widths) @ heights
     baseline = np.polynomial.chebyshev.chebval(
         2 * times / RUN_MINUTES - 1, rng.normal(0, WANDER, 4) / [1, 1, 2, 4]

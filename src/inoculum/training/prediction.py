@@ -88,7 +88,7 @@ def predict(request: PredictRequest) -> Prediction:
     examined = model.examine(new.X, request.coverage, new.context)
     names, unlabelled = (each[new.faults == ""] for each in (new.names, new.truth.isna()))
     is_sample = names["role"] == "sample" if "file" in names and "role" in names else True
-    real = np.logical_not(new.context.synthetic) & np.asarray(is_sample)
+    real = ~np.asarray(new.context.synthetic, bool) & np.asarray(is_sample)
     whole = judge_set(model, examined, real, unlabelled.to_numpy(), new.context.groups)
     calls = examined.calls.assign(label_next=pd.array(whole.ranks, "Int64"))
     calls, replicates = call_samples(model, new, calls), None

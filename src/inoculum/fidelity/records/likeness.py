@@ -134,7 +134,7 @@ def _detection_auc(
     would stand in training with the other answer, and the score would fall below chance. Real
     classes of which none was made are left out, since their class alone would give them away.
     """
-    alike = np.isin(*classes)
+    alike = np.isin(classes[0], classes[1])
     pair = [pair[0][alike], pair[1]]
     if min(map(len, pair)) < LEAST_TO_DETECT:
         return np.nan

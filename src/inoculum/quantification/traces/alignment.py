@@ -77,7 +77,7 @@ def _find_lags(tops: Tops, runs: int, reference: Vector) -> Matrix:
     np.add.at(scores, (block_of, tops.runs), matches - 1e-5 * np.abs(lags))
     # Each top pays for a near move, or a lone peak would slide onto a commoner neighbour.
     weighed, close = np.zeros((*scores.shape[:2], 1), np.float32), np.abs(lags) <= STEADY
-    np.add.at(weighed, (block_of, tops.runs, 0), weights)
+    np.add.at(weighed, (block_of, tops.runs), weights[:, None])
     tolls = NEAR_TOLL * weighed * (lags[close] / STEADY) ** 2
     near, steady = _best_paths(scores[..., close] - tolls, STIFF)
     far, drifted = _best_paths(scores, SUPPLE)

@@ -78,7 +78,7 @@ def find_in_traces(runs: Runs, options: RecordOptions) -> Measured:
 def _method(grid: Grid, reference: Vector, aligned: Aligned) -> TraceMethod | None:
     values, covered, saturated, rounding = aligned.runs
     pooled = values.mean(0), covered.all(0), saturated.any(0), rounding.mean(0)
-    peaks, strays = study_peaks(aligned.tops, find_tops(Gridded._make(x[None] for x in pooled)))
+    peaks, strays = study_peaks(aligned.tops, find_tops(Gridded._make(np.atleast_2d(*pooled))))
     troughs = find_dips(values, aligned.noise)
     dips, dip_strays = study_peaks(troughs, troughs.where(troughs.runs < 0))
     near = np.abs(peaks.places[:, None] - dips.places) / dips.deviations
@@ -149,7 +149,7 @@ def _telling(guess: TraceMethod, runs: Signals, rows: Vector, places: Vector) ->
     chosen = np.unique([heights.argmax(axis=0), (heights / np.sqrt(rivals)).argmax(axis=0)])
     mean = whole.net.mean(axis=0, keepdims=True)
     noise = runs.noise[:, places].mean(axis=0) / np.sqrt(len(heights))
-    weights = weights_of(mean, noise, ~runs.saturated[:, places].any(axis=0))
+    weights = weights_of(mean, noise, runs.saturated[:, places].sum(axis=0) == 0)
     return whole._replace(
         net=np.r_[whole.net[chosen], mean], weights=np.r_[whole.weights[chosen], weights]
     )

@@ -25,7 +25,7 @@ class Signals(NamedTuple):
     saturated: Matrix
 
     def at(self, places: Vector) -> Self:
-        return self._make(field[:, places] for field in self)
+        return type(self)(*(field[:, places] for field in self))
 
     def cluster(self, places: Vector, signs: Vector) -> Cluster:
         own = self.at(places)

@@ -30,7 +30,7 @@ class Tops(NamedTuple):
     clarity: Vector
 
     def where(self, chosen: Vector) -> Self:
-        return self._make(field[chosen] for field in self)
+        return type(self)(*(field[chosen] for field in self))
 
     @classmethod
     def joined(cls, *several: Self) -> Self:
