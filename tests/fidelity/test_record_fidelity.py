@@ -85,7 +85,7 @@ def test_on_pure_noise_only_the_leaky_score_beats_chance():
     sampler = record_sampler("latent-gaussian")
     made = Samples.real(*sampler.fit(real.X, real.y).sample(np.arange(40)), np.arange(40))
     use = measure_usefulness(real, made, sampler, 0)
-    assert use.as_given.value > 0.85
+    assert use.as_given.low > 0.5
     assert use.synthetic.low < 0.5 < use.synthetic.high
     assert use.gain.verdict == "unclear"
 

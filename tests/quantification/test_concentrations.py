@@ -1,6 +1,7 @@
 """Concentrations in simulated runs, against the amounts that were put into them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -83,8 +84,10 @@ def test_values_beyond_the_standards_are_flagged(tmp_path):
         *("", "above the calibrated range"),
     ]
     assert found.high["acid"][6:].isna().tolist() == [False, False, False, True]
-    one = found.calibrations[0]  # a noise of 0.1 in height is 0.03 in amount
-    assert 0.02 < one.detection_limit < 0.2 and one.quantification_limit < 0.6
+    # Three times the noise's deviation is 0.1 in amount. The pharmacopoeias, which take the noise
+    # from peak to peak, would give 0.3, and 1 for quantification.
+    one = found.calibrations[0]
+    assert 0.1 < one.detection_limit < 0.3 and 0.33 < one.quantification_limit < 1
 
 
 @pytest.mark.parametrize("rows", ["acid,1,marker\nmarker,2,", "acid,1,\nmarker,2,yes"])
@@ -151,9 +154,7 @@ def test_a_run_measured_like_earlier_ones_does_not_depend_on_its_company(lab, tm
     assert np.array_equal(together.concentrations.values[2:], alone.concentrations.values)
     names = list(alone.table.peaks["peak"])
     assert alone.table.areas[0] == pytest.approx(earlier.loc[files[2], names].to_numpy(float), 1e-5)
-    assert "glucose (-50%)" in findings(together)["calibration-moved"].replace(
-        "-49", "-50"
-    ).replace("-51", "-50")
+    assert re.search(r"glucose \(-(49|50|51)%\)", findings(together)["calibration-moved"])
 
 
 def test_runs_unlike_the_earlier_ones_are_refused_or_pointed_out(lab, tmp_path):

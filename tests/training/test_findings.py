@@ -52,7 +52,15 @@ def one_class_first():
     return with_columns(records, group="", date=days(np.arange(32) + later))
 
 
+def told_only_late():
+    rows = table(24)
+    is_fast, is_late = rows["label"] == "fast", rows["day"] == rows["day"].max()
+    noise = np.random.default_rng(0).normal(size=len(rows))
+    return rows[["batch", "day", "label"]].assign(acid=noise + 9 * (is_fast & is_late))
+
+
 PLANTED = {
+    "outcome-of-batch": told_only_late,
     "class-in-one-group": lambda: with_columns(traces(), label=["rare"] * 2 + ["a", "b"] * 15),
     "worse-on-later-days": markers_swapped_on_the_last_days,
     "no-better-than-chance": lambda: traces(signal=0),

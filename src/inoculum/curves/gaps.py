@@ -35,7 +35,13 @@ _HUMP = 0.1  # of the range, in a gap as long as the study
 
 @dataclass(frozen=True)
 class GapShapes:
-    """Rising shapes as `progress` (times, shapes), each in one of a few `families`."""
+    """The ways in which a course may rise between its samples.
+
+    Args:
+        times: Those at which the shapes are known.
+        progress: Each shape's share of its rise, as (times, shapes).
+        families: For each shape, the number of its family of like ones.
+    """
 
     times: Vector
     progress: Matrix

@@ -14,4 +14,3 @@ from .shift_matched import ShiftMatchedClassifier as ShiftMatchedClassifier
 from .tasks import Classes as Classes
 from .tasks import Numbers as Numbers
 from .tasks import Task as Task
-from .unmixing import UnmixingClassifier as UnmixingClassifier

@@ -22,8 +22,11 @@ class SignalView:
 
     def features(self, stack: Stack) -> Matrix:
         """A new matrix, with a row for each record."""
+        return self.seen(stack).reshape(len(stack), -1)
+
+    def seen(self, stack: Stack) -> Stack:
         stack = coarse(stack, max(1, stack[0].size // self.pooling ** (stack.ndim - 1)))
-        return _SHAPES[self.shape](stack, self.knots).reshape(len(stack), -1)
+        return _SHAPES[self.shape](stack, self.knots)
 
 
 VIEWS = {

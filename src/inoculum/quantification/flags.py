@@ -22,10 +22,13 @@ def flagged(table: PeakTable, in_blanks: Vector) -> PeakTable:
     shared = table.detected & (in_blanks > BLANK_SHARE * table.areas)
     flags = {**table.flags, "in blanks": shared & ~table.has_role("blank")[:, None]}
     names, files = table.peaks["peak"], table.samples["file"]
+    # Where a blank or a standard lacks a peak, the little that is measured there matters to no one.
+    is_control = table.has_role("blank") | table.has_role("standard")
+    matters = ~is_control[:, None] | (table.areas > BLANK_SHARE * np.nanmedian(table.areas, axis=0))
     notes: list[Note] = [
-        Finding(code, f"{message}: {listed(names[flags[flag].any(axis=0)], 5)}.", *rest)
+        Finding(code, f"{message}: {listed(names[affected], 5)}.", *rest)
         for flag, (code, message, *rest) in _FAULTS.items()
-        if flags[flag].any()
+        if (affected := (flags[flag] & matters).any(axis=0)).any()
     ]
     if short := list(files[np.isnan(table.areas).any(axis=1)]):
         message = f"Runs that do not reach every peak: {listed(short, 3)}."

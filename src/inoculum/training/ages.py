@@ -64,10 +64,10 @@ def late_outcome(study: Study, by_age: list[AgeScore]) -> Iterator[Finding]:
     """A class that early samples tell as well as late ones, such as a strain, is no outcome."""
     if not by_age:
         return
-    name, gain = str(study.samples.context.age_name), by_age[-1].score.value - by_age[0].score.value
+    name, early, late = str(study.samples.context.age_name), by_age[0].score, by_age[-1].score
     if len(by_age) == 1:
         fact = f"Only the samples at {by_age[0].text(name)} have {study.target}"
-    elif gain > _NOTICED or not study.classes:
+    elif early.value < min(late.low, late.value - _NOTICED) or not study.classes:
         fact = f"Each batch has one {study.target}, and the score counts its last samples too"
     else:
         return

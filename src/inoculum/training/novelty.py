@@ -72,14 +72,17 @@ class Novelty(BaseEstimator):
 
     def departures(self, X: Stack) -> tuple[Stack, Stack]:
         """Each sample in the view, and what makes up its distance; both on the pooled grid."""
-        seen, shape = self._features(X), (len(X), *coarse(X[:1], self.MAX_POINTS).shape[1:])
-        centred = seen - self.mean_
+        seen = self._seen(X)
+        centred = seen.reshape(len(X), -1) - self.mean_
         nearest = cdist(centred @ self.axes_.T, self.known_, "sqeuclidean").argmin(axis=1)
         away = discounted(centred - self.known_[nearest] @ self.axes_, self.usual_, self.weights_)
-        return seen.reshape(shape), away.reshape(shape)
+        return seen, away.reshape(seen.shape)
 
     def _features(self, X: Stack) -> Matrix:
-        return self.form_.features(coarse(X, self.MAX_POINTS) / self.scale_)
+        return self._seen(X).reshape(len(X), -1)
+
+    def _seen(self, X: Stack) -> Stack:
+        return self.form_.seen(coarse(X, self.MAX_POINTS) / self.scale_)
 
 
 def usual_axes(scatter: Matrix, pool_axes: Matrix, samples: int) -> tuple[Matrix, Vector]:

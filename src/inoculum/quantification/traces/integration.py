@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.quantification.peak_table import DETECTED
 from inoculum.quantification.traces.grid import SIGMA
 from inoculum.quantification.traces.shapes import Cluster, fit_runs, weights_of
 
@@ -69,10 +70,12 @@ def integrate(
     by_level, missed = integral(curves * level), integral(shares * np.abs(left))
     rivals = (total - sizes) / (total + noise)
     disputed = integral(curves * rivals * (np.abs(left) + RIVAL * total))
+    errors = np.hypot(by_level, disputed)
+    is_missed = missed > POOR_FIT * areas + 2 * integral(curves * noise)
     return Integrals(
         np.where(((curves > 0.1) & ~covered).any(axis=2), np.nan, areas),
-        np.hypot(by_level, disputed),
+        errors,
         ((shares > 0.5) & saturated).any(axis=2),
-        missed > POOR_FIT * areas + 2 * by_level,
+        is_missed & (areas > DETECTED * errors),
         fitted,
     )

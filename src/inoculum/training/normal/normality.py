@@ -149,7 +149,8 @@ class Normality(BaseEstimator):
             return np.c_[X, np.zeros(len(X))], X.shape[1:]
         X = coarse(X, self.MAX_POINTS) / self.scale_
         sizes = np.log(X.reshape(len(X), -1).std(axis=1) + 1e-9)
-        return np.c_[self.form_.features(X), sizes], X.shape[1:]
+        seen = self.form_.seen(X)
+        return np.c_[seen.reshape(len(X), -1), sizes], seen.shape[1:]
 
     def _learn_pools(self, left: Matrix, stages: Vector, groups: Vector) -> Vector:
         pool = np.full(len(left), -1)
