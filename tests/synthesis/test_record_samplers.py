@@ -142,6 +142,15 @@ def test_peaks_noise_and_drift_are_as_in_the_real_records(method):
     assert new_tops.std() == pytest.approx(real_tops.std(), rel=0.25)
 
 
+def test_a_peak_that_few_records_have_stays_rare_and_tall():
+    X = np.random.default_rng(0).normal(10, 1, (20, 100))
+    X[:4, 50] += 1000
+    sampler = RegisteredDraws(drifts=False, random_state=0).fit(X, np.zeros(20, int))
+    heights = sampler.sample(np.tile(np.arange(20), 50))[0][:, 50]
+    assert np.mean(heights > 100) == pytest.approx(0.2, abs=0.05)
+    assert np.mean(heights > 500) > 0.1 and np.mean(heights < 15) > 0.65
+
+
 def test_a_shift_that_belongs_to_the_class_is_not_taken_for_drift():
     X, y = traces(drift=1)
     X[y == 1] = np.roll(X[y == 1], 12, axis=1)
