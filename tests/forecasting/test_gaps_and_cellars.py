@@ -197,7 +197,11 @@ def test_running_batches_are_told_from_past_ones_in_one_table(table, options, ex
 
 @pytest.mark.parametrize(
     ("table", "running", "message"),
-    [(FINISHED, None, "looks finished"), (CELLAR, "tank9.csv", "neither a file nor a batch")],
+    [
+        (FINISHED, None, "looks finished"),
+        (pd.concat([FINISHED, tank("slow", DAILY, 0.3)]), None, "looks finished"),
+        (CELLAR, "tank9.csv", "neither a file nor a batch"),
+    ],
 )
 def test_a_table_with_no_running_batch_is_refused(table, running, message):
     with pytest.raises(inoculum.InputError, match=message):

@@ -40,6 +40,8 @@ COMMANDS = {
     "kinetics": KineticsRequest,
     "simulate": SimulateRequest,
 }
+# The commands that always spread their work over processes, and what those import.
+_SPREAD = dict.fromkeys(("demo", "train"), "inoculum.training.catalogue")
 _JSON = Annotated[bool, Parameter(help="Print the facts as JSON, for other programs.")]
 
 
@@ -113,6 +115,8 @@ def _serve(
 def _command(name: str, console: Console) -> Callable[..., None]:
     def run(*data: Any, **options: Any) -> None:
         as_json = options.pop("json", False)
+        if name in _SPREAD and not options.get("scheduler"):
+            parallel.start_workers(_SPREAD[name], options.get("jobs"))
         result = getattr(inoculum, name)(*data, **options)
         if as_json:
             print(json.dumps(result.facts, indent=2))

@@ -12,6 +12,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.distances import squared_distances
 
 POOL = 3  # the fewest samples that anything in a model file may describe
+_AT_ONCE = 1000  # columns, which then stay in the cache
 
 
 def pools(places: Matrix, groups: Vector, classes: Vector) -> Vector:
@@ -49,9 +50,15 @@ def winsorised(values: Matrix, real: Vector | slice = slice(None)) -> Matrix:
 
     A covariance or a principal axis spells out any row that alone makes a column vary.
     """
-    ordered, counts = np.sort(values[real], axis=0), np.isfinite(values[real]).sum(axis=0)
-    depth, columns = np.minimum(POOL - 1, counts // 4), np.arange(values.shape[1])
-    return np.clip(values, ordered[depth, columns], ordered[counts - 1 - depth, columns])
+    held = np.empty_like(values)
+    for start in range(0, values.shape[1], _AT_ONCE):
+        block = slice(start, start + _AT_ONCE)
+        ordered = np.sort(values[real, block].T.copy())
+        counts, columns = np.isfinite(ordered).sum(axis=1), np.arange(len(ordered))
+        depth = np.minimum(POOL - 1, counts // 4)
+        low, high = ordered[columns, depth], ordered[columns, counts - 1 - depth]
+        np.minimum(np.maximum(values[:, block], low), high, out=held[:, block])
+    return held
 
 
 def digest(text: object) -> str:

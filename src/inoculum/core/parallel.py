@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
+from importlib import import_module
+from threading import Thread
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from inoculum.core.errors import InputError, import_extra
@@ -47,6 +49,15 @@ def workers(options: RunOptions) -> Iterator[None]:
         else:
             stack.enter_context(parallel_config(n_jobs=options.jobs or -1))
         yield
+
+
+def start_workers(module: str, jobs: int | None) -> None:
+    """Have the worker processes import `module` now, while this one imports it and reads."""
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    if (count := effective_n_jobs(jobs or -1)) > 1:
+        imports = [delayed(import_module)(module)] * count
+        Thread(target=Parallel(count), args=[imports]).start()
 
 
 def parallel_map(

@@ -178,7 +178,8 @@ def _unfinished(
     else:
         going = _short_of_the_end(table, unit, request.until)
         going = going.reindex(frame[unit].unique(), fill_value=True)
-        why = "Their samples stop short of the end of a course."
+        goal = "the condition, or of " if request.until else ""
+        why = f"Their samples stop short of {goal}the end of a course."
     if request.target and going.all():  # an outcome is learned from those that ran longest
         going = ~_ran_in_full(frame.groupby(unit)[table.roles.time].max())
     if not (going.any() or request.target):
@@ -247,7 +248,10 @@ def _short_of_the_end(table: Table, unit: str, until: str | None) -> pd.Series:
         )
     planned = (ends >= 0.98 * ends.max()).sum()
     if is_long.all() or not (planned >= FEWEST_BATCHES or is_done[is_long].mean() > 0.5):
-        return ~is_done if is_done.sum() >= FEWEST_BATCHES else ends.notna()
+        if is_done.sum() < FEWEST_BATCHES:
+            return ends.notna()
+        # With no condition to miss, a batch that ran as long as the finished ones is over too.
+        return ~is_done if condition else ~is_done & (ends < _NEARLY * ends[is_done].median())
     if planned >= max(FEWEST_BATCHES, (is_done & ~is_long).sum()):
         return ~is_long
     progress = (change / change[is_long].median()).replace([np.inf, -np.inf], np.nan)

@@ -1,9 +1,7 @@
 """The bytes, the text and the checksum of a file, gzipped or not."""
 
-import gzip
 import math
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -11,6 +9,7 @@ from pathlib import Path
 from typing import IO, cast
 
 import charset_normalizer
+from isal import igzip, isal_zlib
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
@@ -47,9 +46,9 @@ def suffix_of(path: Path) -> str:
 def opened(path: Path) -> Iterator[IO[bytes]]:
     reached(file_of(path))
     try:
-        with gzip.open(path) if is_gzipped(path) else file_of(path).open("rb") as stream:
+        with igzip.open(path) if is_gzipped(path) else file_of(path).open("rb") as stream:
             yield cast(IO[bytes], stream)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
         raise InputError(
             f"{path} is cut short or is not a gzip file.\nCopy or compress it again."
         ) from error
@@ -124,7 +123,7 @@ def checksum(path: Path) -> str:
         for file in files:
             with file.open("rb", buffering=0) as stream:
                 while count := stream.readinto(block):
-                    crc, size = zlib.crc32(block[:count], crc), size + count
+                    crc, size = isal_zlib.crc32(block[:count], crc), size + count
     except OSError as error:
         raise unreadable(path, error) from error
     return f"crc32:{crc:08x}:{size}"

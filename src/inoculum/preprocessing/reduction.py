@@ -199,4 +199,5 @@ def remove_baseline(values: Vector | Matrix, most: int | None = None) -> Vector 
 
 
 def _low_level(window: Vector | Matrix) -> Vector:
-    return np.sort(window, axis=0)[int(QUANTILE * len(window))]
+    rank = int(QUANTILE * len(window))
+    return np.partition(np.ascontiguousarray(window.T), rank)[..., rank]

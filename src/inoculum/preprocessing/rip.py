@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inoculum.core.arrays import Vector
+from inoculum.core.arrays import Matrix, Vector
 from inoculum.core.errors import FailedRunError, InputError
 from inoculum.data.records import Record
 from inoculum.preprocessing.resampling import step
@@ -30,7 +30,7 @@ def find_rip(record: Record, name: str, time: float | None = None) -> Rip:
     # Strong peaks can drain the RIP for most of a run, but not before anything has eluted.
     early = values[: max(3, min(SAMPLED_ROWS, len(values) // 50))]
     spread = values[:: max(1, len(values) // SAMPLED_ROWS)]
-    profile = (np.median(early, axis=0) + np.median(spread, axis=0)) / 2
+    profile = (_medians(early.T) + _medians(spread.T)) / 2
     profile = profile - np.median(profile)
     if time is not None:
         if not drift.min() <= time <= drift.max():
@@ -41,7 +41,7 @@ def find_rip(record: Record, name: str, time: float | None = None) -> Rip:
         return _measured(profile, drift, int(np.abs(drift - time).argmin()), time)
 
     top = int(np.abs(profile).argmax())
-    noise = np.median(np.abs(np.diff(spread.astype(np.float32), n=2, axis=1)))
+    noise = _medians(np.abs(np.diff(spread.astype(np.float32), n=2, axis=1)).ravel())
     least = max(10 * noise, 0.1 * (float(spread.max()) - float(spread.min())))
     if abs(profile[top]) <= least or top in (0, len(drift) - 1) or drift[top] <= 0:
         raise FailedRunError(
@@ -50,6 +50,12 @@ def find_rip(record: Record, name: str, time: float | None = None) -> Rip:
             "or train with `--rip keep` on files from which it was already cut."
         )
     return _measured(profile, drift, top)
+
+
+def _medians(values: Matrix) -> Vector:
+    """Along the last axis. NumPy sorts floats several times faster than it takes their median."""
+    ranked, count = np.sort(np.ascontiguousarray(values, np.float32)), values.shape[-1]
+    return (ranked[..., count // 2].astype(float) + ranked[..., (count - 1) // 2]) / 2
 
 
 def _measured(profile: Vector, drift: Vector, top: int, time: float | None = None) -> Rip:

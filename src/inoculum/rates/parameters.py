@@ -148,7 +148,8 @@ class Course:
         rows, at = np.arange(len(level)), first + slopes.argmax(axis=1)
         height = (self.values[rows, at] + self.values[rows, at + 1]) / 2 - level
         times = self.middles[at] - way * height / self.greatest(slopes).clip(1e-300)
-        return times.clip(self.times[0], self.times[-1])
+        times[times < self.times[0] + 1e-3 * np.ptp(self.times)] = self.times[0]  # not 2e-16
+        return times.clip(max=self.times[-1])
 
     def is_unseen(self, first: int, last: int) -> bool:
         """Whether the change between two places has at most one sample in it."""
