@@ -177,7 +177,7 @@ def test_runs_unlike_the_earlier_ones_are_refused_or_pointed_out(lab, tmp_path):
         like("time (min),y", times / 10, values)
     with pytest.raises(InputError, match="--crop cannot be used with --like"):
         inoculum.peaks(lab / "next", like=lab / "result", crop={"time": (2, 9)})
-    (tmp_path / "method.inoculum").write_bytes((lab / "result/method.inoculum").read_bytes()[:999])
+    (tmp_path / "method.npz").write_bytes((lab / "result/method.npz").read_bytes()[:999])
     with pytest.raises(InputError, match="damaged"):
         inoculum.peaks(lab / "next", like=tmp_path)
 

@@ -23,7 +23,7 @@ from inoculum.quantification.maps.method import MapMethod
 from inoculum.quantification.method import Measurement, Method
 from inoculum.quantification.traces.method import TraceMethod
 
-METHOD_FILE, FORMAT_VERSION = "method.inoculum", 1
+METHOD_FILE, FORMAT_VERSION = "method.npz", 1
 # Each kind of method under its name in the file, and the latest version of its state.
 _METHODS: dict[str, tuple[type[Method], int]] = {"traces": (TraceMethod, 1), "maps": (MapMethod, 1)}
 _SIGNAL = ("detector", "wavelength", "polarity")
