@@ -52,6 +52,24 @@ def test_every_parameter_is_described_and_a_senseless_value_is_refused(kind):
                 kind(**{name: value}).fit(X, y)
 
 
+def test_the_log_view_learns_a_product_of_skewed_columns():
+    X = np.random.default_rng(0).lognormal(0, 1.2, (400, 6)) * [1, 100, 1e-3, 5, 5, 5]
+    scores, y = (X - X.mean(axis=0)) / X.std(axis=0), np.log(X[:, 0] * X[:, 1] / X[:, 2])
+    plain, logs = (
+        EnsembleRegressor([view]).fit(scores[:60], y[:60]).score(scores[60:], y[60:])
+        for view in ("plain", "log")
+    )
+    assert 1 - logs < (1 - plain) / 2
+
+
+def test_rings_are_told_apart_beside_a_far_larger_nuisance():
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    angles = rng.uniform(0, 2 * np.pi, 400)
+    rings = (1 + y[:, None]) * np.c_[np.cos(angles), np.sin(angles)]
+    X = np.c_[rings, rng.normal(0, 10, (400, 2))] @ np.linalg.qr(rng.normal(size=(30, 4)))[0].T
+    assert EnsembleClassifier(["plain"]).fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.9
+
+
 @pytest.mark.parametrize("columns", [8, 200])
 def test_pls_equals_scikit_learns(columns):
     rng = np.random.default_rng(0)

@@ -152,9 +152,7 @@ def test_traces_with_a_numeric_target_come_out_in_their_own_units(traces, tmp_pa
     sheet = pd.read_csv(tmp_path / "made" / "samples.csv")
     files = [pd.read_csv(tmp_path / "made" / name, index_col=0) for name in sheet["file"]]
     np.testing.assert_allclose(files[0].index, np.arange(200) / 20)
-    np.testing.assert_allclose(
-        [file.max().item() for file in files], 100 * sheet["dose"], rtol=0.2
-    )
+    np.testing.assert_allclose([file.max().item() for file in files], 100 * sheet["dose"], rtol=0.2)
     compared = inoculum.compare(traces, tmp_path / "made", target="dose", jobs=1)
     assert compared.results["usefulness"]["metric"] == "r2"
 

@@ -63,6 +63,11 @@ def leading_axes(centred: Matrix, count: int) -> Matrix:
     return np.ascontiguousarray(np.linalg.qr(spanning.T)[0].T)
 
 
+def discounted(rows: Matrix, axes: Matrix, weights: Vector) -> Matrix:
+    """The rows, shrunk so that a square along each of the orthonormal `axes` has its weight."""
+    return rows - (rows @ axes.T * (1 - np.sqrt(weights))) @ axes
+
+
 def compact(rows: Matrix) -> Matrix:
     """Rows with the same inner products, and no more columns than rows."""
     if rows.shape[1] <= len(rows):

@@ -14,10 +14,10 @@ from inoculum.core.stored import Stored
 from inoculum.models import kernel_ridge
 from inoculum.models.targets import Classifier, Regressor, TargetModel
 from inoculum.models.tuning import FittedView, Tuning, features_in, geometry_of
-from inoculum.models.views import VIEWS
+from inoculum.models.views import SIGNAL_VIEWS, VIEWS
 from inoculum.preprocessing.smoothing import coarse, typical_size
 
-MISSED = 0.6  # of the kernel's variance of 2; the slopes make up for the rest
+MISSED = 0.15  # of the kernel's variance of 2; the slopes make up for the rest
 # Tuning and fitting are cubic in these counts, so larger sets are thinned to them.
 MAX_TUNING, MAX_CENTRES, MAX_FITTED = 400, 800, 10_000
 POOLING_POINTS = 2000  # enough to tell which samples are neighbours
@@ -53,13 +53,14 @@ class _Ensemble(TargetModel):
         X = coarse(X, self.MAX_POINTS)
         if not (self.warm_start and hasattr(self, "members_")):
             self._tune(X[real], targets[real], groups, weights[real])
-        self.level_ = targets[real].mean(axis=0)
+        gains = self._gains(targets)
+        self.level_ = gains * targets[real].mean(axis=0)
         X = X / self.scale_
 
         if len(X) > MAX_FITTED:
             fitted = _thinned(len(X), MAX_FITTED, weights)
             X, targets, weights = X[fitted], targets[fitted], weights[fitted]
-        weights, centred = self._weights(targets, weights), targets - self.level_
+        weights, centred = self._weights(targets, weights), gains * targets - self.level_
         self.views_: dict[str, FittedView] = {
             name: self._fit_view(name, X, centred, weights) for name in self.views_
         }
@@ -119,7 +120,7 @@ class _Ensemble(TargetModel):
             return self._misses(outputs + level, targets) * judged[:, None]
 
         tuning = Tuning(X, targets - level, self._weights(targets, weights[some]), groups, errors)
-        forms = {name: VIEWS[name] for name in self.views or VIEWS}
+        forms = {name: VIEWS[name] for name in self.views or SIGNAL_VIEWS}
         self.views_, self.members_ = tuning.blend(forms)
 
     def _weights(self, targets: Matrix, weights: Vector) -> Vector:
@@ -127,6 +128,13 @@ class _Ensemble(TargetModel):
         if is_classifier(self):
             weights = weights * (targets @ targets.sum(axis=0)) ** -0.5
         return weights / weights.mean()
+
+    def _gains(self, targets: Matrix) -> Vector:
+        """Shrinkage pulls every call towards the common classes, so rare ones get more output."""
+        if not is_classifier(self):
+            return np.ones(1)
+        counts = targets.sum(axis=0)
+        return (counts / counts.mean()) ** -0.25
 
     def _judgeable(self, targets: Matrix, groups: Vector) -> tuple[Vector, Vector]:
         """Groups to hold out, and the samples whose class is still known without their group.
@@ -170,7 +178,7 @@ class EnsembleClassifier(Classifier, _Ensemble):
     Members are picked as by Caruana, Niculescu-Mizil, Crew and Ksikes (2004).
 
     Args:
-        views: Names from `inoculum.models.views.VIEWS`; all of them by default.
+        views: Names from `inoculum.models.views.VIEWS`; by default, those that suit signals.
         warm_start: Keep the tuning of the last fit. For the same real samples, with synthetic ones.
     """
 
@@ -181,6 +189,6 @@ class EnsembleRegressor(Regressor, _Ensemble):
     Members are picked as by Caruana, Niculescu-Mizil, Crew and Ksikes (2004).
 
     Args:
-        views: Names from `inoculum.models.views.VIEWS`; all of them by default.
+        views: Names from `inoculum.models.views.VIEWS`; by default, those that suit signals.
         warm_start: Keep the tuning of the last fit. For the same real samples, with synthetic ones.
     """

@@ -9,7 +9,6 @@ from inoculum.core.linear import decomposed
 PENALTIES = np.logspace(-5, 1, 10)
 # Kernel name: its width squared, in median squared distances; None is the linear kernel.
 WIDTHS = {"linear": None, "wide": 2.0, "narrow": 0.5}
-FOCUSED_WIDTHS = (None, 1.0)
 # A constant added to a kernel gives it an intercept that is hardly penalised.
 INTERCEPT = 10.0
 

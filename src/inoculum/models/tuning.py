@@ -1,22 +1,29 @@
 """Which views, kernels and penalties the ensemble blends, by their errors on held-out groups."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.disclosure import POOL, winsorised
 from inoculum.core.distances import squared_distances
 from inoculum.core.folds import grouped_splits
+from inoculum.core.linear import compact, discounted, leading_axes
 from inoculum.models import kernel_ridge
 from inoculum.models.views import SignalView
 
-# A view's `form`, and the `mean` and `factor` of each of its points.
+# A view's `form`, and the `mean` and `factor` of each of its points. A log view adds each one's
+# `zero` and `unit`, and a whitened view the `axes` of scatter and their `weights`.
 FittedView: TypeAlias = dict[str, Any]
+# A view that was adapted to the targets, and its held-out outputs for each width of kernel.
+Twin: TypeAlias = tuple[FittedView, dict[float | None, Stack]]
 
-SHORTLIST, FOCUSED = 3, 2  # the best views get every kernel, and the very best a focused twin
-FOCUS_ROUNDS, FOCUS_FOLDS = 2, 4
+SHORTLIST = 3  # the best views get every kernel
+FOCUS_ROUNDS, TWIN_FOLDS = 2, 4
+FOCUSED_WIDTHS, WHITENED_WIDTHS = (None, 1.0), (2.0, 0.5)
+MOST_AXES, MOST_BINS, LEAST_SCATTER = 30, 8, 0.003  # the last as a share of all the scatter
 RESAMPLES, PICKS = 30, 4
 LEAST_SHARE = 0.04
 
@@ -61,21 +68,34 @@ class Tuning:
         linear, wide, narrow = kernel_ridge.WIDTHS.values()
         screened = [add(name, wide) for name in forms]
         screened.sort(key=lambda member: self._loss(held[member]))
-        for rank, (name, *_) in enumerate(screened[:SHORTLIST]):
+        penalties = {}
+        for name, *_ in screened[:SHORTLIST]:
             add(name, narrow)
-            penalty = add(name, linear).penalty
-            if rank < FOCUSED and len(np.unique(self.groups)) > 2:
-                twin = f"focused {name}"
-                views[twin], outputs = self._focused(views[name], penalty)
+            penalties[name] = add(name, linear).penalty
+        if len(np.unique(self.groups)) > 2:
+            best = screened[0].view
+            twins = {
+                f"focused {best}": self._focused(views[best], penalties[best]),
+                f"whitened {best}": self._whitened(views[best]),
+            }
+            for name, (view, outputs) in twins.items():
+                views[name] = view
                 for width, each in outputs.items():
-                    add(twin, width, each)
+                    add(name, width, each)
 
         shares = self._shares(np.array(list(held.values())))
         members = [m._replace(share=share) for m, share in zip(held, shares, strict=True) if share]
         return {member.view: views[member.view] for member in members}, members
 
     def _learned(self, form: SignalView) -> tuple[FittedView, tuple[Matrix, Matrix]]:
-        features = form.features(self.X)
+        view: FittedView = {"form": form}
+        if form.shape == "log":
+            held = winsorised(form.features(self.X))
+            view["zero"] = held.min(axis=0)
+            above = held - view["zero"]
+            view["unit"] = 0.3 * np.median(above, axis=0) + 0.02 * above.std(axis=0)
+            view["unit"][view["unit"] == 0] = np.inf
+        features = _shaped(view, self.X)
         mean = features.mean(axis=0)
         features -= mean
         factor = np.ones_like(mean)
@@ -85,31 +105,46 @@ class Tuning:
             features *= factor
         products, distances = geometry_of(features, features)
         unit = _usual(distances)
-        view = {"form": form, "mean": mean, "factor": factor / unit**0.5}
+        view |= {"mean": mean, "factor": factor / unit**0.5}
         return view, (products / unit, distances / unit)
 
-    def _focused(
-        self, view: FittedView, penalty: float
-    ) -> tuple[FittedView, dict[float | None, Stack]]:
-        """The view with more weight on the points that matter, and its held-out outputs.
-
-        The weights are learned from the targets, so no closed form can hold a group out.
-        """
+    def _focused(self, view: FittedView, penalty: float) -> Twin:
+        """The view with more weight on the points that matter."""
         features = features_in(view, self.X)
+
+        def relevance(rows: Vector | slice) -> Vector:
+            return _relevance(features[rows], self.targets[rows], self.weights[rows], penalty)
+
+        outputs = self._held_out(lambda rows: features * relevance(rows), FOCUSED_WIDTHS)
+        factor = relevance(slice(None))
+        return _rescaled(view, features * factor, factor), outputs
+
+    def _whitened(self, view: FittedView) -> Twin:
+        """The view with less weight along the axes on which samples of like target differ."""
+        features = features_in(view, self.X)
+        places = compact(features)
+
+        def whitened(rows: Vector) -> Matrix:
+            return discounted(places, *_scatter(places[rows], self.targets[rows]))
+
+        axes, weights = _scatter(winsorised(features), self.targets)
+        view = _rescaled(view, discounted(features, axes, weights))
+        return view | {"axes": axes, "weights": weights}, self._held_out(whitened, WHITENED_WIDTHS)
+
+    def _held_out(
+        self, learned_from: Callable[[Vector], Matrix], widths: Sequence[float | None]
+    ) -> dict[float | None, Stack]:
+        """For features that are learned from the targets, no closed form can hold a group out."""
         size = len(kernel_ridge.PENALTIES), *self.targets.shape
-        outputs = {width: np.empty(size) for width in kernel_ridge.FOCUSED_WIDTHS}
-        for train, test in grouped_splits(self.groups, None, FOCUS_FOLDS, seed=0):
-            known = features[train], self.targets[train], self.weights[train]
-            weighted = features * _relevance(*known, penalty)
-            products, distances = geometry_of(weighted, weighted)
+        outputs = {width: np.empty(size) for width in widths}
+        for train, test in grouped_splits(self.groups, None, TWIN_FOLDS, seed=0):
+            features, known = learned_from(train), (self.targets[train], self.weights[train])
+            products, distances = geometry_of(features, features)
             unit = _usual(distances[np.ix_(train, train)])
             for width, held in outputs.items():
                 gram = kernel_ridge.kernel(width, products[train] / unit, distances[train] / unit)
-                held[:, test] = kernel_ridge.path(gram[:, train], *known[1:], gram[:, test].T)
-        relevance = _relevance(features, self.targets, self.weights, penalty)
-        features *= relevance
-        unit = _usual(geometry_of(features, features)[1])
-        return view | {"factor": view["factor"] * relevance / unit**0.5}, outputs
+                held[:, test] = kernel_ridge.path(gram[:, train], *known, gram[:, test].T)
+        return outputs
 
     def _loss(self, errors: Stack) -> Vector:
         """Sizes and not squares, or one sample far from the rest would make every choice."""
@@ -137,10 +172,21 @@ class Tuning:
 
 
 def features_in(view: FittedView, X: Stack) -> Matrix:
-    features = view["form"].features(X)
+    features = _shaped(view, X)
     features -= view["mean"]
     features *= view["factor"]
-    return features
+    return discounted(features, view["axes"], view["weights"]) if "axes" in view else features
+
+
+def _shaped(view: FittedView, X: Stack) -> Matrix:
+    features = view["form"].features(X)
+    return np.arcsinh((features - view["zero"]) / view["unit"]) if "zero" in view else features
+
+
+def _rescaled(view: FittedView, features: Matrix, factor: Vector | float = 1.0) -> FittedView:
+    """The view with a further `factor`, on the scale at which its new `features` lie one apart."""
+    unit = _usual(geometry_of(features, features)[1])
+    return view | {"factor": view["factor"] * factor / unit**0.5}
 
 
 def geometry_of(rows: Matrix, columns: Matrix) -> tuple[Matrix, Matrix]:
@@ -153,6 +199,25 @@ def _usual(distances: Matrix) -> float:
     """The median of those that are more than rounding error."""
     apart = distances[distances > 1e-6 * distances.mean()]
     return float(np.partition(apart, len(apart) // 2)[len(apart) // 2]) if len(apart) else 1.0
+
+
+def _scatter(features: Matrix, targets: Matrix) -> tuple[Matrix, Vector]:
+    """The main axes of the scatter within classes or bins of the target, and weights that even it.
+
+    They are as few as the disclosure of samples allows.
+    """
+    count, kinds = len(features), targets.argmax(axis=1)
+    if targets.shape[1] == 1:
+        ranks = np.searchsorted(np.sort(targets[:, 0]), targets[:, 0])
+        kinds = ranks * min(MOST_BINS, count // 4) // count
+    scatter = features.copy()
+    for kind in np.unique(kinds):
+        scatter[kinds == kind] -= scatter[kinds == kind].mean(axis=0)
+    most = min(MOST_AXES, count // (2 * POOL))
+    axes = leading_axes(scatter, min(most + 1, *scatter.shape))
+    powers = np.square(scatter @ axes.T).sum(axis=0)
+    least = LEAST_SCATTER * np.square(scatter).sum() + 1e-12
+    return axes[:most], (least + powers[most:].sum()) / (least + powers[:most])
 
 
 def _relevance(features: Matrix, targets: Matrix, weights: Vector, penalty: float) -> Vector:

@@ -37,7 +37,10 @@ VIEWS = {
     "band": SignalView("band", knots=40),
     "relative": SignalView("relative", knots=20),
     "coarse relative": SignalView("relative", knots=20, pooling=3),
+    "log": SignalView("log", autoscaled=True),
 }
+SIGNAL_VIEWS = ("plain", "arcsinh", "root", "autoscaled root", "band", "coarse relative")
+TABLE_VIEWS = ("plain", "arcsinh", "log")
 
 
 def _root(stack: Stack, knots: int) -> Stack:
@@ -65,6 +68,7 @@ def _record_means(stack: Stack) -> Stack:
 _SHAPES: dict[str, Callable[[Stack, int], Stack]] = {
     "plain": lambda stack, knots: stack.copy(),
     "arcsinh": lambda stack, knots: arcsinh(stack),
+    "log": lambda stack, knots: stack.copy(),  # its zero and unit are learned for each point
     "root": _root,
     "band": _band,
     "relative": _relative,

@@ -32,6 +32,7 @@ from inoculum.models.recipe import ForeignModel, Recipe, Recipes, Steps
 from inoculum.models.shift_matched import ShiftMatchedClassifier
 from inoculum.models.trees import ROWS_PER_TREE
 from inoculum.models.unmixing import MAX_SAMPLES, UnmixingClassifier
+from inoculum.models.views import TABLE_VIEWS
 from inoculum.preprocessing.pooling import RowPooling
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
@@ -210,7 +211,7 @@ def _models(study: Study, seed: int) -> dict[str, Steps]:
     if study.roles:
         return {
             **unmixing,
-            "ensemble": [*prepared, ensemble(views=("plain", "arcsinh"))],
+            "ensemble": [*prepared, ensemble(views=TABLE_VIEWS)],
             "forest": [*prepared, forest(variance=None, random_state=seed, shareable=True)],
             "pca-forest": [*prepared, forest(random_state=seed, shareable=True)],
             pls_name: [*prepared, pls()],

@@ -14,7 +14,7 @@ from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.disclosure import POOL, winsorised
 from inoculum.core.distances import nearest_rows
 from inoculum.core.folds import FOLDS, Split, grouped_splits, over_splits
-from inoculum.core.linear import decomposed, principal_components
+from inoculum.core.linear import decomposed, discounted, principal_components
 from inoculum.core.stored import Stored
 from inoculum.data.records import Axis
 from inoculum.models.ensemble import made_centres
@@ -95,10 +95,6 @@ def usual_axes(scatter: Matrix, pool_axes: Matrix, samples: int) -> tuple[Matrix
     # points every axis would, so the average is over no more than four axes a sample.
     average = np.square(scatter).sum() / min(scatter.shape[1], 4 * len(scatter)) or 1.0
     return (span @ turns).T, np.maximum(average / np.maximum(powers, average), LEAST_WEIGHT)
-
-
-def discounted(away: Matrix, axes: Matrix, weights: Vector) -> Matrix:
-    return away - (away @ axes.T * (1 - np.sqrt(weights))) @ axes
 
 
 def held_out_groups(samples: Samples, count: int, seed: int) -> tuple[Vector, list[Split]]:

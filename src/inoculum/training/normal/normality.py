@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.disclosure import POOL, pools, winsorised
 from inoculum.core.distances import squared_distances
-from inoculum.core.linear import principal_components
+from inoculum.core.linear import discounted, principal_components
 from inoculum.core.stored import Stored
 from inoculum.models.views import VIEWS
 from inoculum.preprocessing.smoothing import coarse, trend, typical_size
 from inoculum.training.normal.stages import along, stage_edges, stage_means, stages_of
-from inoculum.training.novelty import discounted, usual_axes
+from inoculum.training.novelty import usual_axes
 
 MAX_SAMPLES, MOST_BANDS, BAND_SAMPLES = 900, 6, 12
 LEAST_UNIT = 0.02  # of a column's deviation over all ages
