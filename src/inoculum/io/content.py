@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, cast
 
 import charset_normalizer
-from isal import igzip, igzip_lib, isal_zlib
+from isal import igzip, isal_zlib
 
 from inoculum.core.errors import InputError
 from inoculum.core.options import TextOptions
@@ -48,7 +48,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         with igzip.open(path) if is_gzipped(path) else file_of(path).open("rb") as stream:
             yield cast(IO[bytes], stream)
-    except (EOFError, igzip_lib.IsalError, igzip.BadGzipFile) as error:
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:  # type: ignore[misc]
         raise InputError(
             f"{path} is cut short or is not a gzip file.\nCopy or compress it again."
         ) from error

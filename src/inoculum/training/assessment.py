@@ -74,7 +74,7 @@ class Assessment:
 
 def repeats_for(study: Study) -> int:
     """Repeats smooth out the luck of the folds, which matters less as a study grows."""
-    return 1 if len(study.samples) > 200 else 2
+    return 1 if len(study.samples) > 100 else 2
 
 
 @dataclass(frozen=True)
