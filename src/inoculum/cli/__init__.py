@@ -1,5 +1,7 @@
 """The command line: it turns flags into a request, and shows the result."""
 
+import atexit
+import gc
 import inspect
 import json
 import sys
@@ -46,6 +48,9 @@ _JSON = Annotated[bool, Parameter(help="Print the facts as JSON, for other progr
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the process is ours
+        gc.set_threshold(100_000)  # imports make many objects, and none is garbage
+        atexit.register(gc.freeze)
     return copy_context().run(_main, arguments)
 
 

@@ -23,19 +23,19 @@ class Components(NamedTuple):
     scores: Matrix
 
 
-def principal_components(X: Matrix, variance: float) -> Components:
-    """The fewest components, about the mean of `X`, that explain `variance`.
+def principal_components(X: Matrix, variance: float, most: int | None = None) -> Components:
+    """The fewest components, about the mean of `X`, that explain `variance`; up to `most`.
 
     The smaller of the two Gram matrices is decomposed. When both are large, only the first
     100 axes are sought, by a randomised method.
     """
     unit = binary_unit(X)
     if not 2**-20 <= unit <= 2**20:  # squares would leave the range of single precision
-        axes, shares, scores = principal_components(X / unit, variance)
+        axes, shares, scores = principal_components(X / unit, variance, most)
         return Components(axes, shares, scores * unit)
     if len(X) <= EXACT_UP_TO and len(X) < X.shape[1]:
         gram = sum((block @ block.T for block in _centred_blocks(X)), np.zeros((len(X), len(X))))
-        vectors, sizes, shares = _leading(gram, variance, X.dtype)
+        vectors, sizes, shares = _leading(gram, variance, most, X.dtype)
         axes = np.empty((len(sizes), X.shape[1]), X.dtype)
         for at, block in enumerate(_centred_blocks(X)):
             axes[:, at * BLOCK : (at + 1) * BLOCK] = (vectors / sizes).T @ block
@@ -43,12 +43,12 @@ def principal_components(X: Matrix, variance: float) -> Components:
 
     centred = X - X.mean(axis=0)
     if X.shape[1] <= EXACT_UP_TO:
-        vectors, _, shares = _leading(centred.T @ centred, variance, X.dtype)
+        vectors, _, shares = _leading(centred.T @ centred, variance, most, X.dtype)
         return Components(vectors.T, shares, centred @ vectors)
 
     left, sizes, axes = randomized_svd(centred, APPROXIMATE_COUNT, n_iter=2, random_state=0)
     shares = sizes**2 / np.einsum("ij,ij->", centred, centred)
-    count = _needed(shares, variance)
+    count = _needed(shares[:most], variance)
     return Components(axes[:count], shares[:count], (left * sizes)[:, :count])
 
 
@@ -98,12 +98,14 @@ def _centred_blocks(X: Matrix) -> Iterator[Matrix]:
         yield block - block.mean(axis=0)
 
 
-def _leading(gram: Matrix, variance: float, dtype: np.dtype) -> tuple[Matrix, Vector, Vector]:
+def _leading(
+    gram: Matrix, variance: float, most: int | None, dtype: np.dtype
+) -> tuple[Matrix, Vector, Vector]:
     """Eigenvectors as columns, singular values and shares of the variance."""
     powers, vectors = decomposed(gram.astype(float))
     powers = np.maximum(powers, 1e-30)
     shares = powers / powers.sum()
-    count = _needed(shares, variance)
+    count = _needed(shares[:most], variance)
     return vectors[:, :count].astype(dtype), np.sqrt(powers[:count]).astype(dtype), shares[:count]
 
 

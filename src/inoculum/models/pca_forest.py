@@ -35,11 +35,12 @@ class _PCAForest(TargetModel):
         inputs = X.reshape(len(X), -1)
         if self.variance is not None:
             self.mean_ = inputs.mean(axis=0)
-            held = winsorised(inputs, real) if self.shareable else inputs
             # Nearly as many axes as samples would span each sample, and so give it away.
             most = max(1, len(real) // 2) if self.shareable else None
-            self.axes_ = principal_components(held, self.variance).axes[:most]
-            inputs = (inputs - self.mean_) @ self.axes_.T
+            self.axes_ = principal_components(
+                winsorised(inputs, real) if self.shareable else inputs, self.variance, most
+            ).axes
+            inputs = self._scores(inputs)
         # scikit-learn takes very small differences for none, in inputs and targets alike.
         units = binary_unit(inputs, axis=0)
         if is_classifier(self):
@@ -62,9 +63,13 @@ class _PCAForest(TargetModel):
 
     def _outputs(self, X: Stack) -> Matrix:
         inputs = X.reshape(len(X), -1)
-        if self.variance is not None:
-            inputs = (inputs - self.mean_) @ self.axes_.T
-        return mean_leaf_value(self.nodes_, inputs)
+        return mean_leaf_value(
+            self.nodes_, inputs if self.variance is None else self._scores(inputs)
+        )
+
+    def _scores(self, inputs: Matrix) -> Matrix:
+        parts = np.array_split(inputs, 1 + inputs.size // 10_000_000)  # a centred copy is large
+        return np.vstack([(part - self.mean_) @ self.axes_.T for part in parts])
 
 
 class PCAForestClassifier(Classifier, _PCAForest):

@@ -1,5 +1,6 @@
 """Named chains of steps, each of which is given the context that it asks for."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -79,6 +80,7 @@ def fit_recipes(
     shown each synthesiser's name, and what it made.
     """
     draws: dict[str, Samples] = {}
+    users = Counter(joblib.hash(recipe.sampler) for recipe in recipes if recipe.sampler is not None)
 
     def made_by(recipe: Recipe) -> Samples:
         if (key := joblib.hash(recipe.sampler)) not in draws:
@@ -86,7 +88,8 @@ def fit_recipes(
             draws[key] = replace(made, X=made.X.copy())  # a view would keep the real ones too
             if on_draw:
                 on_draw(recipe.synthesiser, draws[key])
-        return draws[key]
+        users[key] -= 1
+        return draws[key] if users[key] else draws.pop(key)
 
     def onwards(branch: Recipes, done: Steps, real: Samples) -> Iterator[tuple[str, list[Any]]]:
         for alike in _by_step(branch, len(done)):
@@ -97,7 +100,8 @@ def fit_recipes(
             ending = [recipe for recipe in alike if len(recipe.steps) == len(done) + 1]
             model = None
             for recipe in ending:
-                known = real
+                # Only a tuning is worth the memory that a model takes.
+                known, model = real, model if hasattr(model, "members_") else None
                 if recipe.sampler is not None:
                     known = real.followed_by(_through(done, made_by(recipe)))
                 model = _fit(step, known, model)
@@ -136,8 +140,7 @@ def _through(steps: Steps, samples: Samples) -> Samples:
 def _fit(step: Any, samples: Samples, earlier: Any = None) -> Any:
     """A model of ours that was fitted `earlier`, to the same real samples, may keep its tuning."""
     known = samples if hasattr(step, "outputs") else samples.only_real()
-    is_tuned = hasattr(earlier, "members_")
-    step = copy(earlier).set_params(warm_start=True) if is_tuned else clone(step)
+    step = clone(step) if earlier is None else copy(earlier).set_params(warm_start=True)
     return step.fit(known.X, known.y, **known.context.asked_by(step.fit))
 
 
