@@ -41,9 +41,9 @@ def reading_rows(folder, scratch):
     ours = min((product(*command) for _ in range(2)), key=lambda run: run.seconds)
     whole = compress_seconds(files[0], rip="keep", level=3)
     return [
-        ("one file, default reduction", compress_seconds(files[0]), min(each), 20, None),
-        ("one file, uncropped at level 3", whole, min(each), 20, None),
-        (f"prepare {len(files)} files, whole process", ours.seconds, loop, 10, ours.peak_mb),
+        ("one file, default reduction", compress_seconds(files[0]), min(each), None),
+        ("one file, uncropped at level 3", whole, min(each), None),
+        (f"prepare {len(files)} files, whole process", ours.seconds, loop, ours.peak_mb),
     ]
 
 
@@ -54,7 +54,7 @@ def alignment_row(scratch):
     ours = best_seconds(
         lambda: Registration().fit_transform(np.array([remove_baseline(each) for each in stack]))
     )
-    return "baseline and alignment, a record of 769 x 174", ours / len(stack), theirs, 50, None
+    return "baseline and alignment, a record of 769 x 174", ours / len(stack), theirs, None
 
 
 if __name__ == "__main__":
@@ -63,6 +63,6 @@ if __name__ == "__main__":
         inoculum.simulate("gcims", study, full_size=True)
     with tempfile.TemporaryDirectory() as temporary, threadpool_limits(1):
         rows = [*reading_rows(study, Path(temporary)), alignment_row(Path(temporary))]
-    table = pd.DataFrame(rows, columns=["job", "inoculum s", "peer s", "target", "peak MB"])
+    table = pd.DataFrame(rows, columns=["job", "inoculum s", "peer s", "peak MB"])
     table.insert(3, "times faster", table["peer s"] / table["inoculum s"])
     publish("speed_reduction", table)
