@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from sklearn.cross_decomposition import PLSRegression
@@ -15,6 +18,8 @@ from inoculum.models.pca_forest import (
     PCAForestRegressor,
 )
 from inoculum.models.pls import PLSClassifier, PLSRegressor
+from inoculum.models.recipe import fit_steps
+from inoculum.models.samples import Samples
 from inoculum.models.trees import mean_leaf_value, node_arrays, random_forest
 from inoculum.preprocessing.registration import Registration
 
@@ -126,6 +131,7 @@ def test_closed_form_held_out_outputs_equal_refits():
 
 def test_an_ensemble_with_fewer_centres_than_samples_still_learns_a_curve(monkeypatch):
     monkeypatch.setattr(ensemble, "MAX_CENTRES", 40)
+    monkeypatch.setattr(ensemble, "MAX_SPANNING", 40)
     monkeypatch.setattr(ensemble, "MAX_TUNING", 60)
     X, new = np.random.default_rng(0).uniform(-2, 2, (2, 500, 2))
     model = EnsembleRegressor(views=["plain"]).fit(X, np.sin(X).sum(axis=1))
@@ -163,3 +169,17 @@ def test_a_warm_start_on_synthetic_samples_equals_a_fresh_fit():
     assert np.array_equal(
         warm.outputs(X), EnsembleClassifier().fit(X, y, synthetic=made).outputs(X)
     )
+
+
+def test_fitting_leaves_no_cycle_that_holds_the_samples():
+    X = np.random.default_rng(0).normal(size=(12, 300))
+    held = weakref.ref(X)
+    gc.disable()
+    try:
+        fit_steps(
+            [Registration(), PLSClassifier()], Samples.real(X, np.arange(12) % 2, np.arange(12))
+        )
+        del X
+        assert held() is None
+    finally:
+        gc.enable()

@@ -102,7 +102,7 @@ def test_an_internal_standard_undoes_the_volume_injected(rows, tmp_path):
 
 
 def test_dilutions_and_units_are_read_as_people_write_them(tmp_path):
-    known = ["2000 uM", "5", "10 mM", "25,0", "0,05 M", "100"]
+    known = ["2000 uM", "5", "10 mM", "25,0", "0,05 M", "1E+02"]
     dilution = [""] * 6 + ["10", "1:10", "10x", "0.1", "1+9"]
     heights = 3 * np.r_[LEVELS, [20] * 5]
     listing = "compound,retention_time,unit\nacid,1,mM"

@@ -48,8 +48,7 @@ _JSON = Annotated[bool, Parameter(help="Print the facts as JSON, for other progr
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None:  # the process is ours
-        gc.set_threshold(100_000)  # imports make many objects, and none is garbage
+    if arguments is None:  # the process is ours, and need not look for garbage as it ends
         atexit.register(gc.freeze)
     return copy_context().run(_main, arguments)
 

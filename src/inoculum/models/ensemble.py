@@ -19,7 +19,7 @@ from inoculum.preprocessing.smoothing import coarse, typical_size
 
 MISSED = 0.15  # of the kernel's variance of 2; the slopes make up for the rest
 # Tuning and fitting are cubic in these counts, so larger sets are thinned to them.
-MAX_TUNING, MAX_CENTRES, MAX_FITTED = 400, 800, 10_000
+MAX_TUNING, MAX_SPANNING, MAX_CENTRES, MAX_FITTED = 400, 800, 400, 10_000
 POOLING_POINTS = 2000  # enough to tell which samples are neighbours
 
 
@@ -81,7 +81,7 @@ class _Ensemble(TargetModel):
     def _fit_view(self, name: str, X: Stack, targets: Matrix, weights: Vector) -> FittedView:
         view, members = self.views_[name], [each for each in self.members_ if each.view == name]
         features, centres = features_in(view, X), features_in(view, self.centres_)
-        spanning = _thinned(len(X), MAX_CENTRES) if len(X) > MAX_CENTRES else slice(None)
+        spanning = _thinned(len(X), MAX_SPANNING) if len(X) > MAX_SPANNING else slice(None)
         products = (features @ features[spanning].T).astype(float)
         to_scores = kernel_ridge.whitening(products[spanning])
         scores = products @ to_scores

@@ -91,23 +91,27 @@ def fit_recipes(
         users[key] -= 1
         return draws[key] if users[key] else draws.pop(key)
 
-    def onwards(branch: Recipes, done: Steps, real: Samples) -> Iterator[tuple[str, list[Any]]]:
-        for alike in _by_step(branch, len(done)):
-            step = alike[0].steps[len(done)]
-            if longer := [recipe for recipe in alike if len(recipe.steps) > len(done) + 1]:
-                fitted = _fit(step, real)
-                yield from onwards(longer, [*done, fitted], _through([fitted], real))
-            ending = [recipe for recipe in alike if len(recipe.steps) == len(done) + 1]
-            model = None
-            for recipe in ending:
-                # Only a tuning is worth the memory that a model takes.
-                known, model = real, model if hasattr(model, "members_") else None
-                if recipe.sampler is not None:
-                    known = real.followed_by(_through(done, made_by(recipe)))
-                model = _fit(step, known, model)
-                yield recipe.name, [*done, model]
+    return _onwards(recipes, [], samples, made_by)
 
-    return onwards(recipes, [], samples)
+
+def _onwards(
+    branch: Recipes, done: Steps, real: Samples, made_by: Callable[[Recipe], Samples]
+) -> Iterator[tuple[str, list[Any]]]:
+    """No closure, since one that calls itself would keep the samples until a garbage collection."""
+    for alike in _by_step(branch, len(done)):
+        step = alike[0].steps[len(done)]
+        if longer := [recipe for recipe in alike if len(recipe.steps) > len(done) + 1]:
+            fitted = _fit(step, real)
+            yield from _onwards(longer, [*done, fitted], _through([fitted], real), made_by)
+        ending = [recipe for recipe in alike if len(recipe.steps) == len(done) + 1]
+        model = None
+        for recipe in ending:
+            # Only a tuning is worth the memory that a model takes.
+            known, model = real, model if hasattr(model, "members_") else None
+            if recipe.sampler is not None:
+                known = real.followed_by(_through(done, made_by(recipe)))
+            model = _fit(step, known, model)
+            yield recipe.name, [*done, model]
 
 
 def fit_steps(steps: Steps, samples: Samples) -> list[Any]:

@@ -15,7 +15,7 @@ from inoculum.io.numbers import parse_numbers
 from inoculum.io.units import conversion, split_unit
 
 _EMPTY = re.compile(r"\W*|n\W?[ad]\W?|nan|none", re.IGNORECASE)
-_WITH_UNIT = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)\s*([^\d\s.,].*)", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"([\d.,]++(?:e[-+]?\d+)?+)\s*([^\d\s.,].*)", re.IGNORECASE)
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 _RATIO = re.compile(r"([\d.,]+)\s*(?::|/|in|\+)\s*([\d.,]+)")
 _TIMES = re.compile(r"^[x\u00d7]\s*|\s*(x|\u00d7|-?fold)$", re.IGNORECASE)

@@ -19,6 +19,7 @@ from inoculum.models.bpnn import BPNNClassifier
 from inoculum.models.ensemble import (
     MAX_CENTRES,
     MAX_FITTED,
+    MAX_SPANNING,
     MAX_TUNING,
     EnsembleClassifier,
     EnsembleRegressor,
@@ -107,7 +108,7 @@ def adaptations(study: Study) -> list[Decision]:
     """What the methods do differently because the study is large."""
     changes = {
         MAX_TUNING: f"the ensemble is tuned on a random {MAX_TUNING} {study.noun}",
-        MAX_CENTRES: f"its slopes are mixed from a random {MAX_CENTRES}",
+        MAX_SPANNING: f"its slopes are mixed from a random {MAX_SPANNING}",
         POOL * MAX_CENTRES: f"its centres come from a random {POOL * MAX_CENTRES:,}",
         MAX_FITTED: f"it is fitted to a random {MAX_FITTED:,}",
         ROWS_PER_TREE: f"each tree of a forest sees a random {ROWS_PER_TREE:,}",

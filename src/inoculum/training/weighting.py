@@ -108,7 +108,13 @@ def _odd_tail(samples: Samples, places: Vector, *signs: Vector) -> Vector | None
     scores = ndtri((pd.DataFrame(np.transpose(signs)).rank() - 0.5) / len(order))
     scores = (scores - scores.groupby(samples.strata).transform("mean")).mean(axis=1).to_numpy()
     totals, sizes = scores[order].cumsum()[is_cut], sizes[is_cut]
-    clarity = totals / np.sqrt(sizes * (1 - sizes / len(order))) / (scores.std() or 1)
+    # The samples of a group err together. Those that may be new have no say in how much.
+    earlier = order[len(order) // 4 :]
+    sums = (
+        pd.Series(scores[earlier] - scores[earlier].mean()).groupby(samples.groups[earlier]).sum()
+    )
+    deviation = max(scores.std(), np.sqrt(np.square(sums).sum() / len(earlier)))
+    clarity = totals / np.sqrt(sizes * (1 - sizes / len(order))) / (deviation or 1)
     if clarity.max() < CLEAR:
         return None
     return places >= places[order[sizes[clarity.argmax()] - 1]]
