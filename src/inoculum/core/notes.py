@@ -44,6 +44,11 @@ def flag(name: str, value: object = None) -> str:
     return f"`{as_flag(name, None if value is None else str(value))}`"
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    noun = noun if count == 1 else plural or f"{noun}s"
+    return f"{count:,} {noun}" if count else f"no {noun}"
+
+
 def listed(names: Iterable[object], most: int = 8) -> str:
     """The first few names, and how many more there are."""
     texts = [str(name)[:120] for name in names]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from inoculum.core.arrays import Vector
+from inoculum.core.digits import significant
 from inoculum.core.notes import Decision, Note
 from inoculum.data.growth import from_logs, growing_columns, to_logs
 from inoculum.data.table import Roles, Table, put
@@ -15,7 +16,7 @@ from inoculum.imputation.constants import Settled, settle
 from inoculum.imputation.fill import BLIND_REACH
 from inoculum.imputation.frames import FilledFrame, fill_frame
 from inoculum.imputation.grid import with_grid
-from inoculum.imputation.limits import ceilings_of, rounded, significant
+from inoculum.imputation.limits import DIGITS, ceilings_of, rounded
 from inoculum.imputation.methods import DEFAULT, chooser_for
 from inoculum.imputation.procedure import Chooser
 from inoculum.imputation.reads import fill_reads
@@ -151,5 +152,5 @@ def _widened(
     high: pd.DataFrame, values: pd.DataFrame, measured: pd.DataFrame, roles: Roles
 ) -> pd.DataFrame:
     """An upper bound, rounded, that still holds the rounded value."""
-    bound = np.where(high.columns.isin(roles.counts), np.round(high), significant(high.to_numpy()))
+    bound = np.where(high.columns.isin(roles.counts), np.round(high), significant(high, DIGITS))
     return values.mask(measured[high.columns].isna() & (bound > values), bound)

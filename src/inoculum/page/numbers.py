@@ -19,6 +19,7 @@ from matplotlib.patches import StepPatch
 from matplotlib.ticker import FixedLocator, FuncFormatter
 
 from inoculum.core.arrays import Vector
+from inoculum.core.digits import significant
 
 # The columns of a series. `x` and `y` in their names give way to the labels of the axes.
 Series = dict[str, Any]
@@ -54,16 +55,6 @@ def name_of(artist: Any) -> str:
     return "" if label.startswith(("_child", "_container", "_nolegend")) else label.lstrip("_")
 
 
-def rounded(values: Any, digits: int = 7) -> Vector:
-    """To significant digits, which keeps files small."""
-    values = np.asarray(values, float)
-    with np.errstate(all="ignore"):
-        scale = 10 ** (digits - 1 - np.floor(np.log10(np.abs(values))))
-        large = np.round(values * scale) * np.round(1 / scale)
-        short = np.where(scale < 1, large, np.round(values * scale) / scale)
-    return np.where(np.isfinite(short), short, values)
-
-
 def _map(image: Any, named: dict[str, str]) -> pd.DataFrame:
     values = _floats(image.get_array())
     if isinstance(image, QuadMesh):
@@ -75,12 +66,12 @@ def _map(image: Any, named: dict[str, str]) -> pd.DataFrame:
         rows, columns = values.shape
         edges = [np.linspace(left, right, columns + 1), np.linspace(first, last, rows + 1)]
     x, y = (
-        _shown(axis, rounded((at[1:] + at[:-1]) / 2, 6))
+        _shown(axis, significant((at[1:] + at[:-1]) / 2, 6))
         for axis, at in zip((image.axes.xaxis, image.axes.yaxis), edges, strict=True)
     )
     heads = pd.Series([f"{named['x']} = {place}" for place in x])
     heads += heads.groupby(heads).cumcount().map(lambda count: f" ({count + 1})" if count else "")
-    table = pd.DataFrame(rounded(values, 4), columns=heads)
+    table = pd.DataFrame(significant(values, 4), columns=heads)
     return pd.concat([pd.Series(y, name=named["y"]), table], axis=1)
 
 
@@ -150,7 +141,7 @@ def _read(artist: Artist, plot: Axes) -> Iterator[tuple[str, Series]]:
         series = _xy(artist.get_offsets())
         if (colours := artist.get_array()) is not None:
             bar = artist.colorbar
-            series[(bar and bar.ax.get_ylabel()) or "colour"] = rounded(colours)
+            series[(bar and bar.ax.get_ylabel()) or "colour"] = significant(colours)
         yield "points", series
     elif artist.get_transform() is not plot.transData:
         # A line across the whole panel is a limit.
@@ -213,7 +204,7 @@ def _shown(axis: Axis, places: Vector) -> Vector:
         apart = np.abs(places[:, None] - ticks)
         if (apart.min(axis=1) < 0.5).all():
             return np.array(formatter.format_ticks(list(ticks)), object)[apart.argmin(axis=1)]
-    return rounded(places)
+    return significant(places)
 
 
 def _label(axis: Axis) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inoculum.core.notes import listed
+from inoculum.core.notes import counted, listed
 from inoculum.quantification.concentrations import Concentrations
 from inoculum.quantification.design import StudyDesign
 from inoculum.quantification.differences import SIGNIFICANT, Differences
@@ -21,13 +21,13 @@ def opening(
 ) -> Iterator[str]:
     runs, peaks = table.areas.shape
     roles = [
-        _counted(count, noun)
+        counted(count, noun)
         for role, noun in _ROLES.items()
         if (count := table.has_role(role).sum())
     ]
     yield (
-        f"{_counted(peaks, 'peak')} {'was' if peaks == 1 else 'were'} measured in "
-        f"{_counted(runs, 'simulated run' if table.simulated else 'run')}"
+        f"{counted(peaks, 'peak')} {'was' if peaks == 1 else 'were'} measured in "
+        f"{counted(runs, 'simulated run' if table.simulated else 'run')}"
         f"{': ' + ', '.join(roles) if roles[1:] else ''}."
     )
     if found:
@@ -59,10 +59,6 @@ def _verdict(differences: Differences, design: StudyDesign, peaks: int) -> str:
     if not design.classes:
         how = f"{fold:g} times as high at {design.target} {higher} as at {lower}"
     return (
-        f"{count:,} of the {_counted(peaks, 'peak')} differ{'s' * (count == 1)} by "
+        f"{count:,} of the {counted(peaks, 'peak')} differ{'s' * (count == 1)} by "
         f"{design.target} (q < {SIGNIFICANT}). The clearest is {first['peak']}, {how}."
     )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from inoculum.core.digits import significant
 from inoculum.data.records import HEADER
 from inoculum.io.text import distinct_names
 from inoculum.quantification.concentrations import Concentrations
@@ -90,6 +91,5 @@ def difference_list(differences: Differences) -> pd.DataFrame:
 
 
 def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
-    """To seven digits, which is more than any detector gives."""
     floats = frame.select_dtypes("float")
-    return frame.assign(**floats.map(lambda value: float(f"{value:.7g}")))
+    return frame.assign(**{name: significant(floats[name]) for name in floats})

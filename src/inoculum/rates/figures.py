@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.digits import significant
 from inoculum.data.vocabulary import WELL
 from inoculum.page.figures import COLOURS, GREY, MADE, REAL, Drawing, panels, picture, short
-from inoculum.page.numbers import rounded
 from inoculum.rates.analysis import VALUE, Analysis
 from inoculum.rates.effects import Response
 from inoculum.rates.measures import Measure
@@ -59,7 +59,7 @@ def _fitted(analysis: Analysis, measure: Measure, batches: list[str]) -> pd.Data
     times = np.linspace(every.min(), every.max(), 101)
     curves = {batch: np.interp(times, x, y, np.nan, np.nan) for batch, (x, y) in lines.items()}
     table = pd.DataFrame({_time_label(analysis): times, **curves})
-    return pd.DataFrame(rounded(table, 5), columns=table.columns)
+    return pd.DataFrame(significant(table, 5), columns=table.columns)
 
 
 def _shown(analysis: Analysis, measure: Measure) -> list[str]:

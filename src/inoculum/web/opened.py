@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inoculum.core.errors import FailedRunError, InputError
-from inoculum.core.notes import Finding, Note, choices_in
+from inoculum.core.notes import Finding, Note, choices_in, counted
 from inoculum.core.options import DataOptions
 from inoculum.data.records import HEADER, Record, RecordSet
 from inoculum.data.table import Table
@@ -131,11 +131,6 @@ def edited(opened: Opened, edit: Callable[[], object]) -> Opened:
         if after.error and not (opened.error or is_question):
             raise after.error
     return after
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    noun = noun if count == 1 else plural or f"{noun}s"
-    return f"{count:,} {noun}" if count else f"no {noun}"
 
 
 def _with_table(opened: Opened) -> Opened:

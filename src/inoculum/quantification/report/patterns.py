@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from inoculum.core.arrays import Matrix, Vector
+from inoculum.core.digits import significant
 from inoculum.core.linear import leading_axes
 from inoculum.page.figures import COLOURS, GREY, REAL, Drawing, panels, picture, short
-from inoculum.page.numbers import rounded
 from inoculum.quantification.differences import SIGNIFICANT
 from inoculum.quantification.report.shown import Shown, name_points, of_all, spaced, tail
 from inoculum.quantification.report.signals import name_columns, name_rows
@@ -49,8 +49,8 @@ def pca(shown: Shown) -> Drawing:
         "peaks that lie in its direction. The outermost are named."
     )
     parts = (
-        shown.sheet(runs).join(pd.DataFrame(rounded(scores), columns=labels)),
-        pd.DataFrame(rounded(axes.T), columns=labels).assign(peak=shown.peak_names),
+        shown.sheet(runs).join(pd.DataFrame(significant(scores), columns=labels)),
+        pd.DataFrame(significant(axes.T), columns=labels).assign(peak=shown.peak_names),
     )
     return (
         figure,
@@ -85,7 +85,7 @@ def heat_map(shown: Shown) -> Drawing:
         f"Levels of {of_all(len(peaks), len(shown.peak_names), 'peaks')}, each about its mean, in "
         f"{of_all(len(runs), len(shown.runs), 'samples')}. Peaks that vary alike are neighbours."
     )
-    return figure, caption, shown.by_peak(runs, peaks, rounded(scores, 4))
+    return figure, caption, shown.by_peak(runs, peaks, significant(scores, 4))
 
 
 @picture

@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from inoculum.core.arrays import Vector
+from inoculum.core.digits import significant
 from inoculum.page.figures import COLOURS, GREY, MADE, REAL, Drawing, panels, picture, short
-from inoculum.page.numbers import rounded
 from inoculum.quantification.calibration import Calibration
 from inoculum.quantification.concentrations import FEW_LEVELS
 from inoculum.quantification.contrasts import cell_means
@@ -217,8 +217,8 @@ def _numbers(shown: Shown, runs: Vector, peaks: Vector, more: dict[str, Vector])
     found, columns = shown.concentrations, dict(more)
     for peak in peaks:
         name = shown.peak_names[peak]
-        columns[f"{name} {_quantity(shown, peak)}"] = rounded(shown.levels.values[runs, peak])
+        columns[f"{name} {_quantity(shown, peak)}"] = significant(shown.levels.values[runs, peak])
         if found and peak in shown.levels.units:
-            columns[f"{name} low"] = rounded(found.low[name].to_numpy()[runs])
-            columns[f"{name} high"] = rounded(found.high[name].to_numpy()[runs])
+            columns[f"{name} low"] = significant(found.low[name].to_numpy()[runs])
+            columns[f"{name} high"] = significant(found.high[name].to_numpy()[runs])
     return shown.sheet(runs).assign(**columns)

@@ -13,6 +13,7 @@ from matplotlib.colors import AsinhNorm
 from scipy.ndimage import map_coordinates, maximum_filter1d
 
 from inoculum.core.arrays import Matrix, Stack, Vector
+from inoculum.core.digits import significant
 from inoculum.data.records import Axis
 from inoculum.page.figures import (
     COLOURS,
@@ -26,7 +27,6 @@ from inoculum.page.figures import (
     short,
     thinned,
 )
-from inoculum.page.numbers import rounded
 from inoculum.quantification.report.shown import Shown, name_points, of_all, spaced, tail
 
 MOST_LINES, MOST_POINTS = 20, 1800
@@ -164,7 +164,7 @@ def gallery(shown: Shown) -> Drawing:
         f"Cut-outs of {of_all(len(peaks), len(table.peaks), 'peaks')} in "
         f"{of_all(len(runs), len(shown.runs), 'samples')}. Each column has a scale of its own."
     )
-    return figure, caption, shown.by_peak(runs, peaks, rounded(table.areas[runs][:, peaks]))
+    return figure, caption, shown.by_peak(runs, peaks, significant(table.areas[runs][:, peaks]))
 
 
 def name_columns(plot: Axes, names: Sequence[str]) -> None:
@@ -381,6 +381,6 @@ def _name_rows(plot: Axes, shown: Shown, runs: Vector) -> None:
 
 
 def _columns(shown: Shown, times: Vector, traces: Matrix, names: Any) -> pd.DataFrame:
-    table = pd.DataFrame(rounded(traces.T, 5), columns=names)
-    table.insert(0, axis_label(shown.table.axes[0]), rounded(times), allow_duplicates=True)
+    table = pd.DataFrame(significant(traces.T, 5), columns=names)
+    table.insert(0, axis_label(shown.table.axes[0]), significant(times), allow_duplicates=True)
     return table

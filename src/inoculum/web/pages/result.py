@@ -7,8 +7,9 @@ from pathlib import Path
 from nicegui import ui
 
 from inoculum.core.errors import InputError
+from inoculum.core.notes import counted
 from inoculum.page.result import REPORT
-from inoculum.web.opened import counted, open_data
+from inoculum.web.opened import open_data
 from inoculum.web.pages.ask import Asking
 from inoculum.web.pages.data import opened_data, question_tiles
 from inoculum.web.pages.downloads import SANDBOX, file_address, zip_address
