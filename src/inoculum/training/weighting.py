@@ -107,14 +107,19 @@ def _odd_tail(samples: Samples, places: Vector, *signs: Vector) -> Vector | None
         return None
     scores = ndtri((pd.DataFrame(np.transpose(signs)).rank() - 0.5) / len(order))
     scores = (scores - scores.groupby(samples.strata).transform("mean")).mean(axis=1).to_numpy()
-    totals, sizes = scores[order].cumsum()[is_cut], sizes[is_cut]
-    # The samples of a group err together. Those that may be new have no say in how much.
+    groups = pd.Series(samples.groups[order])
+    pairs = 2 * groups.groupby(groups).cumcount().cumsum().to_numpy()
     earlier = order[len(order) // 4 :]
-    sums = (
-        pd.Series(scores[earlier] - scores[earlier].mean()).groupby(samples.groups[earlier]).sum()
-    )
-    deviation = max(scores.std(), np.sqrt(np.square(sums).sum() / len(earlier)))
-    clarity = totals / np.sqrt(sizes * (1 - sizes / len(order))) / (deviation or 1)
+    variances = sizes * scores.var() + pairs * _shared(scores[earlier], samples.groups[earlier])
+    totals, sizes = scores[order].cumsum()[is_cut], sizes[is_cut]
+    clarity = totals / np.sqrt(variances[is_cut] * (1 - sizes / len(order)) + 1e-12)
     if clarity.max() < CLEAR:
         return None
     return places >= places[order[sizes[clarity.argmax()] - 1]]
+
+
+def _shared(scores: Vector, groups: Vector) -> float:
+    """The covariance of two samples of one group, which err together."""
+    own = pd.Series(scores - scores.mean()).groupby(groups)
+    products = np.square(own.sum()).sum() - len(scores) * scores.var()
+    return max(products, 0) / max((own.size() * (own.size() - 1)).sum(), 1)
