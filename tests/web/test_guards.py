@@ -47,7 +47,7 @@ def answer(app, path, headers=(), method="GET"):
 def key(app):
     """The header that a browser sends after it has opened the printed address."""
     kept = app.root / "inoculum-results" / "kept"
-    kept.mkdir(parents=True)
+    kept.mkdir(parents=True, exist_ok=True)
     (kept / "table.csv").write_text("a\n1\n")
     (kept / "report.html").write_text("<script>alert(1)</script>")
     (kept / "run.json").write_text(json.dumps({"question": "impute", "data": "x", "typed": {}}))

@@ -21,6 +21,7 @@ FittedView: TypeAlias = dict[str, Any]
 Twin: TypeAlias = tuple[FittedView, dict[float | None, Stack]]
 
 SHORTLIST = 3  # the best views get every kernel
+FAINT, WEAK = "arcsinh", 0.7  # the view in which faint peaks count; a share of the error of a guess
 FOCUS_ROUNDS, TWIN_FOLDS = 2, 4
 FOCUSED_WIDTHS, WHITENED_WIDTHS = (None, 1.0), (2.0, 0.5)
 MOST_AXES, MOST_BINS, LEAST_SCATTER = 30, 8, 0.003  # the last as a share of all the scatter
@@ -78,6 +79,11 @@ class Tuning:
                 f"focused {best}": self._focused(views[best], penalties[best]),
                 f"whitened {best}": self._whitened(views[best]),
             }
+            # One small marker among large peaks may lift no view until it is focused on.
+            guessing = self._loss(self.errors(np.zeros_like(self.targets)))
+            is_weak = self._loss(held[screened[0]]) > WEAK * guessing
+            if is_weak and best != FAINT and FAINT in forms:
+                twins[f"focused {FAINT}"] = self._focused(views[FAINT], add(FAINT, linear).penalty)
             for name, (view, outputs) in twins.items():
                 views[name] = view
                 for width, each in outputs.items():
