@@ -201,3 +201,17 @@ def test_the_stored_arrays_cannot_be_mixed_into_a_training_record(hours):
     )
     own, other = np.linalg.norm(seen - seen @ span @ span.T, axis=1).reshape(2, 24)
     assert own.min() > 0.4 * other.min()
+
+
+def test_an_alarm_that_categories_raise_blames_no_number():
+    kinds = np.resize(["ale", "lager"], 60)
+    good = pd.DataFrame(
+        {
+            "yeast": kinds,
+            "room": np.where(kinds == "ale", "warm", "cold"),
+            "pH": np.random.default_rng(0).normal(4.2, 0.05, 60),
+        }
+    )
+    model = inoculum.train(good, task="normal", jobs=1).model
+    odd = pd.DataFrame({"yeast": ["ale"], "room": ["cold"], "pH": [4.21]})
+    assert list(inoculum.predict(model, odd).table["differs_in"]) == ["a rare mix of categories"]

@@ -104,10 +104,12 @@ class NormalModel(Model):
                 for row in np.flatnonzero(~np.isclose(values, value, atol=0) & (values == values)):
                     parts[row].append(_column_text(name, values[row], value))
             for row in far:
-                parts[row] += [
+                parts[row] += dict.fromkeys(
                     _column_text(self.columns[at], seen.iat[row, at], usual.iat[row, at])
-                    for (at,) in _largest(scores[row, : len(self.columns)], 0)
-                ]
+                    if at < len(self.columns)
+                    else "a rare mix of categories"
+                    for (at,) in _largest(scores[row], 0)
+                )
         elif axes:
             for row in np.flatnonzero(shares[:, -1] > 1):
                 parts[row].append(
