@@ -9,6 +9,7 @@ all records. The second leaks, and is here only to show by how much.
 """
 
 import argparse
+import sys
 import time
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from inoculum.core.folds import grouped_splits
+from inoculum.features.autoencoders import transformer
 from inoculum.features.autoencoders.double import STAGES, DoubleAutoencoder, validation_records
 from inoculum.fidelity.records.reconstruction import measure_reconstruction
 from inoculum.page.page import Page, Section
@@ -150,8 +152,11 @@ def main():
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
     parser.add_argument("--draw-with", choices=STAGES, default="linear", help="for the accuracies")
     parser.add_argument("--steps", type=int, help="budget of each transformer stage")
+    parser.add_argument("--all-epochs", action="store_true", help="no budget and no early stop")
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
+    if options.all_epochs:
+        transformer.STOPPING_EPOCHS, options.steps = transformer.EPOCHS, sys.maxsize
     studies = {path.stem: read_study(path) for path in options.folders}
     if not studies:
         studies = {"simulated": simulated_study(), **real_studies("spectra/candy", "spectra/smoke")}
