@@ -1,4 +1,4 @@
-"""The neural methods on a GPU and on one core of the same machine, with their default budgets."""
+"""The neural methods on a GPU and on one core of the same machine."""
 
 import time
 from functools import partial
