@@ -99,19 +99,26 @@ def _onwards(
 ) -> Iterator[tuple[str, list[Any]]]:
     """No closure, since one that calls itself would keep the samples until a garbage collection."""
     for alike in _by_step(branch, len(done)):
-        step = alike[0].steps[len(done)]
         if longer := [recipe for recipe in alike if len(recipe.steps) > len(done) + 1]:
-            fitted = _fit(step, real)
+            fitted = _fit(alike[0].steps[len(done)], real)
             yield from _onwards(longer, [*done, fitted], _through([fitted], real), made_by)
         ending = [recipe for recipe in alike if len(recipe.steps) == len(done) + 1]
-        model = None
-        for recipe in ending:
-            # Only a tuning is worth the memory that a model takes.
-            known, model = real, model if hasattr(model, "members_") else None
-            if recipe.sampler is not None:
-                known = real.followed_by(_through(done, made_by(recipe)))
-            model = _fit(step, known, model)
-            yield recipe.name, [*done, model]
+        yield from _last_steps(ending, done, real, made_by)
+
+
+def _last_steps(
+    ending: Recipes, done: Steps, real: Samples, made_by: Callable[[Recipe], Samples]
+) -> Iterator[tuple[str, list[Any]]]:
+    """Recipes that differ in their samplers alone."""
+    model = None
+    for recipe in ending:
+        # Only a tuning is worth the memory that a model takes.
+        known, model = real, model if hasattr(model, "members_") else None
+        if recipe.sampler is not None:
+            known = real.followed_by(_through(done, made_by(recipe)))
+        model = _fit(recipe.steps[-1], known, model)
+        del known  # which would stay while the model is applied
+        yield recipe.name, [*done, model]
 
 
 def fit_steps(steps: Steps, samples: Samples) -> list[Any]:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import Split, balanced_folds, over_splits, splits_of
-from inoculum.models.recipe import Recipes, fit_recipes, outputs, transformed
+from inoculum.models.recipe import Recipes, Steps, fit_recipes, outputs, transformed
 from inoculum.models.samples import Samples
 
 Trial: TypeAlias = tuple[Vector, Vector, Recipes]  # a split, and what to fit on it
@@ -58,9 +58,9 @@ def _try(samples: Samples, trial: Trial) -> HeldOut:
 
 
 def _fit_and_apply(recipes: Recipes, samples: Samples, split: Split) -> HeldOut:
-    known, unseen = map(samples.take, split)
+    known, test = samples.take(split[0]), split[1]
     if np.ptp(known.y) == 0:
-        answer = np.tile(samples.task.only_answer(known.y[0]), (len(unseen), 1))
+        answer = np.tile(samples.task.only_answer(known.y[0]), (len(test), 1))
         return HeldOut({recipe.name: answer for recipe in recipes})
     held = HeldOut({recipe.name: np.empty(0) for recipe in recipes})  # whose order decides ties
 
@@ -70,11 +70,12 @@ def _fit_and_apply(recipes: Recipes, samples: Samples, split: Split) -> HeldOut:
         rows = [part[len(part) // 2] for part in parts if len(part)]
         held.examples[synthesiser] = made.take(np.array(rows, int))
 
-    inputs: dict[tuple[int, ...], tuple[Any, Stack]] = {}
+    # Recipes that share their first steps come one after another.
+    applied: Steps | None = None
+    context = samples.context.take(test)
     for name, (*steps, model) in fit_recipes(recipes, known, keep_examples):
-        # Recipes share their first steps, which are kept so that their ids stay theirs.
-        if (key := tuple(map(id, steps))) not in inputs:
-            inputs[key] = steps, transformed(steps, unseen.X, unseen.context)
-        held.outputs[name] = outputs([model], inputs[key][1], samples.task, unseen.context)
+        if applied is None or list(map(id, steps)) != list(map(id, applied)):
+            applied, inputs = steps, transformed(steps, samples.take(test).X, context)
+        held.outputs[name] = outputs([model], inputs, samples.task, context)
         del model  # before the next one is fitted, since each may be as large as the data
     return held
