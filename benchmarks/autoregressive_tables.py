@@ -1,16 +1,17 @@
-"""The chromatogram paper's three tables, on simulated traces or on a folder of real ones.
+"""The chromatogram paper's three tables, on simulated traces and potato, or on other folders.
 
-    python benchmarks/autoregressive_tables.py [FOLDER]
+    python benchmarks/autoregressive_tables.py [FOLDER ...]
 
 Round i holds out record i of each class. A cell counts the held-out records called rightly.
 As in the paper, groups are ignored, so on real data with batches these counts flatter.
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import publish
+from harness import DATA, publish
 from threadpoolctl import threadpool_limits
 
 import inoculum
@@ -60,10 +61,12 @@ def table(records, setting, values, models):
 
 
 if __name__ == "__main__":
-    study = inoculum.prepare(sys.argv[1]).records if sys.argv[1:] else simulate_traces(12_000)
-    study = study.take(
-        ((study.samples["label"] != "") & (study.samples["role"] == "sample")).to_numpy()
-    )
-    with threadpool_limits(1):
-        for name, design in TABLES.items():
-            publish(f"autoregressive_{name}", table(study, *design))
+    folders = list(map(Path, sys.argv[1:])) or [DATA / "chromatograms" / "potato"]
+    studies = {} if sys.argv[1:] else {"simulated": simulate_traces(12_000)}
+    studies |= {folder.name: inoculum.prepare(folder).records for folder in folders}
+    for source, study in studies.items():
+        used = (study.samples["label"] != "") & (study.samples["role"] == "sample")
+        with threadpool_limits(1):
+            for name, design in TABLES.items():
+                counts = table(study.take(used.to_numpy()), *design)
+                publish(f"autoregressive_{source}_{name}", counts)

@@ -13,10 +13,10 @@ from inoculum.features.band_autoregression import BandAutoregression
 from inoculum.simulation.gc import simulate_traces
 
 JOBS = [
-    ("Yule-Walker, order 40", Autoregression(), "spectrum aryule", 100),
-    ("Burg, order 40", Autoregression(method="burg"), "spectrum arburg", 2),
-    ("covariance, order 40", Autoregression(method="covariance"), "spectrum arcovar", 2),
-    ("matched features", BandAutoregression(), "statsmodels yule_walker", 2),
+    ("Yule-Walker, order 40", Autoregression(), "spectrum aryule"),
+    ("Burg, order 40", Autoregression(method="burg"), "spectrum arburg"),
+    ("covariance, order 40", Autoregression(method="covariance"), "spectrum arcovar"),
+    ("matched features", BandAutoregression(), "statsmodels yule_walker"),
 ]
 
 if __name__ == "__main__":
@@ -25,11 +25,11 @@ if __name__ == "__main__":
         np.save(Path(folder, "traces.npy"), traces)
         theirs = peer("autoregression", Path(folder, "traces.npy")).result
     rows = []
-    for job, transformer, other, target in JOBS:
+    for job, transformer, other in JOBS:
         with threadpool_limits(1):
             ours = best_seconds(lambda step=transformer: step.fit_transform(traces), 5) / len(
                 traces
             )
-        rows.append((job, 1e3 * ours, other, 1e3 * theirs[other], theirs[other] / ours, target))
-    columns = ["job", "inoculum ms", "peer", "peer ms", "times faster", "target"]
+        rows.append((job, 1e3 * ours, other, 1e3 * theirs[other], theirs[other] / ours))
+    columns = ["job", "inoculum ms", "peer", "peer ms", "times faster"]
     publish("speed_autoregressive", pd.DataFrame(rows, columns=columns))

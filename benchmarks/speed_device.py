@@ -3,7 +3,6 @@
 import time
 from functools import partial
 
-import numpy as np
 import pandas as pd
 import torch
 from harness import publish
@@ -12,9 +11,10 @@ from table_cases import case
 from threadpoolctl import threadpool_limits
 
 import inoculum
-from inoculum.core.distances import Discrepancy
 from inoculum.features.autoencoders.double import NEURAL_STAGES, DoubleAutoencoder
 from inoculum.fidelity.records.reconstruction import measure_reconstruction
+from inoculum.fidelity.tables.distributions import distribution_scores
+from inoculum.fidelity.tables.sides import Scale
 
 GAN_STEPS = 200
 
@@ -26,21 +26,18 @@ def autoencoder(samples, stage, device, steps=None):
     return sum(fitted.autoencoder_.seconds_), result.mse
 
 
-def gan(table, method, device, steps=GAN_STEPS):
-    """Seconds of the whole call, and the discrepancy of the standardised numbers."""
+def gan(coffee, method, device, steps=GAN_STEPS):
+    """Seconds of the whole call, and the maximum mean discrepancy."""
     start = time.perf_counter()
-    made = inoculum.synthesize(table, method=method, steps=steps, device=device).frame
-    seconds, real = time.perf_counter() - start, table.select_dtypes("number")
-    real, made = (
-        np.asarray((rows[real.columns] - real.mean()) / real.std()) for rows in (real, made)
-    )
-    return seconds, Discrepancy(real)(made)
+    made = inoculum.synthesize(coffee.known, method=method, steps=steps, device=device).frame
+    seconds, scale = time.perf_counter() - start, Scale(coffee.known, coffee.roles)
+    return seconds, distribution_scores(scale.side(coffee.known), scale.side(made), scale)["mmd"]
 
 
 def rows(gpu):
-    samples, table = simulated_study().samples, case("coffee", 0).known
+    samples, coffee = simulated_study().samples, case("coffee", 0)
     jobs = {stage: partial(autoencoder, samples, stage) for stage in NEURAL_STAGES}
-    jobs |= {method: partial(gan, table, method) for method in ("tgan", "tgan-skip-wgan-gp")}
+    jobs |= {method: partial(gan, coffee, method) for method in ("tgan", "tgan-skip-wgan-gp")}
     for name, job in jobs.items():
         for device in ("cpu", gpu):
             job(device, steps=2)  # PyTorch loads much on first use

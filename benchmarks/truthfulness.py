@@ -27,6 +27,14 @@ from inoculum.training.study import study_of_records, with_mixtures
 from inoculum.training.table_study import study_of_table
 
 SIGNALS = {"records": (0, 0.1, 0.2), "mixtures": (0,), "tables": (0, 0.6), "amounts": (0, 1)}
+# Studies a signal, and recipes; with none named, all the default ones are compared.
+WHOLE_RUN = {
+    "records": (24, "ensemble"),
+    "mixtures": (60,),
+    "tables": (72, "ensemble"),
+    "amounts": (72, "ensemble"),
+    "markers": (100,),
+}
 FIRST_SEED = 5000  # the estimate was developed on lower ones
 ORIGIN, OPTIONS = Path("simulated"), DataOptions()
 
@@ -112,20 +120,23 @@ def one_search(case: tuple[str, float, int]) -> dict:
     }
 
 
-def main(kind: str = "", count: int = 0, *asked: str) -> None:
-    seeds = range(FIRST_SEED, FIRST_SEED + (int(count) or 100))
-    for name in [kind] if kind else [*SIGNALS, "markers"]:
-        if name == "markers":
-            designs = "a class for each group", "both classes in each group", "an amount"
-            cases = [(d, effect, seed) for d in designs for effect in (0, 2, 3) for seed in seeds]
-            work, keys = one_search, ["design", "effect"]
-        else:
-            cases = [(signal, seed) for signal in SIGNALS[name] for seed in seeds]
-            work, keys = partial(one_study, name, asked), ["signal"]
-        with workers(RunOptions()):
-            studies = pd.DataFrame(parallel_map(work, cases, "")).groupby(keys)
-        publish(f"truthfulness_{name}", studies.mean().assign(studies=studies.size()).reset_index())
+def measure(kind: str, count: int = 100, *asked: str) -> None:
+    seeds = range(FIRST_SEED, FIRST_SEED + int(count))
+    if kind == "markers":
+        designs = "a class for each group", "both classes in each group", "an amount"
+        cases = [(d, effect, seed) for d in designs for effect in (0, 2, 3) for seed in seeds]
+        work, keys = one_search, ["design", "effect"]
+    else:
+        cases = [(signal, seed) for signal in SIGNALS[kind] for seed in seeds]
+        work, keys = partial(one_study, kind, asked), ["signal"]
+    with workers(RunOptions()):
+        studies = pd.DataFrame(parallel_map(work, cases, "")).groupby(keys)
+    publish(f"truthfulness_{kind}", studies.mean().assign(studies=studies.size()).reset_index())
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1:]:
+        measure(*sys.argv[1:])
+    else:
+        for kind, design in WHOLE_RUN.items():
+            measure(kind, *design)
