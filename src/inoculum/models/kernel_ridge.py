@@ -1,7 +1,7 @@
 """Kernel ridge regression, with its errors on held-out groups in closed form."""
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf, dtrtri
+from scipy.linalg.lapack import dgtsv, dormqr, dpstrf, dsytrd, dtrtri
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.linear import decomposed
@@ -19,11 +19,21 @@ def kernel(width: float | None, products: Matrix, distances: Matrix) -> Matrix:
 
 
 def path(gram: Matrix, targets: Matrix, weights: Vector, new: Matrix) -> Stack:
-    """(penalties, new samples, targets): the outputs where the kernel has the values `new`."""
-    root = np.sqrt(weights)[:, None]
-    powers, vectors = decomposed(root * gram * root.T)
-    shrunk = vectors.T @ (root * targets) / (powers + PENALTIES[:, None])[:, :, None]
-    return new @ (root * vectors) @ shrunk
+    """(penalties, new samples, targets): the outputs where the kernel has the values `new`.
+
+    A rotation to three diagonals serves every penalty, in a third of the time of eigenvectors.
+    """
+    root, room = np.sqrt(weights)[:, None], 64 * max(len(gram), len(PENALTIES) * targets.shape[1])
+    reflectors, diagonal, beside, scales, _ = dsytrd(root * gram * root.T, lower=1, lwork=room)
+
+    def rotated(columns: Matrix, way: str) -> Matrix:
+        return np.r_[
+            columns[:1], dormqr("L", way, reflectors[1:, :-1], scales, columns[1:], room)[0]
+        ]
+
+    aims = rotated(root * targets, "T")
+    duals = np.hstack([dgtsv(beside, diagonal + each, beside, aims)[3] for each in PENALTIES])
+    return np.array(np.hsplit(new @ (root * rotated(duals, "N")), len(PENALTIES)))
 
 
 def held_out_outputs(gram: Matrix, targets: Matrix, weights: Vector, groups: Vector) -> Stack:
