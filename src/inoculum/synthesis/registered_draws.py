@@ -94,8 +94,7 @@ class PointSpread:
 
     @classmethod
     def of(cls, family: Stack) -> Self:
-        count, mean = len(family), family.mean(axis=0)
-        if count < FEWEST:
+        if (count := len(family)) < FEWEST:
             ends = np.array([family.min(axis=0), family.max(axis=0)])
             return cls(ends, ends[0], 1 / (ends[1] - ends[0] + np.float32(1e-12)))
         scores = ndtri((np.arange(count) + 0.5) / count)
@@ -103,7 +102,7 @@ class PointSpread:
         knots, step = np.linspace(scores[0], scores[-1], LEVELS, retstep=True)
         between = np.array([np.interp(knots, scores, rank) for rank in np.eye(count)], np.float32)
         ranked = np.sort(family.reshape(count, -1).T.copy())
-        deviation = family.std(axis=0, ddof=1) + np.float32(1e-12)
+        mean, deviation = family.mean(axis=0), family.std(axis=0, ddof=1) + np.float32(1e-12)
         levels = (between.T @ ranked.T).reshape(LEVELS, *mean.shape)
         return cls(levels, mean + float(knots[0]) * deviation, 1 / (float(step) * deviation))
 
