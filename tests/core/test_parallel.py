@@ -7,11 +7,15 @@ from contextlib import ExitStack
 
 import pytest
 from distributed import Client
-from studies import traces, write_traces
+from sklearn.svm import SVC
+from studies import study_of, traces, write_traces
 
 import inoculum
+from inoculum.core import parallel
 from inoculum.core.options import RunOptions
 from inoculum.core.parallel import workers
+from inoculum.models import validation
+from inoculum.training.catalogue import build_recipes
 
 RECIPES = ["ensemble+warp", "pls-da"]
 
@@ -44,7 +48,8 @@ def tasks_done(client):
     return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
 
-def test_a_cluster_gives_the_local_results_though_a_worker_stops(cluster, tmp_path):
+def test_a_cluster_gives_the_local_results_though_a_worker_stops(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(parallel, "BYTES_FOR_THREADS", 0)  # a large study must go there too
     address, client, worker = cluster
     data = write_traces(traces(signal=0.1), tmp_path / "data")
     killed_after = []
@@ -64,6 +69,30 @@ def test_a_cluster_gives_the_local_results_though_a_worker_stops(cluster, tmp_pa
     assert remote.results == inoculum.train(data, recipe=RECIPES, jobs=1).results
     [survivor_did] = tasks_done(client).values()
     assert survivor_did > killed_after[0]
+
+
+def test_a_large_study_on_threads_gives_the_results_of_one_core(monkeypatch):
+    records, threads, fit = traces(signal=0.1), set(), validation._fit_and_apply
+    alone = inoculum.train(records, jobs=1).results
+
+    def watched(*arguments):
+        threads.add(threading.get_ident())
+        return fit(*arguments)
+
+    monkeypatch.setattr(parallel, "BYTES_FOR_THREADS", 0)
+    monkeypatch.setattr(validation, "_fit_and_apply", watched)
+    assert inoculum.train(records, jobs=3).results == alone
+    assert len(threads) > 1
+
+
+def test_recipes_that_may_share_a_global_seed_stay_off_threads():
+    asked = ["pls-da+latent-gaussian", "ar-bpnn", SVC()]
+    linear, neural = (
+        build_recipes(study_of(traces()), asked, 0, {"autoencoder": stage})
+        for stage in ("linear", "refined")
+    )
+    assert [recipe.suits_threads for recipe in linear] == [True, False, False]
+    assert not neural[0].suits_threads
 
 
 def test_an_address_that_is_no_scheduler_is_named():

@@ -1,14 +1,14 @@
 """Splits that keep every group on one side, and the one way to run work on them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.parallel import map_if_long, parallel_map
+from inoculum.core.parallel import Workers, map_if_long, parallel_map
 
 Split: TypeAlias = tuple[Vector, Vector]
 Result = TypeVar("Result")
@@ -22,7 +22,7 @@ def over_splits(
     groups: Vector,
     splits: Sequence[SplitFirst],
     description: str,
-    prefer: Literal["processes", "threads"] = "processes",
+    prefer: Workers = "processes",
     *,
     is_long: bool = True,
 ) -> list[Result]:

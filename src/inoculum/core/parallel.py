@@ -14,12 +14,16 @@ from inoculum.core.options import RunOptions
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Display: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
+Workers: TypeAlias = Literal["processes", "threads"]
+
+BYTES_FOR_THREADS = 50_000_000
 
 # Progress is shown only if a caller, such as the command line, sets a display.
 display: ContextVar[Display | None] = ContextVar("display", default=None)
 # joblib forgets a configured n_jobs when it turns to threads. A worker thread starts with the
 # default again, so work inside it is not spread a second time.
 _threads: ContextVar[int] = ContextVar("threads", default=1)
+_on_own_cores: ContextVar[bool] = ContextVar("on_own_cores", default=False)
 
 
 def track(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
@@ -48,7 +52,14 @@ def workers(options: RunOptions) -> Iterator[None]:
             stack.enter_context(parallel_config("dask", n_jobs=-1))
         else:
             stack.enter_context(parallel_config(n_jobs=options.jobs or -1))
+            stack.callback(_on_own_cores.reset, _on_own_cores.set(True))
         yield
+
+
+def workers_for(data: Any) -> Workers:
+    """Work on a large array is spent outside Python, and threads need no copy of it."""
+    is_large = getattr(data, "nbytes", 0) >= BYTES_FOR_THREADS
+    return "threads" if is_large and _on_own_cores.get() else "processes"
 
 
 def start_workers(module: str, jobs: int | None) -> None:
@@ -64,7 +75,7 @@ def parallel_map(
     function: Callable[[Item], Result],
     items: Sequence[Item],
     description: str,
-    prefer: Literal["processes", "threads"] = "processes",
+    prefer: Workers = "processes",
     most_at_once: int | None = None,
 ) -> Iterator[Result]:
     """Yield `function(item)` in order.

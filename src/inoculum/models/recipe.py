@@ -26,12 +26,14 @@ class Recipe:
         steps: Transformers, which are fitted on the real samples alone, and then a model.
         sampler: Adds synthetic samples before the first step, by its `fit_resample`.
         synthesiser: The name of the sampler; that of its class by default.
+        suits_threads: Its fits share no state, such as a global seed, and are spent outside Python.
     """
 
     model: str
     steps: Steps
     sampler: Any = None
     synthesiser: str = ""
+    suits_threads: bool = False
 
     def __post_init__(self) -> None:
         if self.sampler is not None and not self.synthesiser:

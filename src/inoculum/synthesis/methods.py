@@ -54,6 +54,12 @@ def record_sampler(
     return METHODS[method](drifts=drifts, random_state=seed, task=task)
 
 
+def is_neural(sampler: object) -> bool:
+    """Then it draws from PyTorch's one generator, which threads would share."""
+    coder = sampler.autoencoder if isinstance(sampler, LatentGaussian) else None
+    return coder is not None and coder.stage != "linear"
+
+
 def sampler_settings(sampler: RecordSampler) -> dict[str, str]:
     """What a sample sheet says of the sampler that made its records."""
     kinds = METHODS | {MIXING: Mixing}

@@ -37,7 +37,7 @@ from inoculum.models.views import TABLE_VIEWS
 from inoculum.preprocessing.pooling import RowPooling
 from inoculum.preprocessing.registration import Registration
 from inoculum.preprocessing.scaling import LogMinMax
-from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, record_sampler
+from inoculum.synthesis.methods import DEFAULT_METHOD, METHODS, is_neural, record_sampler
 from inoculum.synthesis.mixing import MIXING, Mixing, charge_of
 from inoculum.synthesis.tables.trees import TreeSampler
 from inoculum.training.novelty import Novelty
@@ -133,10 +133,11 @@ def build_recipes(
     models, samplers = _models(study, seed), _samplers(study, seed, neural or {})
 
     def named(model: str, synthesiser: str) -> Recipe:
-        *steps, last = models[model]
+        (*steps, last), sampler = models[model], samplers.get(synthesiser)
         if (model, synthesiser) == (UNMIXING, MIXING):  # it mixes inside its own folds
-            return Recipe(model, [*steps, clone(last).set_params(mixing=True)], None, MIXING)
-        return Recipe(model, [*steps, last], samplers.get(synthesiser), synthesiser)
+            last, sampler = clone(last).set_params(mixing=True), None
+        suits_threads = model not in AR_RECIPES and not is_neural(sampler)
+        return Recipe(model, [*steps, last], sampler, synthesiser, suits_threads)
 
     recipes: dict[str, Recipe] = {}
     for wish in asked:

@@ -7,12 +7,14 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix
 from inoculum.core.folds import Split, over_splits, splits_of
+from inoculum.core.parallel import workers_for
 from inoculum.core.scoring import Estimate
 from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor
 from inoculum.models.recipe import fit_steps, outputs, resampled
 from inoculum.models.samples import Samples
 from inoculum.models.validation import HeldOut, assembled, make_folds
 from inoculum.preprocessing.scaling import LogMinMax
+from inoculum.synthesis.methods import is_neural
 from inoculum.synthesis.record_sampler import RecordSampler
 
 
@@ -41,7 +43,9 @@ def measure_usefulness(
         return None
     scoring = real.task.scoring(real.y, real.groups, real.testable)
     splits = splits_of(make_folds(real, 1, seed)[0])
-    fits = over_splits(partial(_fold, real, sampler, seed), real.groups, splits, "Cross-validating")
+    work = partial(_fold, real, sampler, seed)
+    prefer = "processes" if is_neural(sampler) else workers_for(real.X)
+    fits = over_splits(work, real.groups, splits, "Cross-validating", prefer)
     found = assembled(fits, splits, len(real))
     if np.ptp(made.y) > 0:
         found["as_given"] = _calls(made, real, seed)[None]
