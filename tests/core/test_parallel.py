@@ -2,8 +2,8 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from contextlib import ExitStack
+from contextvars import copy_context
 
 import pytest
 from distributed import Client
@@ -52,23 +52,21 @@ def test_a_cluster_gives_the_local_results_though_a_worker_stops(cluster, tmp_pa
     monkeypatch.setattr(parallel, "BYTES_FOR_THREADS", 0)  # a large study must go there too
     address, client, worker = cluster
     data = write_traces(traces(signal=0.1), tmp_path / "data")
-    killed_after = []
+    done_before = {}
 
-    def stop_a_worker_mid_run():
-        for _ in range(3000):
-            if min((done := tasks_done(client)).values()) >= 2:
+    def stop_a_worker_mid_run(results, description, total):
+        for result in results:
+            if description == "Cross-validating" and not done_before:
+                done_before.update(tasks_done(client))
                 worker.kill()
-                killed_after.append(sum(done.values()))
-                return
-            time.sleep(0.02)
+            yield result
 
-    killer = threading.Thread(target=stop_a_worker_mid_run)
-    killer.start()
-    remote = inoculum.train(data, recipe=RECIPES, scheduler=address)
-    killer.join()
+    context = copy_context()
+    context.run(parallel.display.set, stop_a_worker_mid_run)
+    remote = context.run(inoculum.train, data, recipe=RECIPES, scheduler=address)
     assert remote.results == inoculum.train(data, recipe=RECIPES, jobs=1).results
-    [survivor_did] = tasks_done(client).values()
-    assert survivor_did > killed_after[0]
+    [(survivor, done)] = tasks_done(client).items()
+    assert done > done_before[survivor]
 
 
 def test_a_large_study_on_threads_gives_the_results_of_one_core(monkeypatch):
