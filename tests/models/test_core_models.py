@@ -154,6 +154,19 @@ def test_the_ensemble_finds_the_one_column_that_matters_among_noisy_ones():
     assert model.score(new, new[:, 7]) > 0.9
 
 
+def test_focus_spreads_to_neighbours_in_a_signal_and_not_in_a_table():
+    X = np.random.default_rng(0).normal(size=(150, 400))
+
+    def lift_beside_the_marker(views):
+        model = EnsembleRegressor(views=views).fit(X, X[:, 200])
+        factor = model.views_[max(model.members_, key=lambda each: each.share).view]["factor"]
+        assert factor[200] > 3 * np.median(factor)
+        return factor[[199, 201]].min() / factor[200]
+
+    assert lift_beside_the_marker(["plain", "band"]) > 0.8
+    assert lift_beside_the_marker(["plain"]) < 0.2
+
+
 def test_the_penalty_path_equals_refits():
     X, targets = np.random.default_rng(0).normal(size=(2, 30, 8))
     gram, weights = X @ X.T, np.linspace(0.5, 2, 20)

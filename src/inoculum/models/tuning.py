@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.disclosure import POOL, winsorised
@@ -22,7 +23,8 @@ Twin: TypeAlias = tuple[FittedView, dict[float | None, Stack]]
 
 SHORTLIST = 3  # the best views get every kernel
 FAINT, WEAK = "arcsinh", 0.7  # the view in which faint peaks count; a share of the error of a guess
-FOCUS_ROUNDS, TWIN_FOLDS = 2, 4
+FOCUS_ROUNDS, TWIN_FOLDS = 3, 4
+FOCUS, BLUR = 0.7, 0.005  # a power of the slopes' size; a share of a signal's first axis
 FOCUSED_WIDTHS, WHITENED_WIDTHS = (None, 1.0), (2.0, 0.5)
 MOST_AXES, MOST_BINS, LEAST_SCATTER = 30, 8, 0.003  # the last as a share of all the scatter
 RESAMPLES, PICKS = 30, 4
@@ -74,16 +76,18 @@ class Tuning:
             add(name, narrow)
             penalties[name] = add(name, linear).penalty
         if len(np.unique(self.groups)) > 2:
-            best = screened[0].view
+            # Only the points of a signal, which has a background, are like their neighbours.
+            best, blur = screened[0].view, BLUR * any(form.knots for form in forms.values())
             twins = {
-                f"focused {best}": self._focused(views[best], penalties[best]),
+                f"focused {best}": self._focused(views[best], penalties[best], blur),
                 f"whitened {best}": self._whitened(views[best]),
             }
             # One small marker among large peaks may lift no view until it is focused on.
             guessing = self._loss(self.errors(np.zeros_like(self.targets)))
             is_weak = self._loss(held[screened[0]]) > WEAK * guessing
             if is_weak and best != FAINT and FAINT in forms:
-                twins[f"focused {FAINT}"] = self._focused(views[FAINT], add(FAINT, linear).penalty)
+                penalty = penalties.get(FAINT) or add(FAINT, linear).penalty
+                twins[f"focused {FAINT}"] = self._focused(views[FAINT], penalty, blur)
             for name, (view, outputs) in twins.items():
                 views[name] = view
                 for width, each in outputs.items():
@@ -114,12 +118,16 @@ class Tuning:
         view |= {"mean": mean, "factor": factor / unit**0.5}
         return view, (products / unit, distances / unit)
 
-    def _focused(self, view: FittedView, penalty: float) -> Twin:
+    def _focused(self, view: FittedView, penalty: float, blur: float) -> Twin:
         """The view with more weight on the points that matter."""
-        features = features_in(view, self.X)
+        features, length = features_in(view, self.X), view["form"].seen(self.X[:1]).shape[1]
+
+        def blurred(powers: Vector) -> Vector:
+            return gaussian_filter(powers.reshape(length, -1), (blur * length, 0)).ravel()
 
         def relevance(rows: Vector | slice) -> Vector:
-            return _relevance(features[rows], self.targets[rows], self.weights[rows], penalty)
+            known = features[rows], self.targets[rows], self.weights[rows]
+            return _relevance(*known, penalty, blurred)
 
         outputs = self._held_out(lambda rows: features * relevance(rows), FOCUSED_WIDTHS)
         factor = relevance(slice(None))
@@ -226,17 +234,23 @@ def _scatter(features: Matrix, targets: Matrix) -> tuple[Matrix, Vector]:
     return axes[:most], (least + powers[most:].sum()) / (least + powers[:most])
 
 
-def _relevance(features: Matrix, targets: Matrix, weights: Vector, penalty: float) -> Vector:
-    """A weight for each point: the root of its slopes' size in reweighted ridge regression."""
+def _relevance(
+    features: Matrix,
+    targets: Matrix,
+    weights: Vector,
+    penalty: float,
+    blurred: Callable[[Vector], Vector],
+) -> Vector:
+    """A weight for each point, from the slopes about it in reweighted ridge regression."""
     relevance, weighted = np.ones(features.shape[1], features.dtype), features
     for _ in range(FOCUS_ROUNDS):
         products, distances = geometry_of(weighted, weighted)
         gram = kernel_ridge.kernel(None, products / _usual(distances), distances)
         dual = np.linalg.solve(gram + np.diag(max(penalty, 1e-4) / weights), targets)
         slopes = (dual / (np.abs(dual).max() or 1)).T.astype(features.dtype) @ weighted * relevance
-        powers = np.square(slopes).sum(axis=0)
+        powers = blurred(np.square(slopes).sum(axis=0))
         if not powers.any():
             break
-        relevance = (powers / powers.mean()) ** 0.25
+        relevance = (powers / powers.mean()) ** (FOCUS / 2)
         weighted = features * relevance
     return relevance
