@@ -7,7 +7,7 @@ import pandas as pd
 
 from inoculum.core.commands import command
 from inoculum.core.errors import InputError
-from inoculum.core.notes import Decision, texts
+from inoculum.core.notes import Decision, counted, texts
 from inoculum.core.options import Records, TableData
 from inoculum.data.records import RecordSet
 from inoculum.data.table import Table
@@ -31,7 +31,7 @@ class Preparation(Result):
     def __str__(self) -> str:
         records = self.records
         shape = " x ".join(map(str, records.values.shape[1:]))
-        count = f"{len(records)} {records.kind} record{'s' * (len(records) != 1)}"
+        count = counted(len(records), f"{records.kind} record")
         lines = [f"{count} of {shape} points.", *texts(describe_reduction(records.reduction))]
         return "\n".join([*lines, *texts(records.notes)])
 

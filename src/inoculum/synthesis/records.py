@@ -10,7 +10,7 @@ from inoculum.core.arrays import Vector
 from inoculum.core.commands import origin_of
 from inoculum.core.errors import InputError
 from inoculum.core.folds import independent_groups
-from inoculum.core.notes import Decision, Finding, Note, listed
+from inoculum.core.notes import Decision, Finding, Note, counted, listed
 from inoculum.core.options import DataOptions, TaskName
 from inoculum.data.copies import fingerprints
 from inoculum.data.mixtures import parts_in
@@ -51,9 +51,7 @@ class SyntheticRecords(Result):
         settings = sampler_settings(self.sampler)
         made = len(self.records)
         real, counts = len(self.sampler.records_), self.records.samples["label"].value_counts()
-        lines = [
-            f"{made} synthetic record{'s' * (made != 1)} from {real} real, by {settings['method']}."
-        ]
+        lines = [f"{counted(made, 'synthetic record')} from {real} real, by {settings['method']}."]
         if isinstance(self.sampler, LatentGaussian):
             coder = self.sampler.autoencoder_
             taken = " and ".join(str(stage.steps) for stage in coder.stages_)

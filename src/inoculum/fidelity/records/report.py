@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.linear import principal_components
-from inoculum.core.notes import Finding, texts
+from inoculum.core.notes import Finding, counted, texts
 from inoculum.core.scoring import Estimate, is_numeric
 from inoculum.data.records import Axis
 from inoculum.fidelity.records.likeness import COPY_RATIO, Fidelity, Originals
@@ -132,7 +132,7 @@ def _faults(fidelity: Fidelity) -> dict[str, str]:
 def _opening(comparison: "ComparedRecords") -> str:
     method = f", made by {comparison.settings['method']}," if comparison.settings else ""
     made, real = comparison.counts["synthetic"], comparison.counts["real"]
-    return f"{made} synthetic record{'s' * (made != 1)}{method} against {real} real ones."
+    return f"{counted(made, 'synthetic record')}{method} against {real} real ones."
 
 
 def _verdict(comparison: "ComparedRecords") -> list[str]:
