@@ -4,7 +4,10 @@ import sys
 import threading
 from contextlib import ExitStack
 from contextvars import copy_context
+from unittest.mock import Mock
 
+import numpy as np
+import psutil
 import pytest
 from distributed import Client
 from sklearn.svm import SVC
@@ -12,6 +15,7 @@ from studies import study_of, traces, write_traces
 
 import inoculum
 from inoculum.core import parallel
+from inoculum.core.folds import over_splits
 from inoculum.core.options import RunOptions
 from inoculum.core.parallel import workers
 from inoculum.models import validation
@@ -49,7 +53,7 @@ def tasks_done(client):
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_stops(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr(parallel, "BYTES_FOR_THREADS", 0)  # a large study must go there too
+    monkeypatch.setattr(parallel, "BYTES_FOR_THREADS", 1)  # a large study must go there too
     address, client, worker = cluster
     data = write_traces(traces(signal=0.1), tmp_path / "data")
     done_before = {}
@@ -77,10 +81,24 @@ def test_a_large_study_on_threads_gives_the_results_of_one_core(monkeypatch):
         threads.add(threading.get_ident())
         return fit(*arguments)
 
-    monkeypatch.setattr(parallel, "BYTES_FOR_THREADS", 0)
+    monkeypatch.setattr(parallel, "BYTES_FOR_THREADS", 1)
     monkeypatch.setattr(validation, "_fit_and_apply", watched)
     assert inoculum.train(records, jobs=3).results == alone
     assert len(threads) > 1
+
+
+@pytest.mark.parametrize(("free_gb", "expected"), [(2, 1), (11, 2), (64, 4)])
+def test_no_more_folds_run_at_once_than_the_memory_holds(free_gb, expected, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: Mock(available=free_gb * 10**9))
+    together = threading.Barrier(expected, timeout=30)
+
+    def work(split):
+        together.wait()
+        return threading.get_ident()
+
+    with workers(RunOptions(jobs=4)):
+        used = over_splits(work, np.arange(2), [([0], [1])] * 8, "", shared=Mock(nbytes=10**9))
+    assert len(set(used)) == expected
 
 
 def test_recipes_that_may_share_a_global_seed_stay_off_threads():

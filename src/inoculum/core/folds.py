@@ -1,14 +1,14 @@
 """Splits that keep every group on one side, and the one way to run work on them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from inoculum.core.arrays import Matrix, Vector
-from inoculum.core.parallel import Workers, map_if_long, parallel_map
+from inoculum.core.parallel import map_if_long, parallel_map, threads_for
 
 Split: TypeAlias = tuple[Vector, Vector]
 Result = TypeVar("Result")
@@ -22,13 +22,19 @@ def over_splits(
     groups: Vector,
     splits: Sequence[SplitFirst],
     description: str,
-    prefer: Workers = "processes",
+    prefer: Literal["processes", "threads"] = "processes",
     *,
     is_long: bool = True,
+    shared: Any = None,
 ) -> list[Result]:
-    """The result of `work` on each split. A split that shares a group is refused."""
+    """The result of `work` on each split. A split that shares a group is refused.
+
+    Give the `shared` data of work that is safe in threads, which are used if that is large.
+    """
     if any(np.isin(groups[test], groups[train]).any() for train, test, *_ in splits):
         raise RuntimeError("a group lies on both sides of a split")
+    if most := threads_for(shared):
+        return list(parallel_map(work, splits, description, "threads", most))
     if prefer == "processes":
         return list(map_if_long(work, splits, description, is_long))
     return list(parallel_map(work, splits, description, prefer))

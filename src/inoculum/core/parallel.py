@@ -14,9 +14,8 @@ from inoculum.core.options import RunOptions
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Display: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
-Workers: TypeAlias = Literal["processes", "threads"]
 
-BYTES_FOR_THREADS = 50_000_000
+BYTES_FOR_THREADS, COPIES_IN_A_FIT = 50_000_000, 5
 
 # Progress is shown only if a caller, such as the command line, sets a display.
 display: ContextVar[Display | None] = ContextVar("display", default=None)
@@ -56,10 +55,17 @@ def workers(options: RunOptions) -> Iterator[None]:
         yield
 
 
-def workers_for(data: Any) -> Workers:
-    """Work on a large array is spent outside Python, and threads need no copy of it."""
-    is_large = getattr(data, "nbytes", 0) >= BYTES_FOR_THREADS
-    return "threads" if is_large and _on_own_cores.get() else "processes"
+def threads_for(data: Any) -> int:
+    """How many fits to a large array the memory holds at once; 0 where processes suit better.
+
+    Such fits are spent outside Python, and threads share the array.
+    """
+    from psutil import virtual_memory
+
+    size = getattr(data, "nbytes", 0)
+    if size < BYTES_FOR_THREADS or not _on_own_cores.get():
+        return 0
+    return max(1, virtual_memory().available // (COPIES_IN_A_FIT * size))
 
 
 def start_workers(module: str, jobs: int | None) -> None:
@@ -75,7 +81,7 @@ def parallel_map(
     function: Callable[[Item], Result],
     items: Sequence[Item],
     description: str,
-    prefer: Workers = "processes",
+    prefer: Literal["processes", "threads"] = "processes",
     most_at_once: int | None = None,
 ) -> Iterator[Result]:
     """Yield `function(item)` in order.

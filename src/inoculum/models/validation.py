@@ -9,7 +9,6 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix, Stack, Vector
 from inoculum.core.folds import Split, balanced_folds, over_splits, splits_of
-from inoculum.core.parallel import workers_for
 from inoculum.models.recipe import Recipes, Steps, fit_recipes, outputs, transformed
 from inoculum.models.samples import Samples
 
@@ -45,8 +44,8 @@ def hold_out(
 
 def hold_out_each(trials: Sequence[Trial], samples: Samples, description: str) -> list[HeldOut]:
     suit_threads = all(recipe.suits_threads for *_, recipes in trials for recipe in recipes)
-    prefer = workers_for(samples.X) if suit_threads else "processes"
-    return over_splits(partial(_try, samples), samples.groups, trials, description, prefer)
+    shared = samples.X if suit_threads else None
+    return over_splits(partial(_try, samples), samples.groups, trials, description, shared=shared)
 
 
 def assembled(fits: Sequence[HeldOut], splits: Sequence[Split], count: int) -> dict[str, Stack]:

@@ -15,7 +15,6 @@ from inoculum.core.disclosure import POOL, winsorised
 from inoculum.core.distances import nearest_rows
 from inoculum.core.folds import FOLDS, Split, grouped_splits, over_splits
 from inoculum.core.linear import decomposed, discounted, principal_components
-from inoculum.core.parallel import workers_for
 from inoculum.core.stored import Stored
 from inoculum.data.records import Axis
 from inoculum.models.ensemble import made_centres
@@ -121,7 +120,7 @@ def held_out_novelty(
 
     distances = np.empty(len(samples))
     found, sets = zip(
-        *over_splits(novelty, groups, splits, "Learning what is familiar", workers_for(samples.X)),
+        *over_splits(novelty, groups, splits, "Learning what is familiar", shared=samples.X),
         strict=True,
     )
     distances[np.concatenate([test for _, test in splits])] = np.concatenate(found)

@@ -7,7 +7,6 @@ import numpy as np
 
 from inoculum.core.arrays import Matrix
 from inoculum.core.folds import Split, over_splits, splits_of
-from inoculum.core.parallel import workers_for
 from inoculum.core.scoring import Estimate
 from inoculum.models.pca_forest import PCAForestClassifier, PCAForestRegressor
 from inoculum.models.recipe import fit_steps, outputs, resampled
@@ -43,9 +42,8 @@ def measure_usefulness(
         return None
     scoring = real.task.scoring(real.y, real.groups, real.testable)
     splits = splits_of(make_folds(real, 1, seed)[0])
-    work = partial(_fold, real, sampler, seed)
-    prefer = "processes" if is_neural(sampler) else workers_for(real.X)
-    fits = over_splits(work, real.groups, splits, "Cross-validating", prefer)
+    work, shared = partial(_fold, real, sampler, seed), None if is_neural(sampler) else real.X
+    fits = over_splits(work, real.groups, splits, "Cross-validating", shared=shared)
     found = assembled(fits, splits, len(real))
     if np.ptp(made.y) > 0:
         found["as_given"] = _calls(made, real, seed)[None]
