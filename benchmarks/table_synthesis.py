@@ -3,7 +3,7 @@
     python benchmarks/table_synthesis.py [--seconds S] [TABLE ...]
 
 Each GAN gets the CPU time that CTGAN took on the same rows, on one thread. All tables take about
-twelve minutes, and five more the first time, for SDV. With `--seconds`, each GAN gets that
+fifteen minutes, and five more the first time, for SDV. With `--seconds`, each GAN gets that
 long, and SDV is left out.
 """
 
