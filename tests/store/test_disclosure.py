@@ -85,6 +85,7 @@ def test_no_stored_vector_lies_near_a_row_and_no_name_is_spelled(recipe, tmp_pat
     model, X = saved(tmp_path / "m", rows, recipe, target="acid")
     encoded = model.steps[0].transform(X)
     stored = np.vstack(vectors_in(tmp_path / "m", encoded.shape[1]))
+    stored[np.isinf(stored)] = 0  # the unit of a column that a view leaves out
     likeness = 1 - cdist(encoded, stored, "correlation")
     assert np.nanmax(np.abs(likeness)) < 0.96
     document = ZipFile(tmp_path / "m").read("model.json").decode()
