@@ -1,6 +1,6 @@
 """Filling a matrix by any method, within limits, with intervals from hidden cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,10 +53,13 @@ def fill_gaps(values: Matrix, design: Design, limits: Limits, choose: Chooser, s
     procedure = choose(values[np.isfinite(values).any(axis=1)], bool(structured))
     setup = _Setup(values, design, limits, procedure, scale)
     data = setup.data(seed)
-    guesses = procedure.guess(data)
+    rounds = list(_hold_out(setup, data))
+    tables = [data, *(round_.data for round_ in rounds)]
+    is_long = values[data.design.sampled].size >= _CELLS_FOR_PROCESSES
+    guesses, *tries = map_if_long(procedure.guess, tables, "Filling and checking", is_long)
     wanted = setup.cells(data, guesses, np.isnan(data.values))
-    rounds, tallies = _hold_out(setup, data)
-    hidden = Cells.join([wanted.take(np.arange(0)), *rounds])
+    hidden = Cells.join([wanted.take(np.arange(0)), *map(_Round.cells, rounds, tries)])
+    tallies = sum(map(_Round.tally, rounds, tries), np.zeros((2, design.factors.shape[1])))
 
     kinds = np.full(values.shape, -1, np.int8)
     kinds[wanted.rows, wanted.columns] = wanted.kinds
@@ -153,8 +156,27 @@ class _Setup:
         )
 
 
-def _hold_out(setup: _Setup, data: Incomplete) -> tuple[list[Cells], Matrix]:
-    """The cells that each round hid; and how many of each factor's were right, and tried."""
+@dataclass(frozen=True)
+class _Round:
+    """`data` is the table of `setup` without the numbers in `mask` and the factors in `codes`."""
+
+    setup: _Setup
+    data: Incomplete
+    mask: Matrix
+    codes: Matrix
+
+    def cells(self, guesses: Guesses) -> Cells:
+        share, rng = MOST_SCORED / max(self.mask.sum(), 1), np.random.default_rng(self.data.seed)
+        scored = hide_cells(~self.mask | self.data.absent, share, rng)
+        return self.setup.cells(self.data, guesses, scored)
+
+    def tally(self, guesses: Guesses) -> Matrix:
+        """How many hidden cells of each factor were right, and tried."""
+        right = self.codes & (guesses.factors == self.setup.design.factors)
+        return np.array([right.sum(axis=0), self.codes.sum(axis=0)])
+
+
+def _hold_out(setup: _Setup, data: Incomplete) -> Iterator[_Round]:
     design, rng = data.design, np.random.default_rng(data.seed)
     masks = hide_like(data.gaps, design.batches, design.visits, setup.procedure.rounds, rng)
     # Rows with no measurement have nothing to hide or to teach.
@@ -163,23 +185,9 @@ def _hold_out(setup: _Setup, data: Incomplete) -> tuple[list[Cells], Matrix]:
     unknown, lacking = np.isnan(setup.design.factors), np.isnan(design.factors).any(axis=0)
     if lacking.any() and not masks:
         masks = [np.zeros_like(data.gaps)] * setup.procedure.rounds
-    rounds = []
     for mask in masks:
         codes = hide_cells(unknown, SHARE, rng) & lacking
         codes &= (~unknown & ~codes).any(axis=0)
-        rounds.append((setup, mask[rows], codes, int(rng.integers(2**30))))
-    is_long = setup.values.size >= _CELLS_FOR_PROCESSES
-    results = list(map_if_long(_fill_without, rounds, "Hiding measured cells", is_long))
-    tallies = sum((tally for _, tally in results), np.zeros((2, unknown.shape[1])))
-    return [cells for cells, _ in results], tallies
-
-
-def _fill_without(round_: tuple[_Setup, Matrix, Matrix, int]) -> tuple[Cells, Matrix]:
-    setup, mask, codes, seed = round_
-    design = replace(setup.design, factors=np.where(codes, np.nan, setup.design.factors))
-    data = replace(setup, values=np.where(mask, np.nan, setup.values), design=design).data(seed)
-    guesses = setup.procedure.guess(data)
-    share = MOST_SCORED / max(mask.sum(), 1)
-    scored = hide_cells(~mask | data.absent, share, np.random.default_rng(seed))
-    right = codes & (guesses.factors == setup.design.factors)
-    return setup.cells(data, guesses, scored), np.array([right.sum(axis=0), codes.sum(axis=0)])
+        design = replace(setup.design, factors=np.where(codes, np.nan, setup.design.factors))
+        rest = replace(setup, values=np.where(mask[rows], np.nan, setup.values), design=design)
+        yield _Round(setup, rest.data(int(rng.integers(2**30))), mask[rows], codes)

@@ -121,6 +121,11 @@ def _predict(covariance: Matrix, noise: Vector, cells: Vector) -> tuple[Vector, 
 
 
 def _inverse(covariance: Matrix, noise: Vector) -> Matrix:
-    factor = lapack.dpotrf(covariance + np.diag(noise), lower=True)[0]
-    lower = lapack.dpotri(factor, lower=True)[0]
-    return lower + lower.T - np.diag(lower.diagonal())
+    # An array in Fortran order is inverted in place, without further copies.
+    matrix = covariance.astype(float, order="F")
+    matrix[np.diag_indices_from(matrix)] += noise
+    factor = lapack.dpotrf(matrix, lower=True, overwrite_a=True)[0]
+    lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    inverse = lower + lower.T
+    np.fill_diagonal(inverse, lower.diagonal())
+    return inverse
