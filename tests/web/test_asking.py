@@ -112,6 +112,8 @@ def test_edited_labels_are_compared_and_their_model_is_passed_on_to_new_samples(
     expect(report(page)).to_be_visible()
     assert "sour" in downloaded(page, "differences.csv").read().decode()
     link(page, "study").press("Enter")
+    # The result offers a model of its peak table by the same words.
+    expect(page).to_have_url(re.compile(r"/data\?"))
     link(page, "Build a model").press("Enter")
     page.get_by_text("More options").click()
     start(page, Recipe="pls-da")
