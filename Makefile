@@ -25,7 +25,7 @@ lint: .venv/dev
 check-install: .venv/dev
 	$(BIN)/python tests/check_install.py
 
-# All benchmarks take over an hour. ONLY="speed_* drift" runs some.
+# All benchmarks take about an hour. ONLY="speed_* drift" runs some.
 bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/run.py $(foreach name,$(ONLY),"$(name)")
 
