@@ -55,7 +55,8 @@ def fill_gaps(values: Matrix, design: Design, limits: Limits, choose: Chooser, s
     data = setup.data(seed)
     rounds = list(_hold_out(setup, data))
     tables = [data, *(round_.data for round_ in rounds)]
-    is_long = values[data.design.sampled].size >= _CELLS_FOR_PROCESSES
+    # A single round does not repay the start of the workers, nor their memory.
+    is_long = len(rounds) > 1 and rounds[0].mask.size >= _CELLS_FOR_PROCESSES
     guesses, *tries = map_if_long(procedure.guess, tables, "Filling and checking", is_long)
     wanted = setup.cells(data, guesses, np.isnan(data.values))
     hidden = Cells.join([wanted.take(np.arange(0)), *map(_Round.cells, rounds, tries)])
